@@ -1,0 +1,32 @@
+"""Find the 200 OK responses that were garbage, and the agent answers built on them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fetchaudit.audit import Audit
+    from fetchaudit.errors import AuditError
+    from fetchaudit.ledger import Fact, Ledger
+    from fetchaudit.live import Gate, Result, sanity_check
+    from fetchaudit.pipeline.scan import scan
+
+__version__ = "0.1.0"
+__all__ = ["Audit", "AuditError", "Fact", "Gate", "Ledger", "Result", "sanity_check", "scan"]
+
+# Imported on first use, so that `fetchaudit --help` does not wait for polars.
+_HOMES = {
+    "Audit": "audit",
+    "AuditError": "errors",
+    "Fact": "ledger",
+    "Gate": "live",
+    "Ledger": "ledger",
+    "Result": "live",
+    "sanity_check": "live",
+    "scan": "pipeline.scan",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

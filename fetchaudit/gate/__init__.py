@@ -1,0 +1,26 @@
+"""The gate: a verdict for each body, from that body alone. Frames in, frames out.
+
+`measure` reduces a few megabytes of bodies at a time; `classify` then judges thousands of the narrow rows at once.
+"""
+
+import polars as pl
+
+from fetchaudit.config import Profile
+from fetchaudit.gate.classic import with_classic_verdict
+from fetchaudit.gate.classifier import classify
+from fetchaudit.gate.features import measure as _measure
+from fetchaudit.gate.rules import Rule, build_rules
+
+__all__ = ["classify", "default_rules", "measure", "rule_names"]
+
+
+def measure(fetches: pl.DataFrame, *, classic: bool = False) -> pl.DataFrame:
+    return _measure(with_classic_verdict(fetches) if classic else fetches)
+
+
+def default_rules() -> list[Rule]:
+    return build_rules(Profile())
+
+
+def rule_names() -> set[str]:
+    return {rule.name for rule in default_rules()}

@@ -1,0 +1,19 @@
+"""Finds the user's config and checks it against the rules that exist."""
+
+import os
+from pathlib import Path
+
+from fetchaudit.config import Config, read_config
+from fetchaudit.drift import DRIFT_RULES
+from fetchaudit.gate import rule_names
+
+PathLike = str | os.PathLike[str]
+
+
+def load_config(path: PathLike | None) -> Config:
+    return Config() if path is None else read_config(Path(path), {*rule_names(), *DRIFT_RULES})
+
+
+def config_in_working_folder() -> Path | None:
+    """Only the command line looks for one: a library call should not depend on where it is made."""
+    return next((path for path in (Path("fetchaudit.toml"), Path("pyproject.toml")) if path.is_file()), None)
