@@ -37,6 +37,7 @@ class Record(msgspec.Struct, gc=False):
     # A step has a run_id and a step_id.
     run_id: str | None = None
     step_id: str | None = None
+    sequence: int = 0  # its place in a conversation, whose steps are not read out in order
     kind: str | None = None
     text: str | None = None
     depends_on: str | None = None  # step ids joined by ID_SEPARATOR; null when not declared
@@ -50,7 +51,7 @@ class Record(msgspec.Struct, gc=False):
 ID_SEPARATOR = "\x1f"
 
 _NOT_TEXT: Columns = {
-    **dict.fromkeys(("position", "item", "status", "content_length"), COUNT),
+    **dict.fromkeys(("position", "item", "sequence", "status", "content_length"), COUNT),
     **dict.fromkeys(("preview", "chunk", "paged", "copy"), FLAG),
     "ts": TIME,
 }
@@ -67,4 +68,12 @@ def _column(name: str, values: tuple[object, ...]) -> pl.Series:
         return pl.Series(name, dtype=RECORD[name]).clear(len(values))
     if name == "ts":
         return pl.Series(name, values, COUNT).cast(TIME)
-    return pl.Series(name, values, RECORD[name])
+    try:
+        return pl.Series(name, values, RECORD[name])
+    except UnicodeEncodeError:
+        return pl.Series(name, [whole_characters(value) if isinstance(value, str) else None for value in values], TEXT)
+
+
+def whole_characters(text: str) -> str:
+    """Replace the halves of surrogate pairs that loggers leave when they cut a body."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -5,6 +5,8 @@ from enum import StrEnum
 import polars as pl
 
 FORMAT_VERSION = 1
+# Every Parquet file of ours has this key in its metadata.
+METADATA_KEY = "fetchaudit"
 
 
 class Verdict(StrEnum):

@@ -125,7 +125,9 @@ def _find_html_cut(pages: pl.DataFrame) -> pl.DataFrame:
             .when(never_closed & ends_in_text & (lower.str.contains("</p>|</title>") & (text.str.len_chars() > 200)))
             .then(pl.lit("ends mid-sentence"))
             .when(never_closed & lower.str.contains(r"<head[\s>]") & ~lower.str.contains("<(?:body|p|div|h1|a)[ >]"))
-            .then(pl.lit("ends before the page's body")),
+            .then(pl.lit("ends before the page's body"))
+            .when(never_closed & tail.str.contains("(?i)(?:</head(?:er)?|<(?:div|span|a|p|li|ul|tr|td)(?: [^<>]*)?)>$"))
+            .then(pl.lit("ends where content should follow")),
         )
     )
 

@@ -13,9 +13,10 @@ from fetchaudit.config import Thresholds
 from fetchaudit.gate.features import MENU_CHARS
 from fetchaudit.schema import Verdict
 
-Tier = Literal["titles", "says", "hints"]
+Tier = Literal["titles", "says", "hints", "cues"]
 
 _FEW_LINKS = 6
+_MENU_LINKS = 20
 _FEW_SENTENCES = 12
 _SEPARATOR = r"(?:\s+[–—·•»/-]+\s+|\s*[:|!#=*\n]+\s*|[.…?]+(?:\s+|$))+|^\s+|\s+$"
 
@@ -27,6 +28,7 @@ class Wording(msgspec.Struct, frozen=True):
     titles: tuple[str, ...] = ()
     says: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
+    cues: tuple[str, ...] = ()
 
 
 class Vendor(msgspec.Struct, frozen=True):
@@ -55,6 +57,15 @@ def quote_heard(name: str) -> pl.Expr:
     return pl.col("heard").str.split(f"\n{name}=").list.get(1, null_on_oob=True).str.split("\n").list.first()
 
 
+def cue_count(name: str = "") -> pl.Expr:
+    """How many different cues of this kind the page has, or of any kind."""
+    return pl.col("heard").str.count_matches(f"\ncue {name}", literal=True)
+
+
+def quote_cues() -> pl.Expr:
+    return pl.col("heard").str.replace(r"(?s)^.*?\ncue [a-z_]+=", "").str.replace_all(r" ?\n[a-z_ ]+= ?", '", "')
+
+
 def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     """Add `heard`: a line of `name=phrase` for each match. The surer a tier, the longer the page it is trusted on."""
     found = pages.lazy().select(*_searches(limits)).collect(engine="in-memory")
@@ -62,7 +73,8 @@ def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     for matches in found.iter_columns():
         if phrases := matches.explode().drop_nulls().unique().to_list():
             named = {phrase: f"\n{_name_of(matches.name, phrase)}={phrase}" for phrase in phrases}
-            lines.append(pl.lit(matches.list.eval(pl.element().replace_strict(named)).list.join("")))
+            distinct = matches.list.unique(maintain_order=True)
+            lines.append(pl.lit(distinct.list.eval(pl.element().replace_strict(named)).list.join("")))
     return pages.with_columns(heard=pl.concat_str(lines, ignore_nulls=True))
 
 
@@ -70,17 +82,20 @@ def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
 def _searches(limits: Thresholds) -> list[pl.Expr]:
     chars, text = pl.col("text_chars"), pl.col("text")
     is_page = ~pl.col("summary") & pl.col("content_kind").is_in(["html", "text"])
-    whole = is_page & ~pl.col("paged")
+    whole = is_page & ~pl.col("paged") & ~pl.col("preview")
     short, tiny = chars <= limits.short_chars, chars <= limits.tiny_chars
-    mostly_menus = (chars <= MENU_CHARS) & (pl.col("sentences") <= _FEW_SENTENCES)
+    mostly_menus = (chars <= MENU_CHARS) & (pl.col("sentences") <= _FEW_SENTENCES + chars // 1000)
     few_links = pl.col("links") <= _FEW_LINKS
     titles = pl.concat_str("wrapper_title", "title", "headings", separator="\n", ignore_nulls=True)
     # APIs put their refusals in a field with one of a few names.
     api_message = pl.when(pl.col("api_error")).then(text)
+    # Fuller pages carry hidden dialogs with error texts, usually at their end.
+    said = pl.when((chars > 1500) & (pl.col("links") > _MENU_LINKS)).then(text.str.head(800)).otherwise(text)
     sources: dict[Tier, pl.Expr] = {
-        "titles": pl.when(whole & (short | mostly_menus)).then(titles.str.replace_all(_SEPARATOR, "\n")),
-        "says": pl.when(whole & (short | (mostly_menus & few_links))).then(text).otherwise(api_message),
+        "titles": pl.when(is_page & (short | mostly_menus)).then(titles.str.replace_all(_SEPARATOR, "\n")),
+        "says": pl.when(is_page & (short | (mostly_menus & few_links))).then(said).otherwise(api_message),
         "hints": pl.when(whole & tiny & few_links).then(text).otherwise(api_message),
+        "cues": pl.when(whole & short & (pl.col("links") <= _MENU_LINKS)).then(text),
     }
     searches = [
         source.str.to_lowercase().str.replace_all("’", "'", literal=True).str.extract_all(_any_of(tier)).alias(tier)
@@ -105,4 +120,5 @@ def _name_of(tier: str, phrase: str) -> str:
         vendor = next(vendor for vendor in phrasebook().vendor if phrase in getattr(vendor, tier))
         return vendor.name if tier == "markup" else f"{vendor.name} header"
     wordings = phrasebook().wording
-    return next((w.name for w in wordings if re.fullmatch("|".join(getattr(w, tier)), phrase)), "")
+    name = next((w.name for w in wordings if re.fullmatch("|".join(getattr(w, tier)), phrase)), "")
+    return f"cue {name}" if tier == "cues" else name

@@ -7,7 +7,7 @@ import polars as pl
 
 from fetchaudit.config import Marker, Profile, Thresholds
 from fetchaudit.gate import tool_speech
-from fetchaudit.gate.phrases import heard, phrasebook, quote_heard
+from fetchaudit.gate.phrases import cue_count, heard, phrasebook, quote_cues, quote_heard
 from fetchaudit.schema import Verdict
 from fetchaudit.urls import mask_secrets
 
@@ -34,7 +34,7 @@ _ASSET_PATH = r"(?i)^[^?]*/[^?]*\.(?:png|jpe?g|gif|webp|avif|ico|svg|css|m?js|wo
 _LOGIN_URL = r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)"
 _WALL_URL = r"(?i)://consent\.|/(?:sorry/|showcaptcha|captcha|authwall|checkpoint/|collectconsent|blocked)"
 _FILE_MAGIC = r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
-_COMBINED_WORDINGS = ("needs_javascript", "placeholder", "login_form", "forgot_password")
+_COMBINED_WORDINGS = ("to_visitor", "needs_javascript", "placeholder", "login_form", "forgot_password")
 
 
 def build_rules(profile: Profile) -> list[Rule]:
@@ -53,6 +53,7 @@ def build_rules(profile: Profile) -> list[Rule]:
         *(rule for rule in _vendor_rules(limits) if rule.verdict != Verdict.BLOCKED),
         *(rule for rule in wordings if rule.verdict != Verdict.BLOCKED),
         *_api_rules(),
+        *_notice_rules(limits),
         *_cut_rules(),
         *_shell_rules(limits),
     ]
@@ -121,13 +122,14 @@ def _wall_rules(limits: Thresholds) -> Iterator[Rule]:
     asked_for_login = pl.col("page").str.contains(_LOGIN_URL)
     # Good pages have login boxes too, but they are not named after them.
     has_form = pl.when(is_html).then("has_password").otherwise(heard("forgot_password"))
-    little_else = (chars <= limits.tiny_chars) & (heard("forgot_password") | (pl.col("links") <= 1))
+    little_else = (chars <= 2 * limits.tiny_chars) & is_html & (pl.col("links") <= 3) & ~text.str.contains("(?i)sign.?up")
     yield Rule(
         "login_form",
         Verdict.BLOCKED,
         _about("login_form"),
         short
         & ~asked_for_login
+        & whole_page
         & ((has_form & (heard("login_form") | little_else)) | (heard("login_form") & heard("forgot_password"))),
         pl.format("a password form on a page of {} characters", chars),
     )
@@ -243,9 +245,29 @@ def _api_rules() -> Iterator[Rule]:
     )
 
 
+def _notice_rules(limits: Thresholds) -> Iterator[Rule]:
+    """Home-made notices: the longer the page, the more cues it takes."""
+    topics = {
+        verdict: pl.sum_horizontal(
+            cue_count(wording.name)
+            for wording in phrasebook().wording
+            if wording.verdict == verdict and wording.name not in _COMBINED_WORDINGS
+        )
+        for verdict in (Verdict.BLOCKED, Verdict.ERROR_PAGE)
+    }
+    needed = 2 + (chars > limits.tiny_chars // 2) + chars // max(1, 2 * limits.tiny_chars) + (pl.col("links") > 6)
+    addressed = cue_count("to_visitor")
+    is_notice = (addressed > 0) & (cue_count() > addressed) & (cue_count() >= needed)
+    reason = pl.format("{} together on a page of {} characters", _quoted(quote_cues()), chars)
+    about = "A short page with several words of {}, some addressed to the visitor"
+    is_wall = is_notice & (topics[Verdict.BLOCKED] >= topics[Verdict.ERROR_PAGE])
+    yield Rule("wall_notice", Verdict.BLOCKED, about.format("refusal"), is_wall, reason)
+    yield Rule("error_notice", Verdict.ERROR_PAGE, about.format("failure"), is_notice & ~is_wall, reason)
+
+
 def _cut_rules() -> Iterator[Rule]:
     tail, length, size = mask_secrets(pl.col("tail")).str.tail(40), pl.col("content_length"), pl.col("body_bytes")
-    cuttable = whole_page & ~pl.col("chunk")
+    cuttable = whole_page & ~pl.col("chunk") & ~pl.col("tool").is_in(tool_speech.PAGING_TOOLS).fill_null(False)
     yield Rule(
         "cut_markup",
         Verdict.TRUNCATED,
@@ -324,7 +346,7 @@ def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
         "skeleton",
         Verdict.EMPTY_SHELL,
         "Markup with no text, or scripts with less than `shell_chars` of it",
-        is_html & whole_page & ((readable <= 1) | (scripted & (~pl.col("has_blocks") | (pl.col("body_bytes") > 5000)))),
+        is_html & whole_page & ((readable <= 1) | (scripted & (~pl.col("has_blocks") | (pl.col("body_bytes") > 10_000)))),
         pl.format("{} characters of text in {} bytes of markup", readable.clip(0), "body_bytes"),
     )
     unlinked = content_chars - pl.col("link_chars")

@@ -4,6 +4,8 @@ from fetchaudit.schema import Verdict
 
 # Tools that return a model's answer about the page, not the page.
 SUMMARISING_TOOLS = ("WebFetch",)
+# Tools that split any long page and let the agent read on, without always saying so.
+PAGING_TOOLS = ("visit_page", "page_down", "page_up", "read_document_action", "next_page_action")
 
 FAILURE = "^(?:{})".format(
     "|".join(
@@ -75,7 +77,8 @@ SUMMARIES = (
         r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only|entirely) of|is (?:only|just))"
         r" (?:[a-z]+ ){0,2}(?:javascript|css|tracking|styling|a loading)"
         r"|(?:javascript|css)[a-z, ]*(?:, but it does not contain|rather than (?:the )?actual|[—,] ?not the actual)"
-        r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)",
+        r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)|don't see any (?:web ?page )?content"
+        r"|(?:appears to be|is) (?:the |mostly |primarily )?(?:html/)?(?:css|javascript)[a-z/ ]* code for [^.]*, not a",
     ),
     (
         "summary_of_error",

@@ -1,0 +1,80 @@
+"""WARC archives, as native records with bodies in bytes."""
+
+import re
+from collections.abc import Iterator
+from typing import IO, Any
+
+from fetchaudit.errors import missing_extra
+from fetchaudit.readers.payload import MAX_BODY_BYTES
+from fetchaudit.readers.sources import Piece
+from fetchaudit.readers.tally import Tally
+
+_CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
+
+
+def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+    try:
+        from fastwarc.warc import ArchiveIterator
+    except ImportError:
+        raise OSError(missing_extra("WARC", "warc")) from None
+
+    records = ArchiveIterator(_Counted(stream), parse_http=False, stream_detect=False, quirks_mode=True)
+    for number, record in enumerate(records, 1):
+        tally.lines = number
+        if number % piece.stripes != piece.stripe:
+            continue
+        kind, url = record.headers.get("WARC-Type"), (record.headers.get("WARC-Target-URI") or "").strip("<>")
+        if kind not in ("response", "revisit", "resource") or not url.startswith("http"):
+            tally.irrelevant += 1
+        elif record.content_length > MAX_BODY_BYTES:
+            tally.reject(number, f"the record is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
+        elif len(block := record.reader.read()) < record.content_length:
+            tally.reject(number, f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes")
+        else:
+            yield number, _fetch(kind, url, record.headers, block)
+    if not tally.lines:
+        raise OSError("it holds no WARC record")
+
+
+class _Counted:
+    """FastWARC asks a stream where it is, which a decompressor cannot say."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._offset = stream, 0
+
+    def read(self, size: int = -1) -> bytes:
+        block = self._stream.read(size)
+        self._offset += len(block)
+        return block
+
+    def tell(self) -> int:
+        return self._offset
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self.read(offset if whence else offset - self._offset)
+        return self._offset
+
+
+def _fetch(kind: str, url: str, warc_headers: Any, block: bytes) -> dict[str, object]:
+    fetch: dict[str, object] = {"url": url, "id": warc_headers.get("WARC-Record-ID"), "ts": warc_headers.get("WARC-Date")}
+    headers = {"content-type": warc_headers.get("Content-Type")}
+    if status := re.match(rb"HTTP/[\d.]+ +(\d{3})", block):
+        head, block = [*re.split(rb"\r?\n\r?\n", block, maxsplit=1), b""][:2]
+        fields = (line.decode("latin-1").partition(":") for line in head.splitlines()[1:])
+        headers = {name.strip().lower(): value.strip() for name, _, value in fields}
+        fetch["status"] = int(status[1])
+    if kind == "revisit":
+        return fetch | {"headers": headers, "warc_absence": "a revisit: its body is stored in another record"}
+    if "chunked" in headers.get("transfer-encoding", "").lower():
+        block = _unchunked(block)
+    return fetch | {"headers": headers, "body": block, "warc_truncated": warc_headers.get("WARC-Truncated")}
+
+
+def _unchunked(payload: bytes) -> bytes:
+    """Some writers keep the header on a payload that they have already joined."""
+    chunks, at = [], 0
+    while (size := _CHUNK_SIZE.match(payload, at)) is not None:
+        end = size.end() + int(size[1], 16)
+        chunks.append(payload[size.end() : end])
+        at = end + (2 if payload[end : end + 1] == b"\r" else 1)
+    return b"".join(chunks) if chunks else payload

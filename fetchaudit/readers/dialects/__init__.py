@@ -1,0 +1,107 @@
+"""Decides, record by record, which format a value is in. A new trace format is a module and an entry in `_TRACES`."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from fetchaudit.config import Config
+from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect, Json
+from fetchaudit.readers.dialects.chats import Chats
+from fetchaudit.readers.dialects.claude_code import ClaudeCode
+from fetchaudit.readers.dialects.envelopes import records_inside
+from fetchaudit.readers.dialects.fields import Fields, is_web_url
+from fetchaudit.readers.dialects.langfuse import Langfuse
+from fetchaudit.readers.dialects.langsmith import LangSmith
+from fetchaudit.readers.dialects.mcp import Mcp
+from fetchaudit.readers.dialects.otel import OpenTelemetry
+from fetchaudit.readers.tally import Tally
+from fetchaudit.records import Record
+
+_TRACES: tuple[type[Dialect], ...] = (OpenTelemetry, Langfuse, LangSmith, ClaudeCode, Mcp, Chats)
+_JSON_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
+
+
+@lru_cache(maxsize=1000)
+def _trace_dialects(keys: tuple[str, ...]) -> list[type[Dialect]]:
+    return [] if "step_id" in keys else [dialect for dialect in _TRACES if not set(keys).isdisjoint(dialect.keys)]
+
+
+class Router:
+    def __init__(self, source: str, config: Config, tally: Tally) -> None:
+        self._context = Context(source, config, tally)
+        self._dialects = {dialect: dialect(self._context) for dialect in _TRACES}
+        self._tally = tally
+        self._items = 0
+        # Records inside a JSON document's envelopes count as rows of the file.
+        self._extra_rows = 0
+        self.has_memory = False
+
+    def route(self, position: int, value: object) -> list[Record]:
+        position += self._extra_rows
+        if position != self._context.position:
+            self._context.position, self._items = position, 0
+        try:
+            return self._read(value)
+        except BadRecord as error:
+            self._tally.reject(position, str(error))
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
+            self._tally.reject(position, f"a field has a type that its format does not allow ({error})")
+        return []
+
+    def finish(self) -> list[Record]:
+        return self._placed(record for dialect in self._dialects.values() for record in dialect.finish())
+
+    def _read(self, value: object) -> list[Record]:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return self._read({"messages": value}) if "role" in value[0] else self._read_each(value)
+        if not isinstance(value, dict):
+            if self._tally.container == "JSONL" and value != []:
+                raise BadRecord(f"a JSON {_JSON_KINDS.get(type(value), 'array')} where an object was expected")
+            self._tally.not_recognised(value)
+            return []
+        if dialect := self._trace_dialect(value):
+            self.has_memory |= dialect.has_memory
+            self._tally.used(dialect.name)
+            return self._placed(dialect.read(value))
+        fields = Fields(value, self._context)
+        if not fields.is_step and "body" not in fields.values or not (fields.url or fields.is_step):
+            # An envelope may have a url of its own, where the crawl began.
+            is_record = self._is_response if fields.url else self._is_record
+            if inner := list(records_inside(value, is_record)):
+                if not fields.url or "status" not in fields.values:
+                    return self._read_each(inner)
+        if not (fields.url or fields.is_step or (fields.has_url_field and fields.shows_a_response)):
+            self._tally.not_recognised(value)
+            return []
+        record = fields.record()
+        self._tally.used(fields.format_name)
+        return self._placed([record])
+
+    def _read_each(self, values: list[object]) -> list[Record]:
+        line, records = self._context.position - self._extra_rows, []
+        for number, value in enumerate(values):
+            if number and self._tally.container == "JSON":
+                self._extra_rows += 1
+            records += self.route(line, value)
+        return records
+
+    def _trace_dialect(self, record: Json) -> Dialect | None:
+        for kind in _trace_dialects(tuple(record)):
+            if self._dialects[kind].matches(record):
+                return self._dialects[kind]
+        return None
+
+    def _is_record(self, candidate: Json, in_a_list: bool) -> bool:
+        if self._trace_dialect(candidate):
+            return True
+        fields = Fields(candidate, self._context)
+        return fields.is_step or (is_web_url(fields.url) and (in_a_list or fields.shows_a_response))
+
+    def _is_response(self, candidate: Json, in_a_list: bool) -> bool:
+        return in_a_list and self._is_record(candidate, False)
+
+    def _placed(self, records: Iterable[Record]) -> list[Record]:
+        placed = list(records)
+        for record in placed:
+            self._items += 1
+            record.position, record.item = record.position or self._context.position, self._items
+        return placed

@@ -1,0 +1,125 @@
+"""The machinery of span logs. Spans arrive in any order and any file, so each becomes steps by itself."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from fetchaudit.hashing import digest
+from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect, Json, dicts, dig, first
+from fetchaudit.readers.dialects.messages import Call, Event, Returned, Said, events, is_message
+from fetchaudit.readers.dialects.tools import text_of, tool_records
+from fetchaudit.readers.lenient import unstring
+from fetchaudit.records import Record
+
+_REMEMBERED_COPIES = 100_000
+
+
+@dataclass
+class Span:
+    run_id: str | None
+    span_id: str | None
+    is_root: bool
+    role: Literal["tool", "model", "other"]
+    name: str
+    start: int | None
+    end: int | None
+    input: object
+    output: object
+    call_id: str | None = None
+    error: str | None = None
+
+
+class SpanDialect(Dialect):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._copies: dict[tuple[str | None, str | None], int] = {}
+
+    def spans(self, record: Json) -> Iterable[Span]:
+        raise NotImplementedError
+
+    def read(self, record: Json) -> Iterator[Record]:
+        for span in self.spans(record):
+            if not span.run_id or not span.span_id:
+                raise BadRecord("a span has no trace id or no span id")
+            steps = list(self._steps(span))
+            self.context.tally.irrelevant += not steps
+            for step in steps:
+                step.run_id = step.family = span.run_id
+                if not step.copy or self._is_earliest(step):
+                    yield step
+
+    def _is_earliest(self, copy: Record) -> bool:
+        """Each model input repeats the last. Dropping repeats here only saves work: runs drop them again."""
+        if len(self._copies) > _REMEMBERED_COPIES:
+            self._copies.clear()
+        key, time = (copy.run_id, copy.step_id), copy.ts or 0
+        if key in self._copies and self._copies[key] <= time:
+            return False
+        self._copies[key] = time
+        return True
+
+    def _steps(self, span: Span) -> Iterator[Record]:
+        end = span.end or span.start
+        if span.role == "tool":
+            output = unstring(span.output)
+            is_message_or_string = isinstance(output, str) or dig(output, "tool_call_id") or dig(output, "data", "tool_call_id")
+            returned = next((e for e in _events(output, "tool") if isinstance(e, Returned)), None) if is_message_or_string else None
+            call = Call(span.call_id or (returned and returned.id) or span.span_id, span.name, span.input)
+            content = returned.content if returned else span.output
+            yield from self._tool_steps(call, content, span.error or (returned.error if returned else None), end, copy=False)
+            return
+        if span.role == "model" or span.is_root:
+            yield from self._input_steps(span)
+            said = [event.text for event in _events(span.output, "assistant") if isinstance(event, Said) and event.role == "assistant"]
+            if span.role == "model" and said:
+                yield Record(step_id=span.span_id, kind="model", text="\n".join(said), ts=end)
+            elif said:
+                yield Record(step_id=span.span_id, kind="answer", text=said[-1], ts=end)
+            elif span.is_root and span.role != "model":
+                yield Record(step_id=span.span_id, kind="prompt", text=span.name, ts=span.start)
+
+    def _input_steps(self, span: Span) -> Iterator[Record]:
+        calls: dict[str | None, Call] = {}
+        for event in _events(span.input, "user"):
+            if isinstance(event, Call):
+                calls[event.id] = event
+            elif isinstance(event, Returned):
+                call = calls.get(event.id) or Call(None, "tool", None)
+                call = call._replace(id=event.id or f"result-{digest(str(event.content))[:8]}")
+                yield from self._tool_steps(call, event.content, event.error, span.start, copy=True)
+            elif event.role != "assistant":
+                step_id = f"prompt-{digest(event.text)[:8]}"
+                yield Record(step_id=step_id, kind="prompt", text=event.text, ts=span.start, copy=True)
+
+    def _tool_steps(self, call: Call, content: object, error: str | None, time: int | None, *, copy: bool) -> list[Record]:
+        records = tool_records(call.tool, call.arguments, content, error, self.context)
+        for number, record in enumerate(records):
+            record.step_id, record.ts, record.copy = f"{call.id}.{number}" if number else call.id, time, copy
+        return records
+
+
+def _events(payload: object, role: str) -> list[Event]:
+    """The events in a span's input or output: its messages if it has any, and otherwise its text."""
+    value = unstring(payload)
+    if messages := _find_messages(value):
+        return [event for message in messages for event in events(message)]
+    if isinstance(value, dict) and (strings := [item for item in value.values() if isinstance(item, str)]):
+        value = first(value, "answer", "output", "result") or "\n".join(strings)
+    text = text_of(value)
+    if role == "tool":
+        return [Returned(None, text)]
+    return [Said(role, text)] if text and text.strip() and value else []
+
+
+def _find_messages(value: object, depth: int = 0) -> list[Json]:
+    value = unstring(value)
+    if isinstance(value, dict):
+        if is_message(value) and value.get("type") != "text":
+            return [value]
+        inner = first(value, "messages", "generations", "choices", "message", "output", "input")
+        return _find_messages(inner, depth + 1) if depth < 6 else []
+    if isinstance(value, list):
+        if any(map(is_message, dicts(value))):
+            return dicts(value)
+        return [message for item in value for message in _find_messages(item, depth + 1)] if depth < 6 else []
+    return []

@@ -1,0 +1,94 @@
+"""The files that the user's paths stand for, and the pieces that they are read in."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from fetchaudit import storage
+from fetchaudit.errors import AuditError
+from fetchaudit.records import whole_characters
+
+STDIN = "-"
+_TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules"})
+
+
+class Source(Struct, frozen=True):
+    name: str  # as the user gave it
+    path: str
+    size: int = 0
+    # Changes whenever the content may have. None for a pipe, which can be read only once.
+    version: str | None = None
+
+
+class Piece(Struct, frozen=True):
+    """The lines of a file that start in [start, stop), or one of several interleaved stripes of it."""
+
+    source: Source
+    start: int = 0
+    stop: int | None = None
+    stripe: int = 0
+    stripes: int = 1
+
+    @property
+    def size(self) -> int:
+        return ((self.source.size if self.stop is None else self.stop) - self.start) // self.stripes
+
+
+def find_sources(paths: Sequence[str]) -> list[Source]:
+    """Every file under the paths, once, in order of name."""
+    found: dict[str, Source] = {}
+    for given in paths:
+        with storage.explained(given):
+            if given == STDIN:
+                found[STDIN] = Source(STDIN, STDIN)
+            else:
+                for identity, source in _objects(given) if storage.is_remote(given) else _files(given):
+                    found.setdefault(identity, source)
+    return sorted(found.values(), key=lambda source: source.name)
+
+
+def _files(given: str) -> Iterator[tuple[str, Source]]:
+    root = storage.locate(given)
+    if not stat.S_ISDIR(Path(root).stat().st_mode):
+        yield _file(given, root)
+        return
+    visited = set()
+    unlisted: list[OSError] = []
+    for folder, subfolders, names in os.walk(root, onerror=unlisted.append, followlinks=True):
+        visited.add(os.path.realpath(folder))
+        subfolders[:] = sorted(
+            name for name in subfolders if name not in _TOOL_FOLDERS and os.path.realpath(f"{folder}/{name}") not in visited
+        )
+        for path in sorted(f"{folder}/{name}" for name in names):
+            if Path(path).is_file() or not Path(path).exists():
+                yield _file(given.rstrip("/") + path[len(root.rstrip("/")) :], path)
+    # Opening these fails again, and so they reach the rejects with their cause.
+    for error in unlisted:
+        yield _file(given.rstrip("/") + error.filename[len(root) :], error.filename)
+
+
+def _file(name: str, path: str) -> tuple[str, Source]:
+    name = whole_characters(name)
+    try:
+        facts = Path(path).stat()
+    except OSError:
+        return path, Source(name, path)
+    if not stat.S_ISREG(facts.st_mode):
+        return path, Source(name, path)
+    version = f"{facts.st_ino}:{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}"
+    return f"{facts.st_dev}:{facts.st_ino or path}", Source(name, path, facts.st_size, version)
+
+
+def _objects(given: str) -> Iterator[tuple[str, Source]]:
+    root = storage.locate(given)
+    bucket = storage.filesystem(root)
+    # A listing hides a refusal, so ask first in a way that does not.
+    if not bucket.ls(root):
+        raise AuditError(f"{given}: no such object or prefix")
+    for key, facts in bucket.find(root, detail=True).items():
+        path = f"s3://{key}"
+        if facts["type"] == "file" and not key.endswith("/") and _TOOL_FOLDERS.isdisjoint(path[len(root) :].split("/")):
+            yield path, Source(path, path, facts["size"], f"{facts.get('ETag')}:{facts['size']}")

@@ -1,0 +1,50 @@
+"""The account of everything in a piece of a log that did not simply become a record."""
+
+import msgspec
+
+from fetchaudit.records import whole_characters
+
+
+class Note(msgspec.Struct):
+    """Something read with a doubt, and where it first happened."""
+
+    position: int
+    example: str
+    count: int = 0
+
+
+class Tally(msgspec.Struct):
+    container: str = ""
+    # Lines in the piece: those of the next piece of the file count on from here.
+    lines: int = 0
+    # Set when the file is not a log at all.
+    skipped: str | None = None
+    formats: dict[str, int] = {}
+    irrelevant: int = 0
+    unrecognised: int = 0
+    unrecognised_keys: list[str] = []
+    notes: dict[str, Note] = {}
+    # Emptied into the piece's part as it is read.
+    rejects: list[tuple[int | None, str]] = []
+
+    def reject(self, position: int | None, reason: str) -> None:
+        self.rejects.append((position, whole_characters(reason[:1000])))
+
+    def used(self, format_name: str) -> None:
+        self.formats[format_name] = self.formats.get(format_name, 0) + 1
+
+    def note(self, position: int, message: str, example: object = "") -> None:
+        self.notes.setdefault(message, Note(position, whole_characters(str(example)[:40]))).count += 1
+
+    def not_recognised(self, value: object) -> None:
+        self.unrecognised += 1
+        if isinstance(value, dict) and not self.unrecognised_keys:
+            self.unrecognised_keys = [whole_characters(path[:40]) for path in _paths(value)[:12]]
+
+
+def _paths(record: dict[object, object]) -> list[str]:
+    return [
+        path
+        for key, value in record.items()
+        for path in ([f"{key}.{inner}" for inner in list(value)[:4]] if isinstance(value, dict) else [str(key)])
+    ]
