@@ -5,6 +5,8 @@ from enum import StrEnum
 import polars as pl
 
 FORMAT_VERSION = 1
+# Raised whenever the same logs can get other verdicts or states.
+RULESET_VERSION = 1
 # Every Parquet file of ours has this key in its metadata.
 METADATA_KEY = "fetchaudit"
 
@@ -48,6 +50,8 @@ IS_JUDGED = pl.col("verdict") != "UNJUDGED"
 Columns = dict[str, pl.DataType]
 TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")
 
+# Stands among the `_keys` of JSON that has an empty list.
+EMPTY_LIST = "[]"
 # What drift remembers of a body. Baseline files hold these, and so do the verdicts they are made from.
 SIGNATURE: Columns = {"_view": TEXT, "_title": pl.UInt32(), "_keys": TEXT, "_sketch": pl.Binary(), "_notice": FLAG}
 

@@ -1,5 +1,6 @@
 """Local folders and s3:// buckets behind one small interface. Paths are always literal, never globs."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -105,3 +106,13 @@ def scan_frame(path: str) -> pl.LazyFrame:
     from pyarrow import dataset
 
     return pl.scan_pyarrow_dataset(dataset.dataset(path.removeprefix("s3://"), filesystem=filesystem(path)))
+
+
+def to_parquet(frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False, metadata=metadata)
+    return buffer.getvalue()
+
+
+def read_frame(path: str) -> pl.DataFrame:
+    return pl.read_parquet(read_bytes(path))

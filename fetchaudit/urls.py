@@ -3,6 +3,7 @@
 import polars as pl
 
 MASK = "***"
+EXCERPT_CHARS = 200
 
 _SECRET_NAMES = (
     r"[a-z0-9_.-]{0,30}(?:api[_-]?key|access[_-]?key|secret|password|passwd|credential|signature"
@@ -28,6 +29,10 @@ _PARTS = r"(?s)^(?:[a-zA-Z][a-zA-Z0-9+.-]*://|//)?(?:[^/?#]*@)?"
 def mask_secrets(text: pl.Expr) -> pl.Expr:
     """Works on a URL and on any text that may quote one. Mask first and shorten afterwards."""
     return text.str.replace_all(_SECRET, f"${{1}}${{3}}${{5}}${{6}}${{7}}{MASK}${{2}}${{4}}")
+
+
+def excerpt_of(text: pl.Expr) -> pl.Expr:
+    return mask_secrets(text.str.head(2 * EXCERPT_CHARS)).str.head(EXCERPT_CHARS)
 
 
 def page_of(url: pl.Expr) -> pl.Expr:

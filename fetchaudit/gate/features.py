@@ -8,6 +8,7 @@ from fetchaudit.gate.frames import on_rows
 from fetchaudit.gate.markup import visible_text
 from fetchaudit.gate.signature import SKETCH_FROM_CHARS, sketches
 from fetchaudit.gate.wrappers import unwrap
+from fetchaudit.schema import EMPTY_LIST
 
 # Rules read this much of the text; pages with less get a closer look at their markup.
 TEXT_CHARS = 4000
@@ -177,10 +178,11 @@ def _measure_json(documents: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(cut=pl.when(left_open > 0).then(pl.format("JSON ends {} levels deep", left_open)))
 
     keys = body.str.head(TEXT_CHARS).str.extract_all(r'"[A-Za-z_@$][A-Za-z_ -]{0,30}" ?:')
+    empty_list = pl.when(lead.str.contains(r"\[\s*\]")).then(pl.lit(EMPTY_LIST)).otherwise(pl.lit(""))
     documents = documents.with_columns(
         text=_collapse_spaces(body),
         _keys=keys.list.unique(maintain_order=True).list.head(16).list.join("").str.replace_all(r'" ?:"|" ?:|"', ","),
-    ).with_columns(pl.col("_keys").str.strip_chars(","))
+    ).with_columns((pl.col("_keys") + empty_list).str.strip_chars(","))
     # Brackets inside strings upset the quick count; only then are the strings taken out.
     return on_rows(documents, (unclosed(body) != 0) | ~pl.col("tail").str.contains(r"[}\]]$"), find_cut)
 

@@ -5,12 +5,11 @@ import polars as pl
 
 from fetchaudit.gate.buffers import to_arrow, to_buffer, words_at
 from fetchaudit.hashing import digests, small_hashes
-from fetchaudit.urls import mask_secrets, page_selector
+from fetchaudit.urls import excerpt_of, page_selector
 
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500
 NOTICE_CHARS = 1500
-EXCERPT_CHARS = 160
 # A word with a digit or a slash in it: a ray id, a time, an address, the URL that was asked for.
 VARYING_WORD = r"[A-Za-z0-9_.:%?=&~+-]*[0-9/][A-Za-z0-9_.:%?=&~+/-]*"
 
@@ -43,7 +42,7 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
         template=short_text.str.replace_all(VARYING_WORD, "#"),
         title=pl.col("title").fill_null(text.str.head(40)).str.replace_all(VARYING_WORD, "#"),
         selector=page_selector(pl.col("url")),
-        excerpt=mask_secrets(text.str.head(3 * EXCERPT_CHARS)).str.head(EXCERPT_CHARS),
+        excerpt=excerpt_of(pl.when(pl.col("text_chars") <= 2 * NOTICE_CHARS).then(text)),
         # A page of figures is not a notice, and nor is JSON without a sentence in it.
         notice=(pl.col("text_chars") <= NOTICE_CHARS)
         & (varying <= _MOST_VARYING_WORDS)

@@ -19,6 +19,8 @@ class Tally(msgspec.Struct):
     lines: int = 0
     # Set when the file is not a log at all.
     skipped: str | None = None
+    # A conversation was read, so the piece means nothing unless it is the whole file.
+    has_memory: bool = False
     formats: dict[str, int] = {}
     irrelevant: int = 0
     unrecognised: int = 0

@@ -33,7 +33,6 @@ class Router:
         self._items = 0
         # Records inside a JSON document's envelopes count as rows of the file.
         self._extra_rows = 0
-        self.has_memory = False
 
     def route(self, position: int, value: object) -> list[Record]:
         position += self._extra_rows
@@ -59,7 +58,7 @@ class Router:
             self._tally.not_recognised(value)
             return []
         if dialect := self._trace_dialect(value):
-            self.has_memory |= dialect.has_memory
+            self._tally.has_memory |= dialect.has_memory
             self._tally.used(dialect.name)
             return self._placed(dialect.read(value))
         fields = Fields(value, self._context)

@@ -1,0 +1,20 @@
+"""Drift: fetches that pass the gate but that their URL's or host's other fetches contradict. Frames in, frames out."""
+
+import polars as pl
+
+from fetchaudit.config import Config
+from fetchaudit.drift.collapse import HOST_RULES, with_host_collapse
+from fetchaudit.drift.history import URL_RULES
+from fetchaudit.drift.replay import with_chunks, with_url_drift
+from fetchaudit.schema import in_fetch_order
+
+DRIFT_RULES = URL_RULES | HOST_RULES
+
+
+def detect(fetches: pl.DataFrame, config: Config) -> pl.DataFrame:
+    """Turn contradicted `OK` verdicts into `DRIFTED`. The frame holds every fetch of its hosts."""
+    parts = []
+    for profile, rows in config.split(fetches):
+        ordered = with_chunks(in_fetch_order(rows, "page", "_view"))
+        parts.append(with_host_collapse(with_url_drift(ordered, profile), profile))
+    return pl.concat(parts)

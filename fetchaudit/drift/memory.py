@@ -1,0 +1,120 @@
+"""Drift for one fetch at a time, in bounded memory, by the same rules as a scan."""
+
+from collections import OrderedDict
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fetchaudit.config import Config, Profile
+from fetchaudit.drift.collapse import HOST_RULES, with_host_collapse
+from fetchaudit.drift.findings import OPEN_TO_DOUBT, Finding
+from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
+from fetchaudit.schema import IS_OK, TABLES, Columns, Verdict, conform
+
+MOST_URLS = 10_000
+_PAGES_PER_HOST = 200
+
+
+class _Latest(NamedTuple):
+    """What the host rule needs of a page's latest fetch."""
+
+    fingerprint: str
+    text_chars: int
+    content_kind: str
+    is_notice: bool
+
+
+_LATEST_COLUMNS = ("fingerprint", "text_chars", "content_kind", "_notice")
+SAMPLES: Columns = {
+    name: TABLES["verdicts"][name] for name in ("host", "page", "_view", *SAMPLE_COLUMNS, "fingerprint", "_notice")
+}
+
+
+def recent_samples(verdicts: pl.LazyFrame, history: int) -> pl.DataFrame:
+    """What a gate would remember, had it seen these fetches: oldest URL first, and each URL's samples in order."""
+    series = ("page", "_view")
+    samples = (
+        verdicts.filter((IS_OK | pl.col("rule").is_in(list(HOST_RULES))) & pl.col("_view").is_not_null())
+        .select(*SAMPLES, "ts", "source", "position", "verdict")
+        .sort("ts", "source", "position")
+        .with_row_index("row")
+        .filter(IS_OK | ~IS_OK.any().over(series))
+        .group_by(series)
+        .tail(history)
+        .with_columns(latest=pl.col("row").max().over(series))
+        .sort("latest", "row")
+    )
+    # Only a URL's latest sample speaks for its host.
+    is_latest = pl.col("row") == pl.col("latest")
+    return samples.with_columns(fingerprint=pl.when(is_latest).then("fingerprint")).select(*SAMPLES).collect()
+
+
+class Memory:
+    def __init__(self, config: Config, most_urls: int) -> None:
+        self._config, self._most_urls = config, most_urls
+        self._histories: OrderedDict[tuple[str, str, str], History] = OrderedDict()
+        self._hosts: dict[str, OrderedDict[str, _Latest]] = {}
+
+    def observe(self, judged: pl.DataFrame) -> Finding | None:
+        """`judged` is one fetch that passed the gate."""
+        fetch = judged.select(*SAMPLES, is_open=OPEN_TO_DOUBT).row(0, named=True)
+        if fetch["_view"] is None:
+            return None
+        profile, _ = next(self._config.split(judged))
+        finding = self._history(fetch, profile).observe(_sample(fetch), profile)
+        self._note_latest(fetch)
+        return (finding or self._host_finding(fetch, profile)) if fetch["is_open"] else None
+
+    def load(self, samples: pl.DataFrame) -> None:
+        for profile, rows in self._config.split(samples.with_columns(url="https://" + pl.col("page"))):
+            for fetch in rows.iter_rows(named=True):
+                self._history(fetch, profile).normal.append(_sample(fetch))
+                if fetch["fingerprint"]:
+                    self._note_latest(fetch)
+
+    def dump(self) -> pl.DataFrame:
+        rows = []
+        for (host, page, view), history in self._histories.items():
+            latest = self._hosts.get(host, OrderedDict()).get(page)
+            for sample in history.normal:
+                is_latest = latest and sample is history.normal[-1] and sample.chars == latest.text_chars
+                text = (latest.fingerprint, latest.is_notice) if latest and is_latest else (None, False)
+                rows.append((host, page, view, *sample, *text))
+        return pl.DataFrame(rows, SAMPLES, orient="row")
+
+    def _history(self, fetch: dict[str, Any], profile: Profile) -> History:
+        key = fetch["host"], fetch["page"], fetch["_view"]
+        history = self._histories.pop(key, None) or History(profile.thresholds)
+        self._histories[key] = history
+        if len(self._histories) > self._most_urls:
+            (host, page, _), _ = self._histories.popitem(last=False)
+            if host in self._hosts:
+                self._hosts[host].pop(page, None)
+                if not self._hosts[host]:
+                    del self._hosts[host]
+        return history
+
+    def _note_latest(self, fetch: dict[str, Any]) -> None:
+        pages = self._hosts.setdefault(fetch["host"], OrderedDict())
+        pages.pop(fetch["page"], None)
+        latest = pages[fetch["page"]] = _Latest(*(fetch[name] for name in _LATEST_COLUMNS))
+        if len(pages) > _PAGES_PER_HOST:
+            # A long outage must not push out the good pages that show it up.
+            alike = (page for page, other in pages.items() if other.fingerprint == latest.fingerprint)
+            crowd = list(alike)
+            del pages[crowd[0] if len(crowd) > _PAGES_PER_HOST // 2 else next(iter(pages))]
+
+    def _host_finding(self, fetch: dict[str, Any], profile: Profile) -> Finding | None:
+        pages = self._hosts[fetch["host"]]
+        alike = sum(latest.fingerprint == fetch["fingerprint"] for latest in pages.values())
+        if not fetch["_notice"] or alike < profile.thresholds.host_urls:
+            return None
+        known = pl.DataFrame([(page, *latest) for page, latest in pages.items()], ["page", *_LATEST_COLUMNS], orient="row")
+        constants = {"host": fetch["host"], "_view": "", "verdict": Verdict.OK.value, "rule": "passed"}
+        known = conform(known.with_columns(**{name: pl.lit(value) for name, value in constants.items()}), TABLES["verdicts"])
+        verdict, rule, reason = with_host_collapse(known, profile).select("verdict", "rule", "reason").row(-1)
+        return Finding(rule, reason) if verdict == Verdict.DRIFTED else None
+
+
+def _sample(fetch: dict[str, Any]) -> Sample:
+    return Sample(*(fetch[name] for name in SAMPLE_COLUMNS))

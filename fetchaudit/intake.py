@@ -1,0 +1,54 @@
+"""What a scan read, skipped and doubted. It is stored with the tables, for the report."""
+
+from msgspec import Struct
+
+
+class Format(Struct):
+    container: str
+    dialect: str
+    fields: str
+    example: str
+    files: int = 0
+    records: int = 0
+
+
+class Skipped(Struct):
+    reason: str
+    example: str
+    files: int = 0
+
+
+class Unrecognised(Struct):
+    keys: list[str]
+    example: str
+    files: int = 0
+    records: int = 0
+
+    @property
+    def advice(self) -> str:
+        if not self.keys:
+            return f"{self.example} holds no records with fields"
+        hint = "name the fields with --field url=PATH --field body=PATH"
+        return f"no URL among the keys {', '.join(self.keys)} ({self.example}): {hint}"
+
+
+class Doubt(Struct):
+    message: str
+    source: str
+    position: int
+    example: str
+    records: int = 0
+
+
+class Intake(Struct):
+    gate: str = "default"
+    files: int = 0
+    bytes: int = 0
+    cached_bytes: int = 0
+    # Lines of a known format that bear on no fetch or step.
+    irrelevant: int = 0
+    duplicates: int = 0
+    formats: list[Format] = []
+    skipped: list[Skipped] = []
+    unrecognised: list[Unrecognised] = []
+    doubts: list[Doubt] = []

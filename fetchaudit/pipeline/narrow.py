@@ -1,0 +1,112 @@
+"""From records to narrow rows: the one place where bodies meet the gate and provenance, and are dropped."""
+
+import polars as pl
+
+from fetchaudit import gate
+from fetchaudit.gate.frames import on_rows
+from fetchaudit.gate.markup import visible_text
+from fetchaudit.hashing import digests
+from fetchaudit.pipeline.job import Job
+from fetchaudit.provenance.mentions import HOLDINGS, KEY, MENTIONS, holdings, page_key, with_mentions
+from fetchaudit.records import RECORD, Record, to_frame
+from fetchaudit.schema import FLAG, GIVEN_KINDS, TABLES, TEXT, Columns, conform
+from fetchaudit.urls import excerpt_of, mask_secrets
+
+_STEP_FIELDS = ("sequence", "kind", "depends_on", "fetch_ref", "parent_run_id", "child_run_id", "family", "copy")
+ROW: Columns = {
+    **TABLES["verdicts"],
+    **{name: RECORD[name] for name in ("piece", "item", *_STEP_FIELDS)},
+    **MENTIONS,
+    # A hash of what the record says, wherever it stands.
+    "identity": TEXT,
+    "chunk": FLAG,
+    "page_key": KEY,
+    "rejected": TEXT,
+}
+
+# Bodies are measured in batches that fit a processor's cache, and judged in far larger ones.
+_BATCH_CHARS = 3 << 20
+_BATCH_RECORDS = 10_000
+_JUDGED_CHARS = 48 << 20
+_JUDGED_RECORDS = 10_000
+
+in_a_run = pl.col("run_id").is_not_null()
+
+
+class Narrower:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._records: list[Record] = []
+        self._measured: list[pl.DataFrame] = []
+        self._chars = self._measured_chars = self._measured_rows = 0
+        self.rows: list[pl.DataFrame] = []
+
+    def add(self, record: Record) -> None:
+        self._records.append(record)
+        self._chars += len(record.body or record.text or "")
+        if self._chars >= _BATCH_CHARS or len(self._records) >= _BATCH_RECORDS:
+            self._measure()
+            if self._measured_chars >= _JUDGED_CHARS or self._measured_rows >= _JUDGED_RECORDS:
+                self._judge()
+
+    def flush(self) -> None:
+        self._measure()
+        self._judge()
+
+    def _measure(self) -> None:
+        if not self._records:
+            return
+        frame, self._records = to_frame(self._records), []
+        frame = with_holdings(frame.with_columns(identity=digests(frame.select(_IDENTITY).to_series())), in_a_run)
+        is_fetch = frame["url"].is_not_null()
+        if not is_fetch.all():
+            steps = with_mentions(frame.filter(~is_fetch))
+            # Tool results can hold anything, so none of their text is kept.
+            excerpt = excerpt_of(pl.when(pl.col("kind") != "tool").then(pl.col("text").str.strip_chars_start()))
+            self.rows.append(conform(steps.with_columns(excerpt=excerpt + ""), ROW))
+        if is_fetch.any():
+            fetches = frame if is_fetch.all() else frame.filter(is_fetch)
+            self._measured.append(gate.measure(fetches, classic=self._job.classic))
+            self._measured_rows += fetches.height
+            self._measured_chars += self._chars
+        self._chars = 0
+
+    def _judge(self) -> None:
+        if not self._measured:
+            return
+        fetches = gate.classify(pl.concat(self._measured, rechunk=True), self._job.config)
+        self._measured, self._measured_chars, self._measured_rows = [], 0, 0
+        url = pl.col("url")
+        fetches = fetches.with_columns(
+            page_key=pl.when(in_a_run).then(page_key(pl.when(in_a_run).then(url))),
+            url=url if self._job.keep_secrets else mask_secrets(url),
+            record_id=pl.col("record_id") if self._job.keep_secrets else mask_secrets(pl.col("record_id")),
+        )
+        self.rows.append(conform(fetches, ROW))
+
+
+def with_holdings(records: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
+    """Values are costly to find, so only the wanted records get them."""
+
+    def extract(rows: pl.DataFrame) -> pl.DataFrame:
+        given = rows.select(pl.coalesce("body", "text")).to_series()
+        is_markup = rows["body"].str.contains(r"^\s*<").fill_null(False)
+        visible = given.clear(rows.height)
+        if is_markup.any():
+            visible = visible.scatter(is_markup.arg_true(), visible_text(given.filter(is_markup))["text"])
+        return rows.with_columns(holdings(given, visible))
+
+    blank = records.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in HOLDINGS.items())
+    return on_rows(blank, wanted & pl.col("kind").fill_null("fetch").is_in(GIVEN_KINDS), extract)
+
+
+_content = pl.coalesce("body", "text")
+_IDENTITY = pl.concat_str(
+    pl.col("ts").cast(pl.Int64),
+    *("url", "record_id", "status", "error", "run_id", "step_id", "kind", "depends_on", "fetch_ref"),
+    _content.str.len_bytes(),
+    _content.str.head(200),
+    _content.str.tail(200),
+    separator="\x1e",
+    ignore_nulls=True,
+)

@@ -1,0 +1,90 @@
+"""Steps that name a fetch by its `id`: finding that fetch, and reading it again where its values are needed."""
+
+import polars as pl
+
+from fetchaudit.pipeline import channels
+from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.narrow import with_holdings
+from fetchaudit.provenance.mentions import HOLDINGS
+from fetchaudit.readers import read_piece
+from fetchaudit.readers.sources import Piece
+from fetchaudit.readers.tally import Tally
+from fetchaudit.records import to_frame
+from fetchaudit.schema import Verdict, in_fetch_order
+
+_STEP = ("run_id", "step_id")
+_OWN_FILE = ("record_id", "source")
+_BATCH_RECORDS = 16
+
+
+def resolve(job: Job, bucket: int) -> int:
+    """Returns how many fetches have to be read again."""
+    references = channels.REFERENCES.receive(job, bucket).sort("position")
+    if references.is_empty():
+        return 0
+    targets = channels.TARGETS.receive(job, bucket).join(references, on="record_id", how="semi")
+    targets = in_fetch_order(targets).with_row_index("target")
+    in_file = targets.select(*_OWN_FILE, "position", "target").sort("position")
+    anywhere = targets.group_by("record_id").agg(first=pl.col("target").min(), rivals=pl.col("fetch_id").n_unique())
+    own = pl.coalesce("target", "target_right")
+    chosen = (
+        references.join_asof(in_file, on="position", by=_OWN_FILE, check_sortedness=False)
+        .join_asof(in_file, on="position", by=_OWN_FILE, strategy="forward", check_sortedness=False)
+        .join(anywhere, on="record_id", how="left")
+        .select(
+            "family",
+            *_STEP,
+            "declared",
+            target=pl.coalesce(own, "first"),
+            fetch_problem=pl.when(pl.col("first").is_null())
+            .then(pl.format("fetch {} is not in the logs", "record_id"))
+            .when(own.is_null() & (pl.col("rivals") > 1))
+            .then(pl.format("{} fetches in other files have the id {}; the first was taken", "rivals", "record_id")),
+        )
+        .join(targets, on="target", how="left")
+    )
+    needs_values = ~pl.col("declared") & pl.col("piece").is_not_null()
+    to_reread = chosen.filter(needs_values)
+    channels.USES.send(job, str(bucket), chosen.drop_nulls("fetch_id"))
+    channels.TO_REREAD.send(job, str(bucket), to_reread)
+    channels.RESOLVED.send(job, f"named-{bucket}", chosen.filter(~needs_values))
+    return to_reread.height
+
+
+def reread(job: Job, task: tuple[int, dict[str, Piece]]) -> None:
+    bucket, pieces = task
+    for (key,), wanted in channels.TO_REREAD.receive(job, bucket).partition_by("piece", as_dict=True).items():
+        if pieces[key].source.version is None:
+            lost = "its fetch came through a pipe and cannot be read again, so its values were not followed"
+            wanted = wanted.with_columns(fetch_problem=pl.lit(lost))
+        else:
+            wanted = wanted.join(_values(job, pieces[key], wanted), on=("line", "item"), how="left")
+        channels.RESOLVED.send(job, f"reread-{key}", wanted)
+
+
+def _values(job: Job, piece: Piece, wanted: pl.DataFrame) -> pl.DataFrame:
+    places = set(wanted.select("line", "item").iter_rows())
+    frames, batch = [], []
+
+    def extract() -> None:
+        frames.append(with_holdings(to_frame(batch), pl.lit(True)).select(*HOLDINGS, "item", line="position"))
+        batch.clear()
+
+    for record in read_piece(piece, job.config, Tally()):
+        if (record.position, record.item) in places:
+            batch.append(record)
+            if len(batch) >= _BATCH_RECORDS:
+                extract()
+    extract()
+    return pl.concat(frames)
+
+
+def with_named_fetches(steps: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFrame:
+    if resolved.is_empty():
+        return steps.with_columns(fetch_problem=pl.lit(None, pl.String))
+    named = resolved.drop("family", "host").with_columns(pl.col("verdict").fill_null(Verdict.UNJUDGED.value))
+    filled = [name for name in named.columns if name in steps.columns and name not in _STEP]
+    steps = steps.join(named, on=_STEP, how="left", maintain_order="left")
+    return steps.with_columns(pl.coalesce(f"{name}_right", name).alias(name) for name in filled).drop(
+        f"{name}_right" for name in filled
+    )

@@ -1,0 +1,90 @@
+"""Runs tasks in this process, in a pool of processes, or on any other `Executor`."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, Executor, as_completed
+from typing import Any, TypeVar
+
+from fetchaudit.errors import AuditError
+from fetchaudit.pipeline.job import Job
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+# Told the name of the stage, how many of its tasks are done, and how many there are.
+Progress = Callable[[str, int, int], None]
+
+# Each process has one core to itself.
+_WORKER_ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+
+
+class Workers:
+    """Local processes, started when there first is enough work for them."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        from loky import cpu_count
+
+        self.count: int = cpu_count()
+        self._progress = progress or (lambda stage, done, total: None)
+        self._pool: Any = None
+
+    def map(
+        self,
+        work: Callable[[Job, Task], Outcome],
+        job: Job,
+        tasks: Sequence[Task],
+        stage: str,
+        *,
+        is_light: bool = False,
+        only_here: bool = False,
+    ) -> list[Outcome]:
+        if not tasks:
+            return []
+        self._progress(stage, 0, len(tasks))
+        executor = None if only_here else self._executor(is_light or len(tasks) == 1)
+        if executor is None:
+            outcomes = []
+            for done, task in enumerate(tasks, 1):
+                outcomes.append(work(job, task))
+                self._progress(stage, done, len(tasks))
+            return outcomes
+        futures = [executor.submit(work, job, task) for task in tasks]
+        try:
+            for done, future in enumerate(as_completed(futures), 1):
+                future.result()
+                self._progress(stage, done, len(tasks))
+        except BrokenExecutor:
+            raise AuditError("a worker was killed, perhaps for lack of memory; scan again to resume") from None
+        return [future.result() for future in futures]
+
+    def check_access(self, paths: Sequence[str]) -> None:
+        """Local processes see what this one sees."""
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(wait=True, kill_workers=True)
+
+    def _executor(self, is_light: bool) -> Executor | None:
+        if self._pool is None and not is_light and self.count > 1:
+            from loky import ProcessPoolExecutor
+
+            self._pool = ProcessPoolExecutor(
+                self.count, env=_WORKER_ENVIRONMENT, initializer=_follow_parent, initargs=(os.getpid(),)
+            )
+        executor: Executor | None = self._pool
+        return executor
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,48 @@
+"""Provenance: each run's DAG, and what its bad fetches did to it. Frames in, frames out."""
+
+import polars as pl
+
+from fetchaudit.provenance.edges import declared_edges
+from fetchaudit.provenance.inference import inferred_edges
+from fetchaudit.provenance.problems import find_problems
+from fetchaudit.provenance.propagation import with_states
+from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNUSABLE, TABLES, State, conform
+
+kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")
+_RANKED_STATE = pl.Enum([state.value for state in State])
+
+
+def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The `steps`, `edges` and `runs` tables. The frame holds whole families of settled steps, in order."""
+    is_own, has_answer = ~kind.is_in(GIVEN_KINDS), (kind == "answer").any().over("run_id")
+    is_last = pl.col("order") == pl.col("order").max().over("run_id")
+    steps = steps.with_row_index("row").with_columns(
+        is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
+        recovered=pl.when(IS_UNUSABLE).then((row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)),
+    )
+    edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(~pl.col("declared")))])
+    steps = with_states(steps.drop("holds", "shows", "mentions"), edges)
+    runs = _summarise(steps).join(find_problems(steps, edges), on="run_id", how="left", maintain_order="left")
+    edges = edges.drop_nulls("from_row").sort("to_row", "from_row")
+    named_edges = edges.hstack(steps.select(from_run="run_id", from_step="step_id")[edges["from_row"]]).hstack(
+        steps.select("run_id", to_step="step_id")[edges["to_row"]]
+    )
+    return {name: conform(frame, TABLES[name]) for name, frame in {"steps": steps, "edges": named_edges, "runs": runs}.items()}
+
+
+def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
+    is_fetch = kind == "fetch"
+    runs = steps.group_by("run_id", maintain_order=True).agg(
+        pl.col("parent_run_id", "source", "declared").first(),
+        start=pl.col("ts").min(),
+        end=pl.col("ts").max(),
+        steps=pl.len(),
+        fetches=is_fetch.sum(),
+        unusable=IS_UNUSABLE.sum(),
+        unjudged=(is_fetch & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")).sum(),
+        blast_radius=((state == State.POISONED.value) & ~is_fetch).sum(),
+        answer_state=pl.when(is_answer).then(state.cast(_RANKED_STATE)).max(),
+        disclosed=(is_answer & pl.col("admits") & (IS_UNUSABLE.fill_null(False).cum_sum() > 0)).any(),
+    )
+    to_disclose = (pl.col("unusable") > 0) & pl.col("answer_state").is_not_null()
+    return runs.with_columns(disclosed=pl.when(to_disclose).then("disclosed"))

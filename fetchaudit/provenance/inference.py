@@ -1,0 +1,177 @@
+"""Infers edges, each with quoted evidence, for runs that declare none. One pass over each run."""
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fetchaudit.provenance.edges import EDGE, Carries, Edge
+from fetchaudit.provenance.mentions import Mention
+from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNUSABLE, UNUSABLE, Verdict
+
+# An invented value is laid to this many of the latest failures, which keeps the number of edges linear.
+BLAMED_FETCHES = 3
+
+
+class _Step(NamedTuple):
+    row: int
+    family: str
+    run_id: str
+    kind: str
+    is_answer: bool
+    child_run_id: str | None
+    verdict: str | None
+    page: int | None
+    # The run, or one of its sub-agents, has a good fetch of this page.
+    is_read: bool
+    is_retried: bool
+    values: list[int] | None
+    mentions: list[dict[str, Any]] | None
+
+
+class _Origin(NamedTuple):
+    """Where a value or a page came into the run, and the edge that using it draws."""
+
+    row: int
+    kind: str
+    carries: Carries = Carries.POISON
+    tainted: bool = True
+
+
+def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
+    edges: list[Edge] = []
+    for _, family in groupby(_prepared(steps), key=lambda step: step.family):
+        finished: dict[str, _Walk] = {}
+        for run_id, run in groupby(family, key=lambda step: step.run_id):
+            walk = _Walk(finished)
+            edges += (edge for step in run for edge in walk.take(step))
+            finished[run_id] = walk
+    return pl.DataFrame(edges, EDGE, orient="row")
+
+
+def _prepared(steps: pl.DataFrame) -> Iterator[_Step]:
+    """Sub-agents come before their parent, and each source keeps only the values that some step states."""
+    stated = steps.select("family", pl.col("mentions").list.eval(pl.element().struct.field("key")).alias("key"))
+    held = (
+        steps.select("row", "family", key=pl.when(IS_UNUSABLE).then(pl.coalesce("shows", "holds")).otherwise("holds"))
+        .explode("key")
+        .join(stated.explode("key"), on=("family", "key"), how="semi")
+        .group_by("row")
+        .agg(values="key")
+    )
+    prepared = (
+        steps.drop("holds", "shows")
+        .join(held, on="row", how="left")
+        .with_columns(
+            page="page_key",
+            is_read=IS_OK.any().over("family", "page_key"),
+            is_retried=pl.col("row") < pl.col("row").max().over("run_id", "page_key"),
+        )
+        .sort("family", pl.col("parent_run_id").is_null(), "row")
+    )
+    return map(_Step._make, prepared.select(_Step._fields).iter_rows())
+
+
+class _Walk:
+    def __init__(self, finished: dict[str, "_Walk"]) -> None:
+        self._finished = finished
+        self._origins: dict[int, _Origin] = {}
+        self._failures: deque[int] = deque(maxlen=BLAMED_FETCHES)
+        self._awaiting_retry: set[int] = set()
+        self._has_answered = False
+        self.last_answer: int | None = None
+
+    def take(self, step: _Step) -> Iterator[Edge]:
+        if step.kind == "prompt" and self._has_answered:
+            self._failures.clear()
+        if step.kind not in GIVEN_KINDS:
+            yield from self._own_work(step)
+        elif step.verdict in UNUSABLE:
+            self._bad_fetch(step)
+        elif (child := self._finished.get(step.child_run_id or "")) and child.last_answer is not None:
+            yield Edge(child.last_answer, step.row, "sub_agent", "the sub-agent's answer", Carries.POISON)
+            self._sub_agents_answer(step, child)
+        else:
+            self._source(step)
+        if step.is_answer:
+            self.last_answer, self._has_answered = step.row, True
+
+    def _source(self, step: _Step) -> None:
+        origin = _Origin(step.row, "uses_value", tainted=False)
+        for key in step.values or ():
+            if key not in self._origins or self._origins[key].tainted:
+                self._origins[key] = origin
+        if step.page is not None and (step.verdict == Verdict.OK or step.page not in self._origins):
+            self._origins[step.page] = origin._replace(kind="cites")
+
+    def _bad_fetch(self, step: _Step) -> None:
+        is_cut = step.verdict == Verdict.TRUNCATED
+        carries = Carries.SUSPICION if is_cut else Carries.POISON
+        for key in step.values or ():
+            self._origins.setdefault(key, _Origin(step.row, "uses_value", carries))
+        if step.page is not None and not step.is_read:
+            self._origins[step.page] = _Origin(step.row, "cites_truncated" if is_cut else "cites_unread", carries)
+            (self._awaiting_retry.add if step.is_retried else self._awaiting_retry.discard)(step.page)
+            self._failures.append(step.row)
+
+    def _sub_agents_answer(self, step: _Step, child: "_Walk") -> None:
+        """What the sub-agent had from good pages is sound. The rest is as good as its answer."""
+        for key in step.values or ():
+            theirs = child._origins.get(key)
+            if theirs and theirs.tainted:
+                self._origins.setdefault(key, _Origin(step.row, "repeats_value", theirs.carries))
+            else:
+                self._origins.setdefault(key, _Origin(step.row, "own", tainted=False))
+        for key, theirs in child._origins.items():
+            if theirs.kind in ("cites_unread", "cites_truncated"):
+                self._origins.setdefault(key, theirs)
+
+    def _own_work(self, step: _Step) -> Iterator[Edge]:
+        edges: dict[int, Edge] = {}
+
+        def draw(row: int, kind: str, carries: Carries, mention: Mention) -> None:
+            if row not in edges or edges[row].carries < carries:
+                edges[row] = Edge(row, step.row, kind, _evidence(kind, mention), carries)
+
+        unsourced, used, poisoned = [], [], False
+        for mention in (Mention(**fields) for fields in step.mentions or ()):
+            origin = self._origins.get(mention.key)
+            if origin is None:
+                unsourced += [mention] if mention.sort != "url" else []
+            elif self._counts(mention, origin, step):
+                draw(origin.row, origin.kind, origin.carries, mention)
+                poisoned |= origin.tainted and origin.carries == Carries.POISON
+                used += [(mention.key, origin.carries)] if origin.tainted and mention.sort != "url" else []
+        # The next step to use a tainted value is taken to have it from this one.
+        for key, carries in used:
+            self._origins[key] = _Origin(step.row, "repeats_value", carries)
+        for mention in unsourced:
+            if mention.excused:
+                continue
+            for failure in self._failures:
+                draw(failure, "unsourced_value", Carries.SUSPICION, mention)
+            carries = Carries.POISON if poisoned and mention.sort == "rare" else Carries.SUSPICION
+            tainted = bool(self._failures) or poisoned
+            self._origins[mention.key] = _Origin(step.row, "repeats_value" if tainted else "own", carries, tainted)
+        yield from edges.values()
+
+    def _counts(self, mention: Mention, origin: _Origin, step: _Step) -> bool:
+        if mention.excused or origin.kind == "own":
+            return False
+        if mention.sort == "url":
+            return step.is_answer or mention.key not in self._awaiting_retry
+        return mention.sort == "rare" or origin.kind == "repeats_value"
+
+
+def _evidence(kind: str, mention: Mention) -> str:
+    claim = {
+        "cites": "cites the page",
+        "cites_unread": "cites a page that was never read",
+        "cites_truncated": "cites a page that was cut off",
+        "uses_value": f"uses {mention.shown}",
+        "repeats_value": f"repeats {mention.shown}",
+        "unsourced_value": f"states {mention.shown}, which is in no prompt, tool result or good page",
+    }[kind]
+    return f'{claim}: "{mention.quote}"'

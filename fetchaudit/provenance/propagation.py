@@ -1,0 +1,96 @@
+"""Passes states down the edges: each step's state and quarantine, and each bad fetch's damage."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from fetchaudit.provenance.edges import ROW, Carries
+from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, reached, spread
+from fetchaudit.schema import COUNT, FLAG, GIVEN_KINDS, IS_UNUSABLE, Quarantine, State
+
+row, is_answer, is_fetch = pl.col("row"), pl.col("is_answer"), pl.col("kind") == "fetch"
+is_bad = IS_UNUSABLE.fill_null(False)
+
+
+def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    # A fetch stands or falls by its own verdict, whatever led to it.
+    edges = edges.filter(~pl.lit(steps["kind"].gather(edges["to_row"]) == "fetch"))
+    unsure = [
+        *steps.filter(is_fetch & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED"))["row"],
+        *edges.filter(pl.col("from_row").is_null())["to_row"],
+    ]
+    troubled = steps.filter((is_bad | row.is_in(unsure)).any().over("family"))
+    edges = edges.join(troubled.select(from_row=row), on="from_row", how="semi")
+    strong, every = _graph(edges.filter(pl.col("carries") == Carries.POISON.value)), _graph(edges)
+    poison = _follow(troubled, strong)
+    suspicion = poison if (edges["carries"] == Carries.POISON.value).all() else _follow(troubled, every)
+    steps = _with_exposure(
+        steps.join(poison, on="row", how="left", maintain_order="left").join(
+            suspicion.select(row, suspected_by="behind", suspects_answer="reaches_answer"),
+            on="row",
+            how="left",
+            maintain_order="left",
+        )
+    )
+    poisoned, suspect = pl.col("behind").is_not_null(), pl.col("suspected_by").is_not_null()
+    answer_follows = ~pl.col("declared") & (row.filter(is_answer).max().over("run_id") > row).fill_null(False)
+    source = pl.coalesce("behind", "suspected_by")
+    source_run, source_step = pl.col("run_id").gather(source), pl.col("step_id").gather(source)
+    return steps.with_columns(
+        state=_strongest(poisoned, suspect, pl.col("exposed")),
+        source_step=pl.when(source_run == pl.col("run_id")).then(source_step).otherwise(source_run + ":" + source_step),
+        answer_impact=pl.when(is_bad & is_answer.any().over("run_id")).then(
+            _strongest(pl.col("reaches_answer"), pl.col("suspects_answer"), answer_follows)
+        ),
+        quarantine=pl.when(is_bad)
+        .then(pl.lit(Quarantine.QUARANTINED.value))
+        .when(poisoned)
+        .then(pl.lit(Quarantine.BLOCKED.value))
+        .when(suspect | row.is_in(list(reached(unsure, every))))
+        .then(pl.lit(Quarantine.UNKNOWN.value))
+        .otherwise(pl.lit(Quarantine.CONFIRMED.value)),
+    )
+
+
+def _strongest(poisoned: pl.Expr, suspect: pl.Expr, exposed: pl.Expr) -> pl.Expr:
+    states = ((poisoned, State.POISONED), (suspect, State.SUSPECT), (exposed, State.EXPOSED))
+    return pl.coalesce(*(pl.when(holds).then(pl.lit(state.value)) for holds, state in states), pl.lit(State.CLEAN.value))
+
+
+def _with_exposure(steps: pl.DataFrame) -> pl.DataFrame:
+    def after(trouble: pl.Expr) -> pl.Expr:
+        return (trouble.cum_sum().over("run_id") > 0) & ~pl.col("kind").is_in(GIVEN_KINDS) & ~pl.col("declared")
+
+    exposed_runs = steps.filter(after(is_bad) & is_answer)["run_id"].implode()
+    carried = pl.col("child_run_id").is_in(exposed_runs).fill_null(False)
+    return steps.with_columns(exposed=carried | after(is_bad | carried))
+
+
+def _graph(edges: pl.DataFrame) -> Graph:
+    children = defaultdict(list)
+    for parent, child in zip(edges["from_row"].to_list(), edges["to_row"].to_list(), strict=True):
+        children[parent].append(child)
+    return children
+
+
+def _follow(steps: pl.DataFrame, children: Graph) -> pl.DataFrame:
+    """The earliest bad fetch `behind` each step. For bad fetches also `blast_radius` and `reaches_answer`."""
+    answers = dict(steps.filter(is_answer).select("row", "run_id").iter_rows())
+    bad = steps.filter(is_bad)
+    run_of = dict(bad.select("row", "run_id").iter_rows())
+    earliest: dict[int, int] = {}
+    damage: list[tuple[int, int, bool]] = []
+    roots: Sequence[int]
+    for (roots,) in bad.group_by("family").agg("row").select("row").iter_rows():
+        for batch, behind in spread(roots, children):
+            in_answers: dict[str, int] = defaultdict(int)
+            for step, mask in behind.items():
+                earliest.setdefault(step, batch[lowest_bit(mask)])
+                if step in answers:
+                    in_answers[answers[step]] |= mask
+            for bit, (root, count) in enumerate(zip(batch, count_bits(behind.values(), len(batch)), strict=True)):
+                damage.append((root, count - 1, bool(in_answers[run_of[root]] >> bit & 1)))
+    origins = pl.DataFrame([list(earliest), list(earliest.values())], {"row": ROW, "behind": ROW}, orient="col")
+    totals = pl.DataFrame(damage, {"row": ROW, "blast_radius": COUNT, "reaches_answer": FLAG}, orient="row")
+    return origins.join(totals, on="row", how="left")
