@@ -50,7 +50,9 @@ class Ledger:
             if step not in self._parents:
                 raise KeyError(step)
             doubts = sorted(self._doubts[step], key=self._order.__getitem__)
-            source = next((name for name in doubts if self._verdicts.get(name) in UNUSABLE), doubts[0] if doubts else None)
+            source = next(
+                (name for name in doubts if self._verdicts.get(name) in UNUSABLE), doubts[0] if doubts else None
+            )
             verdict = Verdict.OK if source is None else self._verdicts.get(source, Verdict.UNJUDGED)
             return Fact(step, verdict, source, not doubts, tuple(doubts))
 

@@ -36,14 +36,16 @@ class Result:
 
 def sanity_check(text: str | bytes | None, url: str = "", status: int | None = None) -> tuple[Verdict, str]:
     """The verdict on one body and the reason for it, with the default rules and no history."""
-    judged, _ = _judge({"body": text, "url": url, "status": status}, Config())
+    judged, _ = judge({"body": text, "url": url, "status": status}, Config())
     return Verdict(judged["verdict"].item()), judged["reason"].item()
 
 
 class Gate:
     """Judges bodies, and remembers the latest `max_urls` URLs to catch drift. One gate can serve many threads."""
 
-    def __init__(self, baseline: PathLike | None = None, *, config: PathLike | None = None, max_urls: int = MOST_URLS) -> None:
+    def __init__(
+        self, baseline: PathLike | None = None, *, config: PathLike | None = None, max_urls: int = MOST_URLS
+    ) -> None:
         self._config = load_config(config)
         self._memory = Memory(self._config, max_urls)
         self._lock = threading.Lock()
@@ -62,8 +64,15 @@ class Gate:
         tool: str | None = None,
     ) -> Result:
         """The arguments mean what the native log record's fields do."""
-        fetch = {"body": text, "url": url, "status": status, "headers": dict(headers or {}), "error": error, "tool": tool}
-        judged, body = _judge(fetch | {"final_url": final_url and str(final_url)}, self._config)
+        fetch = {
+            "body": text,
+            "url": url,
+            "status": status,
+            "headers": dict(headers or {}),
+            "error": error,
+            "tool": tool,
+        }
+        judged, body = judge(fetch | {"final_url": final_url and str(final_url)}, self._config)
         verdict, rule, reason = judged.select("verdict", "rule", "reason").row(0)
         if verdict == Verdict.OK and url:
             with self._lock:
@@ -80,8 +89,9 @@ class Gate:
         write_baseline(os.fspath(path), samples)
 
 
-def _judge(fetch: dict[str, Any], config: Config) -> tuple[pl.DataFrame, str | None]:
+def judge(fetch: dict[str, Any], config: Config, *, classic: bool = False) -> tuple[pl.DataFrame, str | None]:
+    """One native record through the reader and the gate of a scan. Returns its row, and its body as text."""
     url = str(fetch["url"] or "").strip()
     record = Fields(fetch | {"url": "-"}, Context("", Config(), Tally())).record()
     record.url = url
-    return gate.classify(gate.measure(to_frame([record])), config), record.body
+    return gate.classify(gate.measure(to_frame([record]), classic=classic), config), record.body

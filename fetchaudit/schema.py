@@ -78,6 +78,7 @@ TABLES: dict[str, Columns] = {
         "silent": FLAG,
         "excerpt": TEXT,
         "fingerprint": TEXT,
+        "_rules": TEXT,
         **SIGNATURE,
     },
     "steps": {

@@ -64,7 +64,10 @@ def merge(parts: Iterable[str], target: str, table: str, metadata: dict[str, str
     import pyarrow.parquet as pq
 
     schema = pl.DataFrame(schema=TABLES[table]).to_arrow().schema.with_metadata(metadata)
-    with storage.filesystem(target).open(target, "wb") as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    with (
+        storage.filesystem(target).open(target, "wb") as file,
+        pq.ParquetWriter(file, schema, compression="zstd") as writer,
+    ):
         for part in parts:
             writer.write_table(storage.read_frame(part).to_arrow())
 

@@ -121,7 +121,9 @@ class _Comparison:
                 yield Finding("list_emptied", f"an empty list in {self._against_sizes()}")
             return
         gone = usual - keys
-        if usual and (gone == usual or (self.is_steady and 2 * len(gone) > len(usual) and 2 * self.sample.chars < self.least)):
+        if usual and (
+            gone == usual or (self.is_steady and 2 * len(gone) > len(usual) and 2 * self.sample.chars < self.least)
+        ):
             names = ", ".join(sorted(gone)[:4]) + (", …" if len(gone) > 4 else "")
             yield Finding("keys_gone", f"no {names}, which the last {len(self.alike)} fetches all had")
         if self.is_steady:
@@ -143,7 +145,9 @@ class _Comparison:
             return
         if (shared := _similarity(sample, last)) < self.limits.replaced_similarity:
             wording = f"about {shared:.0%} of the wording" if sample.sketch else f"only {sample.chars:,} characters"
-            yield Finding("page_replaced", f"another title and {wording} of a page that was stable for {len(recent)} fetches")
+            yield Finding(
+                "page_replaced", f"another title and {wording} of a page that was stable for {len(recent)} fetches"
+            )
 
     def _against_sizes(self) -> str:
         low, high = self.least, self.sizes[-1]

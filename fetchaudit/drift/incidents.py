@@ -34,13 +34,23 @@ def find_incidents(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
     page_open = (pl.col("page_good_in_all") == pl.col("page_good_before")).last()
     incidents = [
         _summarise(bad.filter("host_wide"), uses, ("host", "verdict", "stretch"), host_open, pl.lit(None, pl.String)),
-        _summarise(bad.filter(~pl.col("host_wide")), uses, ("host", "page", "page_good_before"), page_open, pl.col("url").last()),
+        _summarise(
+            bad.filter(~pl.col("host_wide")),
+            uses,
+            ("host", "page", "page_good_before"),
+            page_open,
+            pl.col("url").last(),
+        ),
     ]
     return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason")
 
 
-def _summarise(bad: pl.DataFrame, uses: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: pl.Expr) -> pl.DataFrame:
-    bad = bad.with_columns(incident=pl.struct(keys).rank("dense"), alike=pl.len().over(*dict.fromkeys((*keys, "verdict"))))
+def _summarise(
+    bad: pl.DataFrame, uses: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: pl.Expr
+) -> pl.DataFrame:
+    bad = bad.with_columns(
+        incident=pl.struct(keys).rank("dense"), alike=pl.len().over(*dict.fromkeys((*keys, "verdict")))
+    )
     typical = pl.col("alike").arg_max()
     incidents = bad.group_by("incident").agg(
         pl.col("host").first(),

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fetchaudit.config import Config, Profile
+from fetchaudit.config import Config, Profile, Thresholds
 from fetchaudit.drift.collapse import HOST_RULES, with_host_collapse
 from fetchaudit.drift.findings import OPEN_TO_DOUBT, Finding
 from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
@@ -30,17 +30,19 @@ SAMPLES: Columns = {
 }
 
 
-def recent_samples(verdicts: pl.LazyFrame, history: int) -> pl.DataFrame:
+def recent_samples(verdicts: pl.LazyFrame, most_urls: int) -> pl.DataFrame:
     """What a gate would remember, had it seen these fetches: oldest URL first, and each URL's samples in order."""
     series = ("page", "_view")
+    usable = verdicts.filter((IS_OK | pl.col("rule").is_in(list(HOST_RULES))) & pl.col("_view").is_not_null())
+    last_seen = usable.group_by(series).agg(pl.col("ts", "source", "position").max())
     samples = (
-        verdicts.filter((IS_OK | pl.col("rule").is_in(list(HOST_RULES))) & pl.col("_view").is_not_null())
+        usable.join(last_seen.sort("ts", "source", "position", *series).tail(most_urls), on=series, how="semi")
         .select(*SAMPLES, "ts", "source", "position", "verdict")
         .sort("ts", "source", "position")
         .with_row_index("row")
         .filter(IS_OK | ~IS_OK.any().over(series))
         .group_by(series)
-        .tail(history)
+        .tail(Thresholds().history)
         .with_columns(latest=pl.col("row").max().over(series))
         .sort("latest", "row")
     )
@@ -109,9 +111,13 @@ class Memory:
         alike = sum(latest.fingerprint == fetch["fingerprint"] for latest in pages.values())
         if not fetch["_notice"] or alike < profile.thresholds.host_urls:
             return None
-        known = pl.DataFrame([(page, *latest) for page, latest in pages.items()], ["page", *_LATEST_COLUMNS], orient="row")
+        known = pl.DataFrame(
+            [(page, *latest) for page, latest in pages.items()], ["page", *_LATEST_COLUMNS], orient="row"
+        )
         constants = {"host": fetch["host"], "_view": "", "verdict": Verdict.OK.value, "rule": "passed"}
-        known = conform(known.with_columns(**{name: pl.lit(value) for name, value in constants.items()}), TABLES["verdicts"])
+        known = conform(
+            known.with_columns(**{name: pl.lit(value) for name, value in constants.items()}), TABLES["verdicts"]
+        )
         verdict, rule, reason = with_host_collapse(known, profile).select("verdict", "rule", "reason").row(-1)
         return Finding(rule, reason) if verdict == Verdict.DRIFTED else None
 

@@ -9,7 +9,7 @@ from fetchaudit.gate import tool_speech
 from fetchaudit.gate.phrases import with_phrases
 from fetchaudit.gate.rules import LOGGED_FAILURE, Rule, build_rules
 from fetchaudit.gate.signature import with_signature
-from fetchaudit.schema import IS_UNUSABLE, Verdict
+from fetchaudit.schema import IS_UNUSABLE, UNUSABLE, Verdict
 from fetchaudit.urls import mask_secrets, with_page_and_host
 
 _API_REPLY_CHARS = 1000
@@ -60,14 +60,24 @@ def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
 
 
 @lru_cache(maxsize=64)
-def _compiled(profile: Profile) -> tuple[list[Rule], pl.Expr]:
+def _compiled(profile: Profile) -> tuple[list[Rule], list[pl.Expr], list[pl.Expr]]:
+    """The rules, a column for each, and from those the first rule that holds and the names of all that object."""
     rules = [_LOGGED_VERDICT, *build_rules(profile), _NOT_LOGGED, _PASSED]
-    return rules, pl.coalesce(pl.when(rule.when).then(number) for number, rule in enumerate(rules))
+    holds = [pl.when(f"holds {number}") for number in range(len(rules))]
+    objections = (
+        held.then(pl.lit(rule.name)) for held, rule in zip(holds, rules, strict=True) if rule.verdict in UNUSABLE
+    )
+    outcome = [
+        pl.coalesce(held.then(number) for number, held in enumerate(holds)).alias("rule"),
+        pl.concat_str(pl.lit(None, pl.String), *objections, separator="\n", ignore_nulls=True).alias("_rules"),
+    ]
+    return rules, [rule.when.alias(f"holds {number}") for number, rule in enumerate(rules)], outcome
 
 
 def _apply(profile: Profile, pages: pl.DataFrame) -> pl.DataFrame:
-    rules, first_that_holds = _compiled(profile)
-    pages = with_phrases(pages, profile.thresholds).with_columns(rule=first_that_holds)
+    rules, conditions, outcome = _compiled(profile)
+    pages = with_phrases(pages, profile.thresholds)
+    pages = pages.hstack(pages.with_columns(conditions).select(outcome))
     parts = []
     for (number,), rows in (pages.partition_by("rule", as_dict=True) or {(-1,): pages}).items():
         rule = rules[number]

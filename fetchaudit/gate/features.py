@@ -204,8 +204,9 @@ def _measure_text(pages: pl.DataFrame) -> pl.DataFrame:
         pages,
         text.str.len_chars() <= MENU_CHARS,
         lambda rows: rows.with_columns(
-            headings=pl.concat_list(headings, pl.when(text.str.len_chars() <= TEXT_CHARS).then(labels).otherwise([]))
-            .list.join("\n"),
+            headings=pl.concat_list(
+                headings, pl.when(text.str.len_chars() <= TEXT_CHARS).then(labels).otherwise([])
+            ).list.join("\n"),
             markup=pl.when(text.str.len_chars() <= TEXT_CHARS).then(head),
             links=head.str.count_matches("](", literal=True),
             link_chars=head.str.extract_all(r"\[[^\[\]]*\]\(").list.join("").str.len_chars(),

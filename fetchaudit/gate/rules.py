@@ -33,7 +33,9 @@ _ASSET_TYPE = r"(?i)^\s*(?:image|font|audio|video)/|^\s*text/css|(?:java|ecma)sc
 _ASSET_PATH = r"(?i)^[^?]*/[^?]*\.(?:png|jpe?g|gif|webp|avif|ico|svg|css|m?js|woff2?|ttf|otf|eot|mp[34]|webm)(?:\?|$)"
 _LOGIN_URL = r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)"
 _WALL_URL = r"(?i)://consent\.|/(?:sorry/|showcaptcha|captcha|authwall|checkpoint/|collectconsent|blocked)"
-_FILE_MAGIC = r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
+_FILE_MAGIC = (
+    r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
+)
 _COMBINED_WORDINGS = ("to_visitor", "needs_javascript", "placeholder", "login_form", "forgot_password")
 
 
@@ -122,7 +124,9 @@ def _wall_rules(limits: Thresholds) -> Iterator[Rule]:
     asked_for_login = pl.col("page").str.contains(_LOGIN_URL)
     # Good pages have login boxes too, but they are not named after them.
     has_form = pl.when(is_html).then("has_password").otherwise(heard("forgot_password"))
-    little_else = (chars <= 2 * limits.tiny_chars) & is_html & (pl.col("links") <= 3) & ~text.str.contains("(?i)sign.?up")
+    little_else = (
+        (chars <= 2 * limits.tiny_chars) & is_html & (pl.col("links") <= 3) & ~text.str.contains("(?i)sign.?up")
+    )
     yield Rule(
         "login_form",
         Verdict.BLOCKED,
@@ -284,7 +288,9 @@ def _cut_rules() -> Iterator[Rule]:
     )
     # DeerFlow's web_fetch returns a heading and Markdown, and stops at 4,096 characters.
     cap = pl.col("wrapper_cap").fill_null(
-        pl.when((pl.col("tool") == "web_fetch") & lead.str.starts_with("# ") & (pl.col("body_chars") == 4096)).then(4096)
+        pl.when((pl.col("tool") == "web_fetch") & lead.str.starts_with("# ") & (pl.col("body_chars") == 4096)).then(
+            4096
+        )
     )
     yield Rule(
         "tool_cap",
@@ -346,7 +352,9 @@ def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
         "skeleton",
         Verdict.EMPTY_SHELL,
         "Markup with no text, or scripts with less than `shell_chars` of it",
-        is_html & whole_page & ((readable <= 1) | (scripted & (~pl.col("has_blocks") | (pl.col("body_bytes") > 10_000)))),
+        is_html
+        & whole_page
+        & ((readable <= 1) | (scripted & (~pl.col("has_blocks") | (pl.col("body_bytes") > 10_000)))),
         pl.format("{} characters of text in {} bytes of markup", readable.clip(0), "body_bytes"),
     )
     unlinked = content_chars - pl.col("link_chars")

@@ -14,7 +14,18 @@ _PLACE = _of("piece", "item") | {"line": COUNT}
 _STEP = _of("family", "run_id", "step_id")
 _FETCH = TABLES["verdicts"] | _PLACE | _of("chunk", "family")
 _RECORD = {name: dtype for name, dtype in (ROW | _PLACE).items() if name != "rejected"}
-_NOT_FOR_STEPS = {*SIGNATURE, *_PLACE, "record_id", "page", "host", "rule", "reason", "fingerprint", "identity"}
+_NOT_FOR_STEPS = {
+    *SIGNATURE,
+    *_PLACE,
+    "record_id",
+    "page",
+    "host",
+    "rule",
+    "_rules",
+    "reason",
+    "fingerprint",
+    "identity",
+}
 _NAMED = _of("fetch_id", "url", "verdict", "page_key")
 
 UNSETTLED = Channel("unsettled", "family", _RECORD)

@@ -50,7 +50,9 @@ def read_sources(job: Job, sources: list[Source], workers: Workers) -> list[Read
     reads = [read for read in reads if read.piece not in changed] + _read(job, [*pieces, *changed], workers)
 
     # A conversation may turn up deep in a file that began as something else.
-    torn = {read.piece.source for read in reads if read.entry.tally.has_memory and read.piece != Piece(read.piece.source)}
+    torn = {
+        read.piece.source for read in reads if read.entry.tally.has_memory and read.piece != Piece(read.piece.source)
+    }
     reads = [read for read in reads if read.piece.source not in torn] + _read(job, [*map(Piece, torn)], workers)
     return sorted(reads, key=lambda read: _order(read.piece))
 
@@ -69,7 +71,9 @@ def _plan(
 ) -> Iterator[tuple[Source, list[Piece]]]:
     large = []
     for source in sources:
-        if source.size < SPLIT_FROM_BYTES or any(read.piece == Piece(source) for read in cached[source.name, source.path]):
+        if source.size < SPLIT_FROM_BYTES or any(
+            read.piece == Piece(source) for read in cached[source.name, source.path]
+        ):
             yield source, [Piece(source)]
         else:
             large.append(source)
@@ -92,7 +96,9 @@ def _read(job: Job, pieces: list[Piece], workers: Workers) -> list[Read]:
     pipes = [[piece] for piece in pieces if piece.source.version is None]
     files = sorted((piece for piece in pieces if piece.source.version), key=_order)
     total = sum(map(_effort, files))
-    bundles = list(_bundles(files, min(_MOST_BUNDLE_BYTES, max(total // (6 * workers.count), PARALLEL_FROM_BYTES // 3))))
+    bundles = list(
+        _bundles(files, min(_MOST_BUNDLE_BYTES, max(total // (6 * workers.count), PARALLEL_FROM_BYTES // 3)))
+    )
     # The longest first, so that no worker is left alone with one at the end.
     bundles.sort(key=lambda bundle: -sum(map(_effort, bundle)))
     parts = [

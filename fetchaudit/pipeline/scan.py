@@ -104,7 +104,9 @@ def _audit(job: Job, reads: list[Read], workers: Workers) -> int:
     workers.map(stages.scatter, job, batches, "Sorting", is_light=is_light)
     counts = workers.map(stages.settle_runs, job, buckets, "Rebuilding runs", is_light=is_light)
     any_references = any(count.references for count in counts)
-    counts += workers.map(stages.find_drift, job, [(n, any_references) for n in buckets], "Finding drift", is_light=is_light)
+    counts += workers.map(
+        stages.find_drift, job, [(n, any_references) for n in buckets], "Finding drift", is_light=is_light
+    )
     if any_references and any(workers.map(references.resolve, job, buckets, "Linking fetches", is_light=is_light)):
         workers.map(references.reread, job, _pieces_by_bucket(job, reads), "Reading named fetches", is_light=is_light)
     workers.map(stages.trace_runs, job, buckets, "Tracing runs", is_light=is_light)
@@ -148,8 +150,12 @@ def _why_nothing(paths: list[str], intake: Intake, reads: list[Read]) -> str:
     lines += [unknown.advice for unknown in intake.unrecognised[:3]]
     lines += [f"{skipped.example}: {skipped.reason}" for skipped in intake.skipped]
     names = {read.entry.key: read.piece.source.name for read in reads}
-    for path in [path for part in {read.part.name: read.part for read in reads}.values() for path in part.files[1:]][:3]:
-        for key, position, reason in storage.read_frame(path).select("piece", "position", "rejected").head(3).iter_rows():
+    for path in [path for part in {read.part.name: read.part for read in reads}.values() for path in part.files[1:]][
+        :3
+    ]:
+        for key, position, reason in (
+            storage.read_frame(path).select("piece", "position", "rejected").head(3).iter_rows()
+        ):
             if key in names and reason:
                 lines.append(f"{names[key]}{f':{position}' if position else ''}: {reason}")
     return "\n  ".join(lines)

@@ -108,4 +108,9 @@ def finish_hosts(job: Job, bucket: int) -> None:
         )
     # `suggest` must be able to tell a drifted text from the host's short good pages. No other good text is kept.
     is_evidence = IS_UNUSABLE | (pl.col("_notice") & is_drifted.any().over("host"))
-    deliver(job, "verdicts", bucket, conform(fetches.with_columns(excerpt=pl.when(is_evidence).then("excerpt")), TABLES["verdicts"]))
+    deliver(
+        job,
+        "verdicts",
+        bucket,
+        conform(fetches.with_columns(excerpt=pl.when(is_evidence).then("excerpt")), TABLES["verdicts"]),
+    )

@@ -18,7 +18,9 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     is_last = pl.col("order") == pl.col("order").max().over("run_id")
     steps = steps.with_row_index("row").with_columns(
         is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
-        recovered=pl.when(IS_UNUSABLE).then((row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)),
+        recovered=pl.when(IS_UNUSABLE).then(
+            (row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)
+        ),
     )
     edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(~pl.col("declared")))])
     steps = with_states(steps.drop("holds", "shows", "mentions"), edges)
@@ -27,7 +29,10 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     named_edges = edges.hstack(steps.select(from_run="run_id", from_step="step_id")[edges["from_row"]]).hstack(
         steps.select("run_id", to_step="step_id")[edges["to_row"]]
     )
-    return {name: conform(frame, TABLES[name]) for name, frame in {"steps": steps, "edges": named_edges, "runs": runs}.items()}
+    return {
+        name: conform(frame, TABLES[name])
+        for name, frame in {"steps": steps, "edges": named_edges, "runs": runs}.items()
+    }
 
 
 def _summarise(steps: pl.DataFrame) -> pl.DataFrame:

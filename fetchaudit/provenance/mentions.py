@@ -91,7 +91,12 @@ def with_mentions(steps: pl.DataFrame) -> pl.DataFrame:
     )
     own_text = pl.when(~pl.col("kind").is_in(GIVEN_KINDS)).then("text")
     admits = own_text.str.contains(rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})")
-    return steps.with_row_index("row").join(mentions, on="row", how="left", maintain_order="left").drop("row").with_columns(admits=admits)
+    return (
+        steps.with_row_index("row")
+        .join(mentions, on="row", how="left", maintain_order="left")
+        .drop("row")
+        .with_columns(admits=admits)
+    )
 
 
 def _canonical(value: pl.Expr) -> pl.Expr:

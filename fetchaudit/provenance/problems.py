@@ -32,7 +32,9 @@ def find_problems(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
 
 def _cycles(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     points_back = pl.col("from_row") >= pl.col("to_row")
-    doubtful = edges.filter(pl.col("kind") == "depends_on").drop_nulls("from_row").filter(points_back.any().over("run_id"))
+    doubtful = (
+        edges.filter(pl.col("kind") == "depends_on").drop_nulls("from_row").filter(points_back.any().over("run_id"))
+    )
     cycles = []
     for run_id, parents, children in doubtful.group_by("run_id").agg("from_row", "to_row").iter_rows():
         sorter: TopologicalSorter[int] = TopologicalSorter()

@@ -55,7 +55,9 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
 
 def _strongest(poisoned: pl.Expr, suspect: pl.Expr, exposed: pl.Expr) -> pl.Expr:
     states = ((poisoned, State.POISONED), (suspect, State.SUSPECT), (exposed, State.EXPOSED))
-    return pl.coalesce(*(pl.when(holds).then(pl.lit(state.value)) for holds, state in states), pl.lit(State.CLEAN.value))
+    return pl.coalesce(
+        *(pl.when(holds).then(pl.lit(state.value)) for holds, state in states), pl.lit(State.CLEAN.value)
+    )
 
 
 def _with_exposure(steps: pl.DataFrame) -> pl.DataFrame:

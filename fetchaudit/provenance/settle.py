@@ -29,7 +29,9 @@ def settle(steps: pl.DataFrame) -> pl.DataFrame:
     )
     if has_repeats:
         repeat = step_id.cum_count().over(_STEP)
-        steps = steps.with_columns(step_id=pl.when(repeat > 1).then(pl.format("{}~{}", step_id, repeat)).otherwise(step_id))
+        steps = steps.with_columns(
+            step_id=pl.when(repeat > 1).then(pl.format("{}~{}", step_id, repeat)).otherwise(step_id)
+        )
     return steps.with_columns(
         order=step_id.cum_count().over("run_id").cast(pl.Int64),
         declared=pl.col("depends_on").is_not_null().any().over("run_id"),

@@ -60,7 +60,9 @@ def _files(given: str) -> Iterator[tuple[str, Source]]:
     for folder, subfolders, names in os.walk(root, onerror=unlisted.append, followlinks=True):
         visited.add(os.path.realpath(folder))
         subfolders[:] = sorted(
-            name for name in subfolders if name not in _TOOL_FOLDERS and os.path.realpath(f"{folder}/{name}") not in visited
+            name
+            for name in subfolders
+            if name not in _TOOL_FOLDERS and os.path.realpath(f"{folder}/{name}") not in visited
         )
         for path in sorted(f"{folder}/{name}" for name in names):
             if Path(path).is_file() or not Path(path).exists():

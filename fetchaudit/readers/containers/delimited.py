@@ -46,7 +46,9 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
         elif [cell.strip() for cell in cells] == header:
             tally.irrelevant += 1
         elif any(cells[len(header) :]):
-            tally.reject(line, f"{len(cells)} cells under a header of {len(header)}: a separator in a cell is not quoted")
+            tally.reject(
+                line, f"{len(cells)} cells under a header of {len(header)}: a separator in a cell is not quoted"
+            )
         else:
             yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
 

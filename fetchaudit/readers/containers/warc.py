@@ -56,7 +56,11 @@ class _Counted:
 
 
 def _fetch(kind: str, url: str, warc_headers: Any, block: bytes) -> dict[str, object]:
-    fetch: dict[str, object] = {"url": url, "id": warc_headers.get("WARC-Record-ID"), "ts": warc_headers.get("WARC-Date")}
+    fetch: dict[str, object] = {
+        "url": url,
+        "id": warc_headers.get("WARC-Record-ID"),
+        "ts": warc_headers.get("WARC-Date"),
+    }
     headers = {"content-type": warc_headers.get("Content-Type")}
     if status := re.match(rb"HTTP/[\d.]+ +(\d{3})", block):
         head, block = [*re.split(rb"\r?\n\r?\n", block, maxsplit=1), b""][:2]

@@ -60,7 +60,11 @@ class Chats(Dialect):
 
 
 def _is_lone_message(record: Json) -> bool:
-    return is_message(record) and "url" not in record and not record.keys().isdisjoint(("content", "tool_calls", "call_id"))
+    return (
+        is_message(record)
+        and "url" not in record
+        and not record.keys().isdisjoint(("content", "tool_calls", "call_id"))
+    )
 
 
 def _is_assistants(message: Json) -> bool:

@@ -7,7 +7,9 @@ from fetchaudit.readers.dialects.fields import is_web_url
 
 _DEEPEST = 3
 # Lists under these keys name URLs that were found, not fetched.
-_NOT_FETCHED = frozenset({"links", "images", "media", "assets", "internal", "external", "internal_links", "external_links"})
+_NOT_FETCHED = frozenset(
+    {"links", "images", "media", "assets", "internal", "external", "internal_links", "external_links"}
+)
 _FAILURE_LISTS = frozenset({"failed_urls", "failedUrls", "failed", "robotsBlocked", "failed_results"})
 _FILE_TIMES = ("timestamp", "crawled_at", "scraped_at", "fetched_at")
 

@@ -56,7 +56,9 @@ class Fields:
     def format_name(self) -> str:
         if self.is_step:
             return "native steps"
-        taken = (f"{name}={self.where[name]}" for name in ("url", "body", "base64", "status", "ts") if name in self.where)
+        taken = (
+            f"{name}={self.where[name]}" for name in ("url", "body", "base64", "status", "ts") if name in self.where
+        )
         return f"{self.layout.name}\t{' '.join(taken)}"
 
     def record(self) -> Record:
@@ -123,7 +125,9 @@ class Fields:
     def _read_status(self, fetch: Record, status: object) -> None:
         if type(status) is int and 100 <= status <= 999:
             fetch.status = status
-        elif code := re.match(r"(?:HTTP(?:/[\d.]+)?[ _]?)?'?\+?0*([1-9]\d\d|0)(?:[.,]0*)?(?:\s|$)", str(status).strip()):
+        elif code := re.match(
+            r"(?:HTTP(?:/[\d.]+)?[ _]?)?'?\+?0*([1-9]\d\d|0)(?:[.,]0*)?(?:\s|$)", str(status).strip()
+        ):
             fetch.status = int(code[1])
         elif _FAILURE_WORDS.search(str(status)) or str(status).startswith("-1"):
             fetch.error = str(status)[:200]
@@ -140,7 +144,9 @@ class Fields:
             digits = str(length).strip().removesuffix(".0")
             fetch.content_length = int(digits) if digits.isdecimal() and len(digits) < 16 else None
         if headers:
-            fetch.headers = "\n".join(f"{name}: {headers[name].lower()}" for name in _CHALLENGE_HEADERS if name in headers)
+            fetch.headers = "\n".join(
+                f"{name}: {headers[name].lower()}" for name in _CHALLENGE_HEADERS if name in headers
+            )
         return headers.get("content-encoding")
 
     def _read_body(self, fetch: Record, content_encoding: str | None) -> None:

@@ -22,7 +22,9 @@ class Langfuse(SpanDialect):
             return
         trace = record.get("trace") or record
         observations = dicts(record.get("observations")) or dicts(trace.get("observations"))
-        spans = [self._observation(observation, in_a_trace=trace.get("output") is not None) for observation in observations]
+        spans = [
+            self._observation(observation, in_a_trace=trace.get("output") is not None) for observation in observations
+        ]
         start = self.context.time(trace.get("timestamp"))
         # A trace has no end time of its own, and its output comes after everything in it.
         end = max((span.end or span.start or 0 for span in spans), default=0) or None
@@ -33,7 +35,9 @@ class Langfuse(SpanDialect):
 
     @staticmethod
     def _is_envelope(record: Json) -> bool:
-        return isinstance(record.get("observations"), list) and ("trace" in record or {"id", "timestamp"} <= record.keys())
+        return isinstance(record.get("observations"), list) and (
+            "trace" in record or {"id", "timestamp"} <= record.keys()
+        )
 
     def _observation(self, observation: Json, *, in_a_trace: bool) -> Span:
         kind, attributes = observation.get("type"), dig(unstring(observation.get("metadata")), "attributes")

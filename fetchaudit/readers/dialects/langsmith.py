@@ -16,7 +16,9 @@ class LangSmith(SpanDialect):
 
     def spans(self, record: Json, trace_id: str | None = None) -> Iterator[Span]:
         root_in_order = str(record.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
-        run_id = as_id(record.get("trace_id") or trace_id or root_in_order or record.get("parent_run_id") or record["id"])
+        run_id = as_id(
+            record.get("trace_id") or trace_id or root_in_order or record.get("parent_run_id") or record["id"]
+        )
         kind, output = record.get("run_type"), unstring(record.get("outputs"))
         is_tool = kind in ("tool", "retriever")
         yield Span(

@@ -26,7 +26,15 @@ FIELDS: Paths = {
     "id": ("id", "_id", "record_id", "request_id"),
     "ts": (
         *("ts", "timestamp", "fetched_at", "crawled_at", "scraped_at", "retrieved_at", "crawl_time", "fetch_time"),
-        *("crawl_date", "scrape_time", "scraped_date", "crawl_timestamp", "@timestamp", "datetime", "metadata.timestamp"),
+        *(
+            "crawl_date",
+            "scrape_time",
+            "scraped_date",
+            "crawl_timestamp",
+            "@timestamp",
+            "datetime",
+            "metadata.timestamp",
+        ),
     ),
     "status": (
         *("status_code", "http_status", "http_status_code", "http_code", "response_code", "response_status"),

@@ -57,7 +57,12 @@ class OpenTelemetry(SpanDialect):
 def _role(span: Json, attributes: Json) -> Literal["tool", "model", "other"]:
     kind = str(attributes.get("openinference.span.kind") or span.get("span_kind")).upper()
     operation, monocle = attributes.get("gen_ai.operation.name"), str(attributes.get("span.type"))
-    if kind in ("TOOL", "RETRIEVER") or operation == "execute_tool" or "tool" in monocle or "ai.toolCall.name" in attributes:
+    if (
+        kind in ("TOOL", "RETRIEVER")
+        or operation == "execute_tool"
+        or "tool" in monocle
+        or "ai.toolCall.name" in attributes
+    ):
         return "tool"
     return "model" if kind == "LLM" or operation in _MODEL_OPERATIONS or monocle.startswith("inference") else "other"
 
@@ -117,7 +122,9 @@ def _attributes(span: Json) -> Json:
 
 
 def _flattened(value: object, name: str) -> Iterator[tuple[str, object]]:
-    is_payload = name.startswith("gen_ai.") and name.endswith(("messages", "arguments", "result")) or name.endswith("value")
+    is_payload = (
+        name.startswith("gen_ai.") and name.endswith(("messages", "arguments", "result")) or name.endswith("value")
+    )
     if isinstance(value, dict) and not is_payload:
         for key, inner in value.items():
             yield from _flattened(inner, f"{name}.{key}" if name else key)

@@ -35,8 +35,14 @@ def shell_fetches(command: str) -> list[ShellFetch]:
         saved = any(map(_SAVES.fullmatch, words)) and not to_stdout
         if saved or ">" in (filters[-1] if filters else words) or any(map(_SENDS.fullmatch, words)):
             continue
-        urls = [word for before, word in zip(["", *words], words, strict=False) if is_web_url(word) and before not in _TAKES_A_URL]
-        unfiltered = all(stage[0] in _PASS_THROUGH for stage in filters) and not any(map(_HEADERS_ONLY.fullmatch, words))
+        urls = [
+            word
+            for before, word in zip(["", *words], words, strict=False)
+            if is_web_url(word) and before not in _TAKES_A_URL
+        ]
+        unfiltered = all(stage[0] in _PASS_THROUGH for stage in filters) and not any(
+            map(_HEADERS_ONLY.fullmatch, words)
+        )
         fetches += [ShellFetch(url, unfiltered and len(pipelines) == len(urls) == 1) for url in urls if "$" not in url]
     return fetches
 

@@ -62,15 +62,27 @@ class SpanDialect(Dialect):
         end = span.end or span.start
         if span.role == "tool":
             output = unstring(span.output)
-            is_message_or_string = isinstance(output, str) or dig(output, "tool_call_id") or dig(output, "data", "tool_call_id")
-            returned = next((e for e in _events(output, "tool") if isinstance(e, Returned)), None) if is_message_or_string else None
+            is_message_or_string = (
+                isinstance(output, str) or dig(output, "tool_call_id") or dig(output, "data", "tool_call_id")
+            )
+            returned = (
+                next((e for e in _events(output, "tool") if isinstance(e, Returned)), None)
+                if is_message_or_string
+                else None
+            )
             call = Call(span.call_id or (returned and returned.id) or span.span_id, span.name, span.input)
             content = returned.content if returned else span.output
-            yield from self._tool_steps(call, content, span.error or (returned.error if returned else None), end, copy=False)
+            yield from self._tool_steps(
+                call, content, span.error or (returned.error if returned else None), end, copy=False
+            )
             return
         if span.role == "model" or span.is_root:
             yield from self._input_steps(span)
-            said = [event.text for event in _events(span.output, "assistant") if isinstance(event, Said) and event.role == "assistant"]
+            said = [
+                event.text
+                for event in _events(span.output, "assistant")
+                if isinstance(event, Said) and event.role == "assistant"
+            ]
             if span.role == "model" and said:
                 yield Record(step_id=span.span_id, kind="model", text="\n".join(said), ts=end)
             elif said:
@@ -91,7 +103,9 @@ class SpanDialect(Dialect):
                 step_id = f"prompt-{digest(event.text)[:8]}"
                 yield Record(step_id=step_id, kind="prompt", text=event.text, ts=span.start, copy=True)
 
-    def _tool_steps(self, call: Call, content: object, error: str | None, time: int | None, *, copy: bool) -> list[Record]:
+    def _tool_steps(
+        self, call: Call, content: object, error: str | None, time: int | None, *, copy: bool
+    ) -> list[Record]:
         records = tool_records(call.tool, call.arguments, content, error, self.context)
         for number, record in enumerate(records):
             record.step_id, record.ts, record.copy = f"{call.id}.{number}" if number else call.id, time, copy

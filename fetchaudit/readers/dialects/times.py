@@ -44,7 +44,9 @@ def _from_text(text: str, date_order: str | None) -> datetime | float | None:
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if date_order is None and _EITHER_ORDER.match(text):
-        raise ValueError('a date could be day-first or month-first (set dates = "day-first" or "month-first" in the config)')
+        raise ValueError(
+            'a date could be day-first or month-first (set dates = "day-first" or "month-first" in the config)'
+        )
     from dateutil import parser
 
     day_first = bool(re.match(r"\d{1,2}\.", text)) or (date_order == "day-first" and not re.match(r"\d{4}", text))

@@ -20,7 +20,9 @@ _NEVER_FETCHES = re.compile(r"search$|download|screenshot|upload|post$|map$")
 _BROWSER_ACTIONS = re.compile(r"^(?:page(?:down|up)|find(?:next|onpage)|browser)")
 _OPEN_PAGE = re.compile(r"(?m)^(?:Address|- Page URL): *(https?://\S+)")
 _SHELLS = re.compile(r"bash|shell|terminal|(?:run|exec|execute)(?:command|cmd)")
-_WRITES = re.compile(r"^(?:write|edit|multiedit|notebookedit|strreplace.*|(?:write|create|edit|save|append)(?:to)?file)$")
+_WRITES = re.compile(
+    r"^(?:write|edit|multiedit|notebookedit|strreplace.*|(?:write|create|edit|save|append)(?:to)?file)$"
+)
 _URL_ARGUMENTS = ("url", "urls", "uri", "link", "href", "address", "website_url", "ids", "input", "query", "__arg1")
 _REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
 _LOGGERS_CUT = "...[truncated]"

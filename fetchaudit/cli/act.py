@@ -1,0 +1,76 @@
+"""Commands that turn an audit into the next action: `refetch`, `suggest` and `baseline`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fetchaudit.cli import options
+from fetchaudit.cli.options import DEFAULT_OUT
+
+
+def refetch(
+    out: options.Out = DEFAULT_OUT,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+) -> None:
+    """List the URLs whose latest fetch is unusable.
+
+    On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
+    """
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import show, warn
+    from fetchaudit.report.refetch import as_line, refetch_view, to_refetch
+    from fetchaudit.report.window import Window
+    from fetchaudit.urls import MASK
+
+    urls = to_refetch(Window.parse(since, until, hosts).narrow(open_audit(out)[0]))
+    is_masked = urls["url"].str.contains(MASK, literal=True)
+    if urls.is_empty():
+        warn("Nothing to refetch: the latest judged fetch of every URL is usable.")
+    elif sys.stdout.isatty():
+        show(lambda width: refetch_view(urls))
+    else:
+        sys.stdout.writelines(f"{as_line(url)}\n" for url in urls["url"].filter(~is_masked))
+    if masked := is_masked.sum():
+        warn(
+            f"URLs with masked credentials: {masked:,}. They are left out of a pipe; scan with --keep-secrets to get them."
+        )
+
+
+def suggest(out: options.Out = DEFAULT_OUT) -> None:
+    """Print config for recurring texts that no rule knows."""
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import warn
+    from fetchaudit.drift.suggest import suggest as find_suggestions
+    from fetchaudit.report.snippets import marker
+
+    suggestions = find_suggestions(open_audit(out)[0].verdicts)
+    if not suggestions:
+        warn("Nothing to suggest: no drifted text recurs in words that the host's good pages lack.")
+        return
+    print(
+        "\n# Texts that only history caught. Read them, then add them to fetchaudit.toml.",
+        *map(marker, suggestions),
+        sep="\n\n",
+    )
+
+
+def baseline(
+    file: Annotated[str, Argument(metavar="FILE", help="The Parquet file to write.")],
+    out: options.Out = DEFAULT_OUT,
+    max_urls: Annotated[int, Option(min=1, metavar="N", help="Keep the N most recently fetched URLs.")] = 10_000,
+) -> None:
+    """Save what each URL normally returns, for the live gate."""
+    from rich.filesize import decimal
+
+    from fetchaudit.audit import open_audit
+    from fetchaudit.baseline import write_baseline
+    from fetchaudit.drift.memory import recent_samples
+    from fetchaudit.report.text import count, printable
+
+    samples = recent_samples(open_audit(out)[0].verdicts, max_urls)
+    size = write_baseline(file, samples)
+    urls, hosts = (samples[name].n_unique() for name in ("page", "host"))
+    print(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")

@@ -1,0 +1,110 @@
+"""Commands that look at one thing: `run`, `host`, `url`, `explain` and `check`."""
+
+import json
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fetchaudit.cli import options
+from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
+from fetchaudit.errors import AuditError
+
+
+class RunFormat(StrEnum):
+    tree = "tree"
+    mermaid = "mermaid"
+
+
+def run(
+    run_id: Annotated[str, Argument(metavar="ID", help="A run id, or a unique prefix of one.")],
+    out: options.Out = DEFAULT_OUT,
+    style: Annotated[RunFormat, Option("--format", help="mermaid exports the DAG.")] = RunFormat.tree,
+    in_full: options.All = False,
+) -> None:
+    """Show a run's DAG, from each bad fetch to the answer."""
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import show
+    from fetchaudit.report.dag import load_dag
+    from fetchaudit.report.mermaid import mermaid
+    from fetchaudit.report.run import run_view
+
+    dag = load_dag(open_audit(out)[0], run_id)
+    if style == RunFormat.mermaid:
+        print(mermaid(dag))
+    else:
+        show(lambda width: run_view(dag, width, in_full=in_full))
+
+
+def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
+    """Show when a host broke, and whether it recovered."""
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import show
+    from fetchaudit.report.timeline import host_view
+
+    show(lambda width: host_view(open_audit(out)[0], name, unless_default(out), width))
+
+
+def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
+    """Show one URL's history, and what changed."""
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import show
+    from fetchaudit.report.timeline import url_view
+
+    show(lambda width: url_view(open_audit(out)[0], address, unless_default(out), width))
+
+
+def explain(
+    fetch_id: Annotated[str, Argument(metavar="FETCH_ID", help="A fetch_id, a unique prefix, or the log's own id.")],
+    out: options.Out = DEFAULT_OUT,
+) -> None:
+    """Show why a fetch got its verdict, and how to silence it."""
+    from fetchaudit.audit import open_audit
+    from fetchaudit.cli.terminal import show
+    from fetchaudit.report.explain import explain_view
+
+    audit, intake = open_audit(out)
+    show(lambda width: explain_view(audit, fetch_id, unless_default(out), intake.gate))
+
+
+def check(
+    file: Annotated[str, Argument(metavar="FILE", help="A saved body, or - for standard input.")],
+    address: Annotated[str, Option("--url", metavar="URL", help="Where it came from. It is not requested.")] = "",
+    status: Annotated[
+        int | None, Option(min=100, max=999, metavar="CODE", help="The HTTP status that came with it.")
+    ] = None,
+    gate: options.GateChoice = GateName.default,
+    config: options.ConfigFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give the verdict for one saved body."""
+    from rich.text import Text
+
+    from fetchaudit import storage
+    from fetchaudit.cli.terminal import show
+    from fetchaudit.live import judge
+    from fetchaudit.readers.payload import MAX_BODY_BYTES
+    from fetchaudit.report.text import label, plain
+    from fetchaudit.settings import config_in_working_folder, load_config
+
+    settings = load_config(config or config_in_working_folder())
+    with (
+        storage.explained(file),
+        sys.stdin.buffer if file == "-" else storage.open_binary(storage.locate(file)) as stream,
+    ):
+        body = stream.read(MAX_BODY_BYTES + 1)
+    if len(body) > MAX_BODY_BYTES:
+        raise AuditError(f"{file}: larger than the limit of {MAX_BODY_BYTES >> 20} MB for a body")
+    judged, _ = judge({"body": body, "url": address, "status": status}, settings, classic=gate == GateName.classic)
+    found = judged.select("verdict", "rule", "reason").row(0, named=True)
+    if as_json:
+        print(json.dumps(found))
+    else:
+        show(
+            lambda width: [
+                Text.assemble(
+                    label(found["verdict"]), "  ", plain(found["reason"]), plain(f" ({found['rule']})", "dim")
+                )
+            ]
+        )

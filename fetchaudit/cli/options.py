@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+DEFAULT_OUT = "fetchaudit-out"
+
+
+class GateName(StrEnum):
+    default = "default"
+    classic = "classic"
+
+
+Out = Annotated[str, Option(metavar="DIR", help="Folder or s3:// prefix of the tables.")]
+GateChoice = Annotated[GateName, Option(help="classic is the three-check baseline, with no drift.")]
+ConfigFile = Annotated[
+    Path | None, Option(metavar="FILE", help="TOML config. Default: fetchaudit.toml or pyproject.toml in this folder.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+All = Annotated[bool, Option("--all", help="Show what is left out for brevity.")]
+Since = Annotated[
+    str | None, Option(metavar="TIME", help="Report only from this UTC time, or age: 2026-03-01, 24h, 7d.")
+]
+Until = Annotated[str | None, Option(metavar="TIME", help="Report only up to this time or age.")]
+Hosts = Annotated[list[str] | None, Option("--host", metavar="NAME", help="Report only this host and its subdomains.")]
+MaxGarbage = Annotated[
+    float | None,
+    Option(min=0, max=100, metavar="PERCENT", help="Exit 1 if more of the reported successful fetches were garbage."),
+]
+MaxPoisoned = Annotated[
+    int | None, Option(min=0, metavar="N", help="Exit 1 if more reported runs have a poisoned answer.")
+]
+Strict = Annotated[bool, Option("--strict", help="Exit 1 if any line or file was rejected.")]
+
+
+def unless_default(out: str) -> str | None:
+    """What the commands that we suggest have to repeat."""
+    return None if out == DEFAULT_OUT else out

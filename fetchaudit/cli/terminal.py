@@ -1,0 +1,57 @@
+"""Results go to standard output; progress and warnings to standard error."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from fetchaudit.pipeline.workers import Progress
+from fetchaudit.report.text import printable
+
+_WIDEST = 140
+
+
+def _console(*, stderr: bool = False) -> Console:
+    # rich alone would keep bold and dim under NO_COLOR.
+    return Console(
+        stderr=stderr,
+        highlight=False,
+        markup=False,
+        emoji=False,
+        color_system=None if os.environ.get("NO_COLOR") else "auto",
+    )
+
+
+def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
+    """`view` takes the width. Loose lines are left for the terminal to wrap, so that commands can be copied whole."""
+    console = _console()
+    console.width = min(console.width, _WIDEST)
+    for part in list(view(console.width)):
+        console.print(part, soft_wrap=isinstance(part, Text))
+
+
+def warn(message: str) -> None:
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=_console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Listing files", total=None)
+        # A bar that reaches its total stops its clock for good.
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total + 1e-3)
