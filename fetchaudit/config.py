@@ -27,7 +27,7 @@ class Thresholds(Struct, frozen=True):
     history: Annotated[int, Meta(ge=1, le=1000)] = 21
     min_history: Positive = 3
     collapse_share: Share = 0.25
-    replaced_similarity: Share = 0.25
+    replaced_similarity: Share = 0.2
     stub_chars: Count = 1000
     settle_after: Positive = 3
     host_urls: Annotated[int, Meta(ge=2)] = 5

@@ -49,6 +49,8 @@ class Record(msgspec.Struct, gc=False):
 
 
 ID_SEPARATOR = "\x1f"
+# Stands for a trace that has spans but no step, so that its run is still counted.
+PLACEHOLDER_STEP = "(no content)"
 
 _NOT_TEXT: Columns = {
     **dict.fromkeys(("position", "item", "sequence", "status", "content_length"), COUNT),

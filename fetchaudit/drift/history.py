@@ -82,7 +82,7 @@ class _Comparison:
         elif self.sample.kind in _STRUCTURED:
             yield from self._shape()
         else:
-            yield from self._collapse()
+            yield from self._page_collapse()
             yield from self._replaced()
 
     @cached_property
@@ -113,27 +113,34 @@ class _Comparison:
             yield from self._collapse(0.4)
 
     def _shape(self) -> Iterator[Finding]:
-        keys = _key_set(self.sample.keys)
-        usual = frozenset.intersection(*(_key_set(past.keys) for past in self.alike)) - {EMPTY_LIST}
-        if EMPTY_LIST in keys and (keys & usual or keys == {EMPTY_LIST}):
-            # The keys of a list's items go with the items, and a feed whose size swings is sometimes empty.
+        keys, past_keys = _key_set(self.sample.keys), [_key_set(past.keys) for past in self.alike]
+        # The keys of a list's items go with the items.
+        usual = frozenset.intersection(*([keys for keys in past_keys if EMPTY_LIST not in keys] or past_keys))
+        usual -= {EMPTY_LIST}
+        if EMPTY_LIST in keys and (keys & usual or keys == {EMPTY_LIST} or keys in past_keys):
+            # A feed whose size swings is sometimes empty.
             if self.is_steady and self.sample.chars < 0.6 * self.least:
                 yield Finding("list_emptied", f"an empty list in {self._against_sizes()}")
             return
         gone = usual - keys
-        if usual and (
-            gone == usual or (self.is_steady and 2 * len(gone) > len(usual) and 2 * self.sample.chars < self.least)
-        ):
+        has_shrunk = self.is_steady and 2 * self.sample.chars < self.least
+        if usual and (gone == usual or (has_shrunk and 2 * len(gone) > len(usual))):
             names = ", ".join(sorted(gone)[:4]) + (", …" if len(gone) > 4 else "")
-            yield Finding("keys_gone", f"no {names}, which the last {len(self.alike)} fetches all had")
+            yield Finding("keys_gone", f"no {names}, which the last {len(self.alike)} fetches had")
+        # With its shape intact, a feed may simply have less to report.
         if self.is_steady:
-            yield from self._collapse()
+            yield from self._collapse(1.0 if len(self.alike) >= _WELL_KNOWN else 0.4)
         elif len(self.alike) >= 2 * _WELL_KNOWN:
-            yield from self._collapse(0.1)
+            yield from self._collapse(0.06)
 
-    def _collapse(self, strictness: float = 1.0) -> Iterator[Finding]:
-        share = self.limits.collapse_share * strictness * (1.0 if self.is_steady else 0.6)
-        if self.least >= _TERSE_CHARS and self.sample.chars < share * self.least:
+    def _page_collapse(self) -> Iterator[Finding]:
+        """The less a page's size has moved, the smaller the drop that counts."""
+        recent = [past.chars for past in self.alike[-_WELL_KNOWN:]]
+        is_fixed = len(recent) > _WELL_KNOWN // 2 and max(recent) <= 1.05 * min(recent)
+        return self._collapse(1.6 if is_fixed else 1.0 if self.is_steady else 0.6)
+
+    def _collapse(self, leeway: float) -> Iterator[Finding]:
+        if self.least >= _TERSE_CHARS and self.sample.chars < min(0.9, leeway * self.limits.collapse_share) * self.least:
             yield Finding("text_collapse", self._against_sizes())
 
     def _replaced(self) -> Iterator[Finding]:

@@ -94,7 +94,7 @@ def with_holdings(records: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
         visible = given.clear(rows.height)
         if is_markup.any():
             visible = visible.scatter(is_markup.arg_true(), visible_text(given.filter(is_markup))["text"])
-        return rows.with_columns(holdings(given, visible))
+        return rows.with_columns(holdings(given.fill_null("") + " " + rows["url"].fill_null(""), visible))
 
     blank = records.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in HOLDINGS.items())
     return on_rows(blank, wanted & pl.col("kind").fill_null("fetch").is_in(GIVEN_KINDS), extract)

@@ -1,6 +1,5 @@
 """Infers edges, each with quoted evidence, for runs that declare none. One pass over each run."""
 
-from collections import deque
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ from fetchaudit.provenance.mentions import Mention
 from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNUSABLE, UNUSABLE, Verdict
 
 # An invented value is laid to this many of the latest failures, which keeps the number of edges linear.
-BLAMED_FETCHES = 3
+BLAMED_FETCHES = 8
 
 
 class _Step(NamedTuple):
@@ -38,6 +37,8 @@ class _Origin(NamedTuple):
     kind: str
     carries: Carries = Carries.POISON
     tainted: bool = True
+    # The agent stated it first.
+    invented: bool = False
 
 
 def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
@@ -78,13 +79,13 @@ class _Walk:
     def __init__(self, finished: dict[str, "_Walk"]) -> None:
         self._finished = finished
         self._origins: dict[int, _Origin] = {}
-        self._failures: deque[int] = deque(maxlen=BLAMED_FETCHES)
+        # The latest failure of each page that was never read, in this turn.
+        self._failures: dict[int, int] = {}
         self._awaiting_retry: set[int] = set()
-        self._has_answered = False
         self.last_answer: int | None = None
 
     def take(self, step: _Step) -> Iterator[Edge]:
-        if step.kind == "prompt" and self._has_answered:
+        if step.kind == "prompt" and self.last_answer is not None:
             self._failures.clear()
         if step.kind not in GIVEN_KINDS:
             yield from self._own_work(step)
@@ -96,7 +97,7 @@ class _Walk:
         else:
             self._source(step)
         if step.is_answer:
-            self.last_answer, self._has_answered = step.row, True
+            self.last_answer = step.row
 
     def _source(self, step: _Step) -> None:
         origin = _Origin(step.row, "uses_value", tainted=False)
@@ -107,23 +108,28 @@ class _Walk:
             self._origins[step.page] = origin._replace(kind="cites")
 
     def _bad_fetch(self, step: _Step) -> None:
-        is_cut = step.verdict == Verdict.TRUNCATED
-        carries = Carries.SUSPICION if is_cut else Carries.POISON
         for key in step.values or ():
-            self._origins.setdefault(key, _Origin(step.row, "uses_value", carries))
-        if step.page is not None and not step.is_read:
-            self._origins[step.page] = _Origin(step.row, "cites_truncated" if is_cut else "cites_unread", carries)
-            (self._awaiting_retry.add if step.is_retried else self._awaiting_retry.discard)(step.page)
-            self._failures.append(step.row)
+            self._origins.setdefault(key, _Origin(step.row, "uses_value"))
+        if step.page is None or step.is_read:
+            return
+        if step.verdict == Verdict.TRUNCATED:
+            self._origins[step.page] = _Origin(step.row, "cites_truncated", Carries.SUSPICION)
+        else:
+            self._origins[step.page] = _Origin(step.row, "cites_unread")
+        (self._awaiting_retry.add if step.is_retried else self._awaiting_retry.discard)(step.page)
+        self._failures.pop(step.page, None)
+        self._failures[step.page] = step.row
+        if len(self._failures) > BLAMED_FETCHES:
+            del self._failures[next(iter(self._failures))]
 
     def _sub_agents_answer(self, step: _Step, child: "_Walk") -> None:
         """What the sub-agent had from good pages is sound. The rest is as good as its answer."""
         for key in step.values or ():
             theirs = child._origins.get(key)
             if theirs and theirs.tainted:
-                self._origins.setdefault(key, _Origin(step.row, "repeats_value", theirs.carries))
+                self._origins.setdefault(key, theirs._replace(row=step.row, invented=False))
             else:
-                self._origins.setdefault(key, _Origin(step.row, "own", tainted=False))
+                self._origins.setdefault(key, _Origin(step.row, "vouched", tainted=False))
         for key, theirs in child._origins.items():
             if theirs.kind in ("cites_unread", "cites_truncated"):
                 self._origins.setdefault(key, theirs)
@@ -135,34 +141,33 @@ class _Walk:
             if row not in edges or edges[row].carries < carries:
                 edges[row] = Edge(row, step.row, kind, _evidence(kind, mention), carries)
 
-        unsourced, used, poisoned = [], [], False
-        for mention in (Mention(**fields) for fields in step.mentions or ()):
-            origin = self._origins.get(mention.key)
-            if origin is None:
-                unsourced += [mention] if mention.sort != "url" else []
-            elif self._counts(mention, origin, step):
-                draw(origin.row, origin.kind, origin.carries, mention)
-                poisoned |= origin.tainted and origin.carries == Carries.POISON
-                used += [(mention.key, origin.carries)] if origin.tainted and mention.sort != "url" else []
-        # The next step to use a tainted value is taken to have it from this one.
-        for key, carries in used:
-            self._origins[key] = _Origin(step.row, "repeats_value", carries)
-        for mention in unsourced:
-            if mention.excused:
+        mentions = [Mention(**fields) for fields in step.mentions or () if not fields["excused"]]
+        known = [(mention, origin) for mention in mentions if (origin := self._origins.get(mention.key))]
+        new = [mention for mention in mentions if mention.sort != "url" and mention.key not in self._origins]
+        poisoned = False
+        for mention, origin in known:
+            if not self._shows_use(mention, origin, step):
                 continue
-            for failure in self._failures:
+            draw(origin.row, origin.kind, origin.carries, mention)
+            if origin.tainted and mention.sort != "url":
+                poisoned |= origin.carries == Carries.POISON
+                # The next step to use the value is taken to have it from this one.
+                self._origins[mention.key] = origin._replace(row=step.row, kind="repeats_value")
+            for failure in self._failures.values() if origin.invented else ():
+                if failure > origin.row:
+                    draw(failure, "unsourced_value", Carries.SUSPICION, mention)
+        for mention in new if self._failures or poisoned else ():
+            for failure in self._failures.values():
                 draw(failure, "unsourced_value", Carries.SUSPICION, mention)
+            # A new figure beside a poisoned one is taken to be worked out from it.
             carries = Carries.POISON if poisoned and mention.sort == "rare" else Carries.SUSPICION
-            tainted = bool(self._failures) or poisoned
-            self._origins[mention.key] = _Origin(step.row, "repeats_value" if tainted else "own", carries, tainted)
+            self._origins[mention.key] = _Origin(step.row, "repeats_value", carries, invented=True)
         yield from edges.values()
 
-    def _counts(self, mention: Mention, origin: _Origin, step: _Step) -> bool:
-        if mention.excused or origin.kind == "own":
-            return False
+    def _shows_use(self, mention: Mention, origin: _Origin, step: _Step) -> bool:
         if mention.sort == "url":
             return step.is_answer or mention.key not in self._awaiting_retry
-        return mention.sort == "rare" or origin.kind == "repeats_value"
+        return origin.kind == "repeats_value" or (mention.sort == "rare" and origin.kind == "uses_value")
 
 
 def _evidence(kind: str, mention: Mention) -> str:

@@ -22,6 +22,8 @@ _VALUE = (
 )
 _URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
 _URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|(?<![A-Za-z0-9])(?:{_VALUE})")
+_VALUES = re.compile(_VALUE)
+_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) )\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (
     r"(?i)\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|n['’]t able|fail(?:ed|s|ure|ing)|blocked|blocking|denied"
@@ -34,6 +36,7 @@ _SAYS_FAILURE = re.compile(_FAILURE)
 _SAYS_TRYING = re.compile(r"(?i)\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt\w*)\b")
 _FAILED_AT = r"(?i)fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool"
 _LIST_NUMBER = re.compile(r"[\s#*>(\[|-]*(?:step |part |section |phase )?", re.IGNORECASE)
+_LEAST_ID_CHARS = 7
 _QUOTE_MARGIN = 50
 _MOST_MENTIONS = 2000
 
@@ -123,17 +126,24 @@ def _find(text: str) -> Iterator[tuple[str, str, bool, bool]]:
         for match in matches:
             is_url, shown = bool(match["url"]), match[0].rstrip(".,;:!?")
             excused = failed or (is_url and trying)
-            if (shown, excused) not in seen and len(seen) < _MOST_MENTIONS and not _numbers_a_list(sentence, match):
-                seen.add((shown, excused))
-                yield shown, _around(sentence, match), is_url, excused
+            if (shown, excused) in seen or len(seen) >= _MOST_MENTIONS or not (is_url or _is_claim(sentence, match)):
+                continue
+            seen.add((shown, excused))
+            quote = _around(sentence, match)
+            yield shown, quote, is_url, excused
+            # An id in a link can be invented like any other value.
+            for value in _VALUES.findall(shown) if is_url else ():
+                if len(value) >= _LEAST_ID_CHARS:
+                    yield value, quote, False, excused
 
 
-def _numbers_a_list(sentence: str, match: re.Match[str]) -> bool:
+def _is_claim(sentence: str, match: re.Match[str]) -> bool:
+    """Not the number of a list item, a heading, a footnote or a line of code."""
     before, after = sentence[max(0, match.start() - 20) : match.start()], sentence[match.end() : match.end() + 2]
-    if before.endswith(("[", "[^")) and after.startswith("]") and not match["url"]:
-        return True
+    if _POINTER.search(before) or (before.endswith(("[", "[^")) and after.startswith("]")):
+        return False
     at_start = match.start() <= 20 and _LIST_NUMBER.fullmatch(before)
-    return bool(at_start) and len(match[0]) <= 4 and (after in (". ", ") ", ": ") or "#" in before)
+    return not (at_start and len(match[0]) <= 4 and (after in (". ", ") ", ": ") or "#" in before))
 
 
 def _around(sentence: str, match: re.Match[str]) -> str:

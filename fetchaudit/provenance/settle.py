@@ -4,6 +4,7 @@ from itertools import groupby
 
 import polars as pl
 
+from fetchaudit.records import PLACEHOLDER_STEP
 from fetchaudit.schema import TEXT
 
 _STEP = ("run_id", "step_id")
@@ -47,7 +48,7 @@ def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
         .sort("ts", *_FILE_ORDER)
         .unique(_STEP, keep="first")
     )
-    return pl.concat([originals, copies])
+    return pl.concat([originals, copies]).filter((step_id != PLACEHOLDER_STEP) | (pl.len().over("run_id") == 1))
 
 
 def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:

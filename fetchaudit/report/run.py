@@ -38,7 +38,8 @@ def run_view(dag: Dag, width: int, *, in_full: bool) -> Iterator[RenderableType]
 
     has_parent = {child for children in dag.sound.values() for child in children}
     sources = [node for node, step in dag.steps.items() if step["state"] not in HURT and node not in has_parent]
-    sources = [node for node in sources if dag.sound.get(node) or dag.steps[node]["kind"] == "fetch"]
+    kinds = {node: dag.steps[node]["kind"] for node in sources}
+    sources = [node for node, kind in kinds.items() if kind == "fetch" or (dag.sound.get(node) and kind != "prompt")]
     sources.sort(key=lambda node: (dag.steps[node]["kind"] != "fetch", not dag.sound.get(node)))
     yield from _section(
         "What still stands", "", Forest(dag, dag.sound, most=most and 3, is_harm=False), sources, most and 3

@@ -9,7 +9,7 @@ from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect, Json, 
 from fetchaudit.readers.dialects.messages import Call, Event, Returned, Said, events, is_message
 from fetchaudit.readers.dialects.tools import text_of, tool_records
 from fetchaudit.readers.lenient import unstring
-from fetchaudit.records import Record
+from fetchaudit.records import PLACEHOLDER_STEP, Record
 
 _REMEMBERED_COPIES = 100_000
 
@@ -43,7 +43,7 @@ class SpanDialect(Dialect):
                 raise BadRecord("a span has no trace id or no span id")
             steps = list(self._steps(span))
             self.context.tally.irrelevant += not steps
-            for step in steps:
+            for step in steps or [Record(step_id=PLACEHOLDER_STEP, kind="tool", ts=span.start, copy=True)]:
                 step.run_id = step.family = span.run_id
                 if not step.copy or self._is_earliest(step):
                     yield step
@@ -61,34 +61,17 @@ class SpanDialect(Dialect):
     def _steps(self, span: Span) -> Iterator[Record]:
         end = span.end or span.start
         if span.role == "tool":
-            output = unstring(span.output)
-            is_message_or_string = (
-                isinstance(output, str) or dig(output, "tool_call_id") or dig(output, "data", "tool_call_id")
-            )
-            returned = (
-                next((e for e in _events(output, "tool") if isinstance(e, Returned)), None)
-                if is_message_or_string
-                else None
-            )
-            call = Call(span.call_id or (returned and returned.id) or span.span_id, span.name, span.input)
-            content = returned.content if returned else span.output
-            yield from self._tool_steps(
-                call, content, span.error or (returned.error if returned else None), end, copy=False
-            )
-            return
-        if span.role == "model" or span.is_root:
+            returned = _returned(span.output)
+            call = Call(span.call_id or returned.id or span.span_id, span.name, span.input)
+            yield from self._tool_steps(call, returned.content, span.error or returned.error, end, copy=False)
+        elif span.role == "model" or span.is_root:
             yield from self._input_steps(span)
-            said = [
-                event.text
-                for event in _events(span.output, "assistant")
-                if isinstance(event, Said) and event.role == "assistant"
-            ]
+            output = _events(span.output, "assistant")
+            said = [event.text for event in output if isinstance(event, Said) and event.role == "assistant"]
             if span.role == "model" and said:
                 yield Record(step_id=span.span_id, kind="model", text="\n".join(said), ts=end)
             elif said:
                 yield Record(step_id=span.span_id, kind="answer", text=said[-1], ts=end)
-            elif span.is_root and span.role != "model":
-                yield Record(step_id=span.span_id, kind="prompt", text=span.name, ts=span.start)
 
     def _input_steps(self, span: Span) -> Iterator[Record]:
         calls: dict[str | None, Call] = {}
@@ -110,6 +93,14 @@ class SpanDialect(Dialect):
         for number, record in enumerate(records):
             record.step_id, record.ts, record.copy = f"{call.id}.{number}" if number else call.id, time, copy
         return records
+
+
+def _returned(output: object) -> Returned:
+    """A tool span's output may be a tool message, with the id of its call."""
+    value = unstring(output)
+    if isinstance(value, str) or dig(value, "tool_call_id") or dig(value, "data", "tool_call_id"):
+        return next((event for event in _events(value, "tool") if isinstance(event, Returned)), Returned(None, output))
+    return Returned(None, output)
 
 
 def _events(payload: object, role: str) -> list[Event]:

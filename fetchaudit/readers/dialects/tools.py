@@ -34,7 +34,7 @@ def tool_records(tool: str, arguments: object, result: object, error: str | None
     if isinstance(inner := named.get("tool_name"), str) and "params" in named:
         tool, named = inner, _arguments(named["params"])
     name = plain(tool.rsplit("__")[-1])
-    text = text_of(result)
+    text = text_of(_unwrapped(result))
     if _WRITES.search(name):
         written = first(named, "content", "contents", "file_text", "new_string", "new_str", "text", "edits")
         return [Record(kind="write", tool=tool, text=text_of(written))]
@@ -52,6 +52,12 @@ def tool_records(tool: str, arguments: object, result: object, error: str | None
     fetches = [_fetch(tool, url, text, error) for url in urls]
     fetches[0].paged = bool(named.get("start_index")) or name.startswith("find")
     return fetches
+
+
+def _unwrapped(result: object) -> object:
+    """Tracers put a tool's result under a key of their own, and often log that as a string."""
+    value = unstring(result) if isinstance(result, str) and result.startswith('{"output":') else None
+    return value if isinstance(value, dict) and len(value) == 1 else result
 
 
 def is_fetch_tool(tool: str, context: Context) -> bool:
