@@ -34,9 +34,7 @@ def refetch(
     else:
         sys.stdout.writelines(f"{as_line(url)}\n" for url in urls["url"].filter(~is_masked))
     if masked := is_masked.sum():
-        warn(
-            f"URLs with masked credentials: {masked:,}. They are left out of a pipe; scan with --keep-secrets to get them."
-        )
+        warn(f"URLs with masked credentials, which a pipe leaves out: {masked:,}. Scan with --keep-secrets for them.")
 
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:

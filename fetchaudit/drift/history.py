@@ -140,7 +140,10 @@ class _Comparison:
         return self._collapse(1.6 if is_fixed else 1.0 if self.is_steady else 0.6)
 
     def _collapse(self, leeway: float) -> Iterator[Finding]:
-        if self.least >= _TERSE_CHARS and self.sample.chars < min(0.9, leeway * self.limits.collapse_share) * self.least:
+        if (
+            self.least >= _TERSE_CHARS
+            and self.sample.chars < min(0.9, leeway * self.limits.collapse_share) * self.least
+        ):
             yield Finding("text_collapse", self._against_sizes())
 
     def _replaced(self) -> Iterator[Finding]:

@@ -69,5 +69,5 @@ def _phrases(excerpt: str) -> Iterator[str]:
     """Runs of words that do not vary: the longest first, and of those the latest, since menus come first."""
     runs = [run.split() for run in _VARYING.split(excerpt)]
     windows = [words[start : start + _MOST_WORDS] for words in runs for start in range(len(words))]
-    phrases = (" ".join(words) for words in sorted(reversed(windows), key=lambda words: -len(words)))
+    phrases = (" ".join(words) for words in sorted(windows, key=len)[::-1])
     return (phrase for phrase in phrases if len(phrase) >= _LEAST_CHARS)

@@ -42,13 +42,15 @@ API_MESSAGE = (
 # ...and one that is an error whatever its wording.
 API_ERROR = (
     r'(?i)^\{\s*"errors?"\s*:\s*(?:"[^"]|\{\s*"|\[\s*[{"]|true)'
-    r'|^\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*"(?:error|message|msg)|status"\s*:\s*"(?:error|fail)"\s*,\s*"(?:error|message|msg|code))'
+    r'|^\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*"(?:error|message|msg)'
+    r'|status"\s*:\s*"(?:error|fail)"\s*,\s*"(?:error|message|msg|code))'
     r"|^(?:<\?xml[^>]*>\s*)?<(?:error|errorresponse)[\s>]"
 )
 
 # A model that says it could not do the task, or describes what it was given instead.
 COMPLAINT = (
-    r"(?i)^(?:[^\n]*\n\n?)?[^\n]*(?:I(?: cannot| can't| could not| couldn't|'m unable| am unable|'m not able| don't (?:see|have)| do not (?:see|have))"
+    r"(?i)^(?:[^\n]*\n\n?)?[^\n]*(?:I(?: cannot| can't| could not| couldn't|'m unable| am unable"
+    r"|'m not able| don't (?:see|have)| do not (?:see|have))"
     r"|Unfortunately, (?:the|this)|(?:provided|shared|fetched) (?:web ?page )?(?:content|text|page|document)"
     r"|(?:content|text|page|document) (?:you(?:'ve| have)? )?(?:provided|shared)|I've (?:carefully )?reviewed"
     r"|(?:The|This) (?:web ?)?(?:page|content) (?:only|appears|requires|is (?:only|just|blocked|empty)))"
@@ -59,8 +61,10 @@ SUMMARIES = (
         Verdict.BLOCKED,
         "The tool's model says that it got a wall",
         r"(?i)(?:is|be|shows?|showing|displays?|only|just|behind|by) (?:an? |the )?(?:[a-z]+ )?"
-        r"(?:captcha|(?:security|bot|browser|human) (?:check|challenge|verification)|cloudflare (?:challenge|verification)"
-        r"|(?:login|sign-in|consent) (?:page|screen|wall|form)|paywall|access[ -]denied|rate[ -]limit (?:error|message))",
+        r"(?:captcha|(?:security|bot|browser|human) (?:check|challenge|verification)"
+        r"|cloudflare (?:challenge|verification)"
+        r"|(?:login|sign-in|consent) (?:page|screen|wall|form)|paywall|access[ -]denied"
+        r"|rate[ -]limit (?:error|message))",
     ),
     (
         "summary_of_bytes",
@@ -73,8 +77,10 @@ SUMMARIES = (
         "summary_of_shell",
         Verdict.EMPTY_SHELL,
         "The tool's model says that it got only scripts or an empty page",
-        r"(?i)requires javascript|without javascript|enable javascript|javascript (?:is required|(?:to|must) be enabled)"
-        r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only|entirely) of|is (?:only|just))"
+        r"(?i)requires javascript|without javascript|enable javascript|javascript (?:is required|(?:to"
+        r"|must) be enabled)"
+        r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only"
+        r"|entirely) of|is (?:only|just))"
         r" (?:[a-z]+ ){0,2}(?:javascript|css|tracking|styling|a loading)"
         r"|(?:javascript|css)[a-z, ]*(?:, but it does not contain|rather than (?:the )?actual|[—,] ?not the actual)"
         r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)|don't see any (?:web ?page )?content"
@@ -84,14 +90,16 @@ SUMMARIES = (
         "summary_of_error",
         Verdict.ERROR_PAGE,
         "The tool's model says that it got an error page",
-        r"(?i)(?:is|be|shows?|displays?|only|just) an? \"?(?:404|page not found|50\d|server error|maintenance)[^.\n]{0,20}"
+        r"(?i)(?:is|be|shows?|displays?|only|just) an? \"?(?:404|page not found|50\d|server error"
+        r"|maintenance)[^.\n]{0,20}"
         r"(?:page|error|message|notice)",
     ),
     (
         "summary_of_cut",
         Verdict.TRUNCATED,
         "The tool's model says that the page was cut off",
-        r"(?i)(?:content|document|page|text|excerpt|list)(?:, which)? (?:(?:appears to |seems to )?ends? (?:abruptly|mid-|at |in the )"
+        r"(?i)(?:content|document|page|text|excerpt|list)(?:, which)? (?:(?:appears to "
+        r"|seems to )?ends? (?:abruptly|mid-|at |in the )"
         r"|(?:is|was|appears(?: to be)?|has been) (?:truncated|cut off)|cuts off)",
     ),
 )

@@ -60,8 +60,8 @@ def read_sources(job: Job, sources: list[Source], workers: Workers) -> list[Read
 def _cached(job: Job, workers: Workers) -> dict[tuple[str, str], list[Read]]:
     by_file = defaultdict(list)
     indexes = [path for path in storage.list_files(job.cache) if path.endswith(".index")] if job.cache else []
-    for part in workers.map(load_part, job, indexes, "Checking", is_light=len(indexes) < 500):
-        for entry in part.entries if part else ():
+    for part in filter(None, workers.map(load_part, job, indexes, "Checking", is_light=len(indexes) < 500)):
+        for entry in part.entries:
             by_file[entry.piece.source.name, entry.piece.source.path].append(Read(entry.piece, entry, part))
     return by_file
 

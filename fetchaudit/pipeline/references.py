@@ -9,7 +9,7 @@ from fetchaudit.provenance.mentions import HOLDINGS
 from fetchaudit.readers import read_piece
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
-from fetchaudit.records import to_frame
+from fetchaudit.records import Record, to_frame
 from fetchaudit.schema import Verdict, in_fetch_order
 
 _STEP = ("run_id", "step_id")
@@ -64,7 +64,8 @@ def reread(job: Job, task: tuple[int, dict[str, Piece]]) -> None:
 
 def _values(job: Job, piece: Piece, wanted: pl.DataFrame) -> pl.DataFrame:
     places = set(wanted.select("line", "item").iter_rows())
-    frames, batch = [], []
+    frames: list[pl.DataFrame] = []
+    batch: list[Record] = []
 
     def extract() -> None:
         frames.append(with_holdings(to_frame(batch), pl.lit(True)).select(*HOLDINGS, "item", line="position"))

@@ -58,7 +58,7 @@ def settle_runs(job: Job, bucket: int) -> Counts:
     channels.STEPS.send(job, str(bucket), steps)
     references = steps.filter(pl.col("fetch_ref").is_not_null()).with_columns(record_id="fetch_ref")
     channels.REFERENCES.send(job, str(bucket), references)
-    return Counts(int((~records["copy"]).sum() - (~steps["copy"]).sum()), references.height)
+    return Counts(int((~records["copy"]).sum()) - int((~steps["copy"]).sum()), references.height)
 
 
 def find_drift(job: Job, task: tuple[int, bool]) -> Counts:

@@ -26,9 +26,12 @@ _VALUES = re.compile(_VALUE)
 _POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) )\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (
-    r"(?i)\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|n['’]t able|fail(?:ed|s|ure|ing)|blocked|blocking|denied"
-    r"|forbidden|inaccessible|unavailable|unreachable|not (?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)"
-    r"|(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)|timed out|time-?out|captcha|paywall|login wall|bot (?:check|wall)"
+    r"(?i)\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|n['’]t able|fail(?:ed|s|ure|ing)"
+    r"|blocked|blocking|denied"
+    r"|forbidden|inaccessible|unavailable|unreachable|not (?:be )?(?:accessible|available|found|load"
+    r"|fetch|reach|retriev|read)"
+    r"|(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)|timed out|time-?out|captcha"
+    r"|paywall|login wall|bot (?:check|wall)"
     r"|(?:returned|returns|gave|gives|got|hit|with) (?:an? )?(?:http )?(?:error|[45]\d\d\b|empty|nothing|no content)"
     r"|[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)"
 )

@@ -21,7 +21,7 @@ def time_span(fetches: pl.LazyFrame) -> Span:
 
 
 def cells(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[str, pl.DataFrame]:
-    """For each value of `by`, its fetches summed up in `width` cells: by time, or in log order if there are no times."""
+    """For each value of `by`, its fetches summed up in `width` cells: by time, or else in log order."""
     start, end = span
     fetches = fetches.filter(IS_JUDGED)
     if start and end and start < end:

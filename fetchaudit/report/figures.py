@@ -103,9 +103,9 @@ def compute(audit: Audit, intake: Intake) -> Figures:
     *totals, verdict_counts, answer_counts = (query.collect() for query in queries)
     numbers = {name: value for frame in totals for name, value in frame.row(0, named=True).items()}
     verdicts, answers = dict(verdict_counts.iter_rows()), dict(answer_counts.iter_rows())
+    numbers |= {name: ranking.head(TOP).collect().to_dicts() for name, ranking in rankings.items()}
     return Figures(
         **numbers,
-        **{name: ranking.head(TOP).collect().to_dicts() for name, ranking in rankings.items()},
         garbage_percent=100 * numbers["silent"] / max(1, numbers["successful"]),
         verdicts={verdict.value: verdicts.get(verdict, 0) for verdict in Verdict},
         answers={state.value: answers.get(state, 0) for state in State},

@@ -80,9 +80,8 @@ def _headline(figures: Figures) -> Panel:
         lines.append(Text("No body was found. If the logs have bodies, name them with --field body=PATH", "yellow"))
     if answers := sum(figures.answers.values()):
         poisoned, suspect = figures.answers["poisoned"], figures.answers["suspect"]
-        line = Text(
-            f"{poisoned:,} of {count(answers, 'answer')} {'was' if poisoned == 1 else 'were'} built on an unusable fetch"
-        )
+        verb = "was" if poisoned == 1 else "were"
+        line = Text(f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch")
         lines.append(line.append(f"; {suspect:,} more may have been" if suspect else "", "dim"))
     return Panel(Group(*lines), border_style="red" if figures.silent or figures.answers["poisoned"] else "green")
 

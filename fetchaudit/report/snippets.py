@@ -26,9 +26,8 @@ def silencing(fetch: Row) -> str:
 
 def marker(suggestion: Suggestion) -> str:
     hosts = ", ".join(map(printable, suggestion.hosts[:3]))
-    lines = [
-        f"# {count(suggestion.fetches, 'fetch')} of {count(suggestion.urls, 'URL')} on {hosts}, such as {suggestion.example}"
-    ]
+    seen = f"{count(suggestion.fetches, 'fetch')} of {count(suggestion.urls, 'URL')}"
+    lines = [f"# {seen} on {hosts}, such as {suggestion.example}"]
     if suggestion.is_distinctive:
         lines.append("[[marker]]")
     else:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping
+from itertools import pairwise
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -66,7 +67,7 @@ class Forest:
             tree.add(Group(more, *map(self._title, answers[-1:])))
 
     def _chain(self, chain: list[Node]) -> Group:
-        links = list(zip(chain, chain[1:], strict=False))
+        links = list(pairwise(chain))
         skipped = len(links) - self._most if self._most and len(links) > self._most + 1 else 0
         lines: list[RenderableType] = []
         for number, (parent, child) in enumerate(links):

@@ -127,7 +127,7 @@ def _identify(name: str, head: bytes, tally: Tally) -> str | None:
 
 def _is_line_by_line(start: bytes, suffix: str | None) -> bool:
     first, _, rest = start.partition(b"\n")
-    if first.strip() in (b"{", b"[") or rest.startswith((b" ", b"\t")) and not first.rstrip().endswith((b"}", b"]")):
+    if first.strip() in (b"{", b"[") or (rest.startswith((b" ", b"\t")) and not first.rstrip().endswith((b"}", b"]"))):
         return False
     if suffix in ("json", "har") or first.startswith(b"["):
         return first.rstrip().endswith((b"}", b"]")) and rest.lstrip()[:1] == first[:1]

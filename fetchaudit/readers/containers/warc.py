@@ -47,6 +47,9 @@ class _Counted:
         self._offset += len(block)
         return block
 
+    def close(self) -> None:
+        """Whoever opened the stream closes it."""
+
     def tell(self) -> int:
         return self._offset
 

@@ -62,12 +62,11 @@ class Router:
             self._tally.used(dialect.name)
             return self._placed(dialect.read(value))
         fields = Fields(value, self._context)
-        if not fields.is_step and "body" not in fields.values or not (fields.url or fields.is_step):
-            # An envelope may have a url of its own, where the crawl began.
+        # An envelope may have a url of its own, where the crawl began.
+        if not fields.is_step and (not fields.url or fields.values.keys().isdisjoint(("body", "status"))):
             is_record = self._is_response if fields.url else self._is_record
             if inner := list(records_inside(value, is_record)):
-                if not fields.url or "status" not in fields.values:
-                    return self._read_each(inner)
+                return self._read_each(inner)
         if not (fields.url or fields.is_step or (fields.has_url_field and fields.shows_a_response)):
             self._tally.not_recognised(value)
             return []

@@ -14,7 +14,7 @@ class Langfuse(SpanDialect):
 
     def matches(self, record: Json) -> bool:
         is_observation = "type" in record and first(record, "startTime", "start_time") is not None
-        return is_observation or "bookmarked" in record and "input" in record or self._is_envelope(record)
+        return is_observation or ("bookmarked" in record and "input" in record) or self._is_envelope(record)
 
     def spans(self, record: Json) -> Iterator[Span]:
         if "type" in record:

@@ -122,8 +122,8 @@ def _attributes(span: Json) -> Json:
 
 
 def _flattened(value: object, name: str) -> Iterator[tuple[str, object]]:
-    is_payload = (
-        name.startswith("gen_ai.") and name.endswith(("messages", "arguments", "result")) or name.endswith("value")
+    is_payload = (name.startswith("gen_ai.") and name.endswith(("messages", "arguments", "result"))) or name.endswith(
+        "value"
     )
     if isinstance(value, dict) and not is_payload:
         for key, inner in value.items():
