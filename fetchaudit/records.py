@@ -52,6 +52,7 @@ ID_SEPARATOR = "\x1f"
 # Stands for a trace that has spans but no step, so that its run is still counted.
 PLACEHOLDER_STEP = "(no content)"
 
+_FEW_RECORDS = 500
 _NOT_TEXT: Columns = {
     **dict.fromkeys(("position", "item", "sequence", "status", "content_length"), COUNT),
     **dict.fromkeys(("preview", "chunk", "paged", "copy"), FLAG),
@@ -66,7 +67,7 @@ def to_frame(records: Sequence[Record]) -> pl.DataFrame:
 
 
 def _column(name: str, values: tuple[object, ...]) -> pl.Series:
-    if values.count(None) == len(values):
+    if len(values) > _FEW_RECORDS and values.count(None) == len(values):
         return pl.Series(name, dtype=RECORD[name]).clear(len(values))
     if name == "ts":
         return pl.Series(name, values, COUNT).cast(TIME)

@@ -23,6 +23,12 @@ def to_arrow(data: Bytes, offsets: Positions) -> pa.Array:
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
 
 
+def every_other(strings: pa.Array) -> pa.Array:
+    """The first, the third and so on. `pa.array` is avoided because it imports pandas where that is installed."""
+    mask = pa.Array.from_buffers(pa.bool_(), len(strings), [None, pa.py_buffer(b"\x55" * (len(strings) // 8 + 1))])
+    return strings.filter(mask)
+
+
 def words_at(data: Bytes, positions: Positions) -> NDArray[np.uint64]:
     """The eight bytes at each position, as one little-endian integer."""
     every_word: NDArray[np.uint64] = np.ndarray((len(data) - 7,), "<u8", data.data, strides=(1,))

@@ -6,6 +6,7 @@ import polars as pl
 
 from fetchaudit.config import Config, Profile
 from fetchaudit.gate import tool_speech
+from fetchaudit.gate.frames import on_rows
 from fetchaudit.gate.phrases import with_phrases
 from fetchaudit.gate.rules import LOGGED_FAILURE, Rule, build_rules
 from fetchaudit.gate.signature import with_signature
@@ -21,8 +22,12 @@ _CONTEXT = {
     "final_status": pl.when(pl.col("status") >= 400).then("status").otherwise(pl.coalesce("wrapper_status", "status")),
     "paged": pl.col("paged") | pl.col("wrapper_paged").fill_null(False),
     "summary": _SUMMARY,
-    "complaint": pl.when(_SUMMARY & pl.col("lead").str.contains(tool_speech.COMPLAINT)).then(text.str.head(700)),
     "browser_error": pl.col("wrapper_warning").str.starts_with("chrome-error").fill_null(False),
+    "complaint": pl.lit(None, pl.String),
+    "api_error": pl.lit(False),
+}
+_NOT_IN_HTML = {
+    "complaint": pl.when(_SUMMARY & pl.col("lead").str.contains(tool_speech.COMPLAINT)).then(text.str.head(700)),
     "api_error": (pl.col("text_chars") <= _API_REPLY_CHARS)
     & (
         pl.when(kind == "json").then(text).str.contains(tool_speech.API_MESSAGE).fill_null(False)
@@ -44,7 +49,8 @@ _PASSED = Rule("passed", Verdict.OK, "", pl.lit(True), pl.format("{} characters 
 
 def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
     """Add `verdict`, `rule`, `reason`, `silent` and what drift needs. The order of rows is not kept."""
-    frame = with_signature(with_page_and_host(measured).with_columns(**_CONTEXT))
+    frame = with_page_and_host(measured).with_columns(**_CONTEXT)
+    frame = with_signature(on_rows(frame, kind != "html", lambda rows: rows.with_columns(**_NOT_IN_HTML)))
     if "classic_verdict" in frame.columns:
         judged = frame.with_columns(
             verdict=pl.coalesce("classic_verdict", "logged_verdict", pl.lit("UNJUDGED")),
@@ -60,23 +66,35 @@ def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
 
 
 @lru_cache(maxsize=64)
-def _compiled(profile: Profile) -> tuple[list[Rule], list[pl.Expr], list[pl.Expr]]:
-    """The rules, a column for each, and from those the first rule that holds and the names of all that object."""
+def _rulebook(profile: Profile) -> tuple[list[Rule], dict[str, pl.Expr]]:
+    """The rules, and each distinct `only_if` of theirs."""
     rules = [_LOGGED_VERDICT, *build_rules(profile), _NOT_LOGGED, _PASSED]
-    holds = [pl.when(f"holds {number}") for number in range(len(rules))]
-    objections = (
-        held.then(pl.lit(rule.name)) for held, rule in zip(holds, rules, strict=True) if rule.verdict in UNUSABLE
-    )
-    outcome = [
-        pl.coalesce(held.then(number) for number, held in enumerate(holds)).alias("rule"),
-        pl.concat_str(pl.lit(None, pl.String), *objections, separator="\n", ignore_nulls=True).alias("_rules"),
-    ]
-    return rules, [rule.when.alias(f"holds {number}") for number, rule in enumerate(rules)], outcome
+    return rules, {_name(rule.only_if): rule.only_if for rule in rules if rule.only_if is not None}
+
+
+def _name(condition: pl.Expr) -> str:
+    return f"only if {id(condition)}"
+
+
+@lru_cache(maxsize=256)
+def _compiled(profile: Profile, met: frozenset[str]) -> tuple[list[pl.Expr], list[pl.Expr]]:
+    """A column for each rule that can hold, and from those the first that does and the names of all that object."""
+    conditions, numbers, objections = [], [], []
+    for number, rule in enumerate(_rulebook(profile)[0]):
+        if rule.only_if is None or _name(rule.only_if) in met:
+            conditions.append(
+                (rule.when if rule.only_if is None else rule.only_if & rule.when).alias(f"holds {number}")
+            )
+            numbers.append(pl.when(f"holds {number}").then(number))
+            objections += [pl.when(f"holds {number}").then(pl.lit(rule.name))] * (rule.verdict in UNUSABLE)
+    names = pl.concat_str(pl.lit(None, pl.String), *objections, separator="\n", ignore_nulls=True)
+    return conditions, [pl.coalesce(numbers).alias("rule"), names.alias("_rules")]
 
 
 def _apply(profile: Profile, pages: pl.DataFrame) -> pl.DataFrame:
-    rules, conditions, outcome = _compiled(profile)
+    rules, guards = _rulebook(profile)
     pages = with_phrases(pages, profile.thresholds)
+    conditions, outcome = _compiled(profile, frozenset(met.name for met in pages.select(**guards) if met.any()))
     pages = pages.hstack(pages.with_columns(conditions).select(outcome))
     parts = []
     for (number,), rows in (pages.partition_by("rule", as_dict=True) or {(-1,): pages}).items():

@@ -1,6 +1,7 @@
 """Reduces each body to the few narrow columns that rules look at. Bodies go no further than this."""
 
 import html
+from collections.abc import Callable
 
 import polars as pl
 
@@ -15,6 +16,7 @@ TEXT_CHARS = 4000
 # Up to here a page may be a notice inside a site's menus.
 MENU_CHARS = 15_000
 MARKUP_CHARS = 20_000
+_FOOTER_CHARS = 1000
 
 _FEATURES = {
     "text": pl.String(),
@@ -37,6 +39,12 @@ _UNMEASURED = [pl.lit(None, dtype).alias(name) for name, dtype in _FEATURES.item
 
 body, text, kind, lead = pl.col("body"), pl.col("text"), pl.col("content_kind"), pl.col("lead")
 
+_DECODED = ("text", "title", "headings")
+_BLANK = "\ufeff \t\r\n"
+_SIZES = {
+    "body_bytes": body.str.len_bytes().cast(pl.Int64),
+    "body_chars": pl.when(body.str.len_bytes() <= MARKUP_CHARS).then(body).str.len_chars(),
+}
 _HTML_TAGS = (
     "!doctype html|html|head|body|meta|title|script|style|link|base|div|span|p|a|h[1-6]|br|hr|b|i|em|strong|font|center"
     "|table|tr|td|ul|ol|li|dl|pre|img|form|iframe|frameset|main|nav|article|section|header|footer|noscript|figure|input"
@@ -54,6 +62,10 @@ _KIND = (
     .when(lead.is_not_null())
     .then(pl.lit("text"))
 )
+_BLOCK_WITH_TEXT = (
+    r"(?i)<(?:p|h1|h2|td|li|pre|dd|textarea)(?:\s[^<>]*)?>"
+    r"(?:\s|<(?:[^/s<>]|s[^ct]|str)[^<>]*>|</(?:a|b|i|em|strong|span|font|svg|path)>)*[^\s<]"
+)
 _CUT_NOTICE = (
     r"(?i)\.\.\._This content has been truncated to stay below \d+ characters_\.\.\."
     r"|\n\s*(?:\.\.\. ?)?\[\d+ (?:lines|characters|chars) truncated\](?: ?\.\.\.)?\s*\n"
@@ -64,13 +76,14 @@ _CUT_NOTICE = (
 
 def measure(fetches: pl.DataFrame) -> pl.DataFrame:
     """Swap the `body` column for features of it. The order of rows is not kept."""
-    sizes = {"body_bytes": body.str.len_bytes().cast(pl.Int64), "body_chars": body.str.len_chars()}
-    frame = unwrap(fetches.with_columns(*_UNMEASURED, **sizes))
+    frame = unwrap(fetches.with_columns(*_UNMEASURED, **_SIZES))
     frame = (
         frame.lazy()
         .with_columns(
-            lead=body.str.strip_chars_start("\ufeff \t\r\n").str.head(1000),
-            tail=body.str.strip_chars_end().str.tail(300),
+            lead=_end_of_body(
+                lambda source: source.str.head(2000), lambda end: end.str.strip_chars_start(_BLANK)
+            ).str.head(1000),
+            tail=_end_of_body(lambda source: source.str.tail(600), lambda end: end.str.strip_chars_end()).str.tail(300),
         )
         .with_columns(
             # Servers print warnings ahead of a page; prose about HTML quotes its tags in backticks.
@@ -92,6 +105,13 @@ def measure(fetches: pl.DataFrame) -> pl.DataFrame:
         lambda rows: rows.with_columns(_sketch=sketches(rows["text"])),
     )
     return _shorten(frame)
+
+
+def _end_of_body(take: Callable[[pl.Expr], pl.Expr], strip: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """Stripping copies its input, so the whole body is stripped only if its end is mostly blank."""
+    end = strip(take(body))
+    is_blank = 2 * end.str.len_bytes() < take(body).str.len_bytes()
+    return pl.coalesce(strip(pl.when(is_blank).then(body)), end)
 
 
 def _measure_html(pages: pl.DataFrame) -> pl.DataFrame:
@@ -134,18 +154,20 @@ def _find_html_cut(pages: pl.DataFrame) -> pl.DataFrame:
 
 
 def _look_closer(pages: pl.DataFrame) -> pl.DataFrame:
-    def inner(tag: str, most: int = 200) -> pl.Expr:
-        found = body.str.extract_all(rf"(?is)<(?:{tag})(?:\s[^<>]*)?>.*?</(?:{tag})>").list.head(most).list.join("\x00")
+    def inner(tag: str, most: int = 200, source: pl.Expr = body) -> pl.Expr:
+        found = (
+            source.str.extract_all(rf"(?is)<(?:{tag})(?:\s[^<>]*)?>.*?</(?:{tag})>").list.head(most).list.join("\x00")
+        )
         return found.str.replace_all(r"(?is)<style.*?</style>|<[^<>]*>", " ").str.replace_all(r"\s+", " ")
 
     return pages.with_columns(
         headings=inner("h1|h2", 3).str.replace_all("\x00", "\n", literal=True),
         markup=body.str.head(MARKUP_CHARS // 2) + body.str.slice(MARKUP_CHARS // 2).str.tail(MARKUP_CHARS // 2),
         links=body.str.count_matches(r"(?i)<a\s"),
-        link_chars=inner("a").str.len_chars(),
+        link_chars=inner("a", source=pl.when(text.str.len_chars() <= _FOOTER_CHARS).then(body)).str.len_chars(),
         noscript_chars=inner("noscript").str.len_chars(),
         has_script=body.str.contains(r"(?i)<script|<i?frame|http-equiv=.?refresh"),
-        has_blocks=inner("p|h1|h2|td|li|pre|dd|textarea").str.contains(r"[^\s\x00]"),
+        has_blocks=body.str.contains(_BLOCK_WITH_TEXT),
         has_password=body.str.contains(r"(?i)<input[^<>]*type=.?password"),
     )
 
@@ -227,16 +249,16 @@ def _shorten(frame: pl.DataFrame) -> pl.DataFrame:
         lead=lead + "",
         text=text.str.head(TEXT_CHARS) + "",
     )
-    entities = frame["text"].str.extract_all(r"&#?[A-Za-z0-9]{2,8};").explode().drop_nulls().unique().sort().to_list()
-    if not entities:
-        return frame
+    has_entities = pl.any_horizontal(pl.col(_DECODED).str.contains("&", literal=True))
+    return on_rows(frame, kind.is_in(["html", "xml"]) & has_entities, _decode_entities)
+
+
+def _decode_entities(pages: pl.DataFrame) -> pl.DataFrame:
+    found = pages.select(
+        pl.concat_str(_DECODED, ignore_nulls=True).str.extract_all(r"&#?[A-Za-z0-9]{2,8};").explode().unique()
+    )
+    entities = ["&amp;", *found.to_series().drop_nulls()]
     characters = [html.unescape(entity).replace("\xa0", " ") for entity in entities]
-    decoded = {
-        name: pl.when(kind.is_in(["html", "xml"]))
-        .then(pl.col(name).str.replace_many(entities, characters))
-        .otherwise(name)
-        for name in ("text", "title", "headings")
-    }
-    decoded["text"] = _collapse_spaces(decoded["text"])
-    saved = text.str.len_chars() - decoded["text"].str.len_chars()
-    return frame.with_columns(**decoded, text_chars=pl.col("text_chars") - saved)
+    decoded = pages.select(pl.col(_DECODED).str.replace_many(entities, characters)).with_columns(_collapse_spaces(text))
+    saved = pages["text"].str.len_chars() - decoded["text"].str.len_chars()
+    return pages.with_columns(*decoded, pl.col("text_chars") - saved)

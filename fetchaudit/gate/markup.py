@@ -3,26 +3,37 @@
 This is the only pass over every byte of a page. It is linear on any input, and about three times as fast as a regex.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from fetchaudit.gate.buffers import Bytes, Positions, to_arrow, to_buffer, words_at
+from fetchaudit.gate.buffers import Bytes, Positions, every_other, to_arrow, to_buffer, words_at
 
 _SPACE, _OPEN, _CLOSE, _DASH = b" <>-"
 _LOWER_CASE = np.uint64(0x2020202020202020)
 _STARTS_TAG = np.array([bytes([byte]).isalpha() or byte in b"/!?" for byte in range(256)])
 _HIDDEN_ELEMENTS = (b"script", b"style")
+# These and the arrays made from them fit a processor's cache.
+_BYTES_AT_ONCE = 3 << 20
 
 
 def visible_text(bodies: pl.Series) -> pl.DataFrame:
     """`text`, with white space collapsed, and `ends_in_markup`: the body stops inside a tag, script or comment."""
+    sizes = bodies.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
+    cuts = [0, *(np.flatnonzero(np.diff(sizes // _BYTES_AT_ONCE)) + 1).tolist(), len(bodies)]
+    texts, flags = zip(*(_visible_text(bodies[start:stop]) for start, stop in pairwise(cuts)), strict=True)
+    text = pl.concat(texts, rechunk=True).cast(pl.String).str.strip_chars(" \ufeff\xa0")
+    return pl.DataFrame({"text": text, "ends_in_markup": np.concatenate(flags)})
+
+
+def _visible_text(bodies: pl.Series) -> tuple[pl.Series, NDArray[np.bool_]]:
     data, offsets = to_buffer(bodies)
     starts, ends, unfinished = _markup_spans(data, offsets)
     ends_in_markup = np.zeros(len(bodies), bool)
     ends_in_markup[np.searchsorted(offsets, unfinished, "right") - 1] = True
-    return pl.DataFrame({"text": _text_between(data, offsets, starts, ends), "ends_in_markup": ends_in_markup})
+    return _text_between(data, offsets, starts, ends), ends_in_markup
 
 
 def _markup_spans(data: Bytes, offsets: Positions) -> tuple[Positions, Positions, Positions]:
@@ -87,7 +98,7 @@ def _text_between(data: Bytes, offsets: Positions, starts: Positions, ends: Posi
     # Cut the buffer into text, markup, text, ... Each text takes the < after it, which becomes a space.
     cuts = np.empty(2 * len(starts) + 2, np.int64)
     cuts[0], cuts[1:-1:2], cuts[2:-1:2], cuts[-1] = 0, starts + 1, ends, offsets[-1]
-    pieces = to_arrow(data, cuts).take(pa.array(np.arange(0, len(cuts) - 1, 2)))
+    pieces = every_other(to_arrow(data, cuts))
     piece_offsets = np.frombuffer(pieces.buffers()[1], np.int64)[: len(pieces) + 1]
     text = np.frombuffer(pieces.buffers()[2] or b"", np.uint8)[: piece_offsets[-1]].copy()
     text[piece_offsets[1:-1] - 1] = _SPACE
@@ -99,4 +110,4 @@ def _text_between(data: Bytes, offsets: Positions, starts: Positions, ends: Posi
     keep[1:] |= ~blank[:-1]
     kept = np.flatnonzero(keep)
     collapsed = to_arrow(np.maximum(text[kept], np.uint8(_SPACE)), np.searchsorted(kept, text_offsets))
-    return pl.Series(collapsed).cast(pl.String).str.strip_chars(" \ufeff")
+    return pl.Series(collapsed)

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import defaultdict
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
@@ -18,6 +19,8 @@ Tier = Literal["titles", "says", "hints", "cues"]
 _FEW_LINKS = 6
 _MENU_LINKS = 20
 _FEW_SENTENCES = 12
+# Opens with a letter that must be there, and has no | outside its groups.
+_PLAIN_START = re.compile(r"\w(?![?*+{])(?:[^|()]|\((?:[^()]|\([^()]*\))*\))*")
 _SEPARATOR = r"(?:\s+[–—·•»/-]+\s+|\s*[:|!#=*\n]+\s*|[.…?]+(?:\s+|$))+|^\s+|\s+$"
 
 
@@ -68,18 +71,21 @@ def quote_cues() -> pl.Expr:
 
 def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     """Add `heard`: a line of `name=phrase` for each match. The surer a tier, the longer the page it is trusted on."""
-    found = pages.lazy().select(*_searches(limits)).collect(engine="in-memory")
     lines = [pl.lit("")]
-    for matches in found.iter_columns():
+    for source in pages.lazy().select(*_sources(limits)).collect(engine="in-memory"):
+        if source.null_count() == len(source):
+            continue
+        matches = source.str.extract_all(_pattern(source.name))
         if phrases := matches.explode().drop_nulls().unique().to_list():
-            named = {phrase: f"\n{_name_of(matches.name, phrase)}={phrase}" for phrase in phrases}
+            named = {phrase: f"\n{_name_of(source.name, phrase)}={phrase}" for phrase in phrases}
             distinct = matches.list.unique(maintain_order=True)
             lines.append(pl.lit(distinct.list.eval(pl.element().replace_strict(named)).list.join("")))
     return pages.with_columns(heard=pl.concat_str(lines, ignore_nulls=True))
 
 
 @lru_cache(maxsize=64)
-def _searches(limits: Thresholds) -> list[pl.Expr]:
+def _sources(limits: Thresholds) -> list[pl.Expr]:
+    """The text that each tier, and each kind of signature, is looked for in."""
     chars, text = pl.col("text_chars"), pl.col("text")
     is_page = ~pl.col("summary") & pl.col("content_kind").is_in(["html", "text"])
     whole = is_page & ~pl.col("paged") & ~pl.col("preview")
@@ -97,19 +103,26 @@ def _searches(limits: Thresholds) -> list[pl.Expr]:
         "hints": pl.when(whole & tiny & few_links).then(text).otherwise(api_message),
         "cues": pl.when(whole & short & (pl.col("links") <= _MENU_LINKS)).then(text),
     }
-    searches = [
-        source.str.to_lowercase().str.replace_all("’", "'", literal=True).str.extract_all(_any_of(tier)).alias(tier)
-        for tier, source in sources.items()
+    return [
+        *(
+            source.str.to_lowercase().str.replace_all("’", "'", literal=True).alias(tier)
+            for tier, source in sources.items()
+        ),
+        pl.when(is_page & short).then("markup"),
+        pl.col("headers").replace("", None),
     ]
-    bare = pl.when(is_page & (chars <= limits.short_chars)).then("markup")
-    for column, source in (("markup", bare), ("headers", pl.col("headers"))):
-        signatures = [signature for vendor in phrasebook().vendor for signature in getattr(vendor, column)]
-        searches.append(source.str.extract_all("|".join(map(pl.escape_regex, signatures))).alias(column))
-    return searches
 
 
-def _any_of(tier: Tier) -> str:
-    alternatives = "|".join(pattern for wording in phrasebook().wording for pattern in getattr(wording, tier))
+@cache
+def _pattern(tier: str) -> str:
+    if tier in ("markup", "headers"):
+        return "|".join(pl.escape_regex(mark) for vendor in phrasebook().vendor for mark in getattr(vendor, tier))
+    # Grouped by their first letter, phrases are searched several times as fast.
+    by_start = defaultdict(list)
+    for pattern in (pattern for wording in phrasebook().wording for pattern in getattr(wording, tier)):
+        start = pattern[0] if _PLAIN_START.fullmatch(pattern) else ""
+        by_start[start].append(pattern.removeprefix(start))
+    alternatives = "|".join(f"{start}(?:{'|'.join(rests)})" for start, rests in sorted(by_start.items(), reverse=True))
     return f"(?m)^(?:{alternatives})$" if tier == "titles" else alternatives
 
 

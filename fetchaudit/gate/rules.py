@@ -1,7 +1,7 @@
 """The default gate's rules, in order: the first that holds gives the verdict. A null condition does not hold."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -19,6 +19,8 @@ class Rule:
     about: str
     when: pl.Expr
     reason: pl.Expr
+    # A cheap condition that has to hold too. If it holds for no row, the rule's regexes are not even compiled.
+    only_if: pl.Expr | None = None
 
 
 chars, text, kind, lead = pl.col("text_chars"), pl.col("text"), pl.col("content_kind"), pl.col("lead")
@@ -36,30 +38,35 @@ _WALL_URL = r"(?i)://consent\.|/(?:sorry/|showcaptcha|captcha|authwall|checkpoin
 _FILE_MAGIC = (
     r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
 )
+_LONGEST_FAILURE = 3000
 _COMBINED_WORDINGS = ("to_visitor", "needs_javascript", "placeholder", "login_form", "forgot_password")
 
 
 def build_rules(profile: Profile) -> list[Rule]:
     limits = profile.thresholds
-    wordings = list(_wording_rules())
-    rules = [
-        *map(_marker_rule, profile.markers),
-        *_tool_failure_rules(),
-        *(rule for rule in _vendor_rules(limits) if rule.verdict == Verdict.BLOCKED),
-        *(rule for rule in wordings if rule.verdict == Verdict.BLOCKED),
-        *_wall_rules(limits),
-        *_failure_rules(),
-        *_unjudged_rules(),
-        *_summary_rules(),
-        *_garbled_rules(limits),
-        *(rule for rule in _vendor_rules(limits) if rule.verdict != Verdict.BLOCKED),
-        *(rule for rule in wordings if rule.verdict != Verdict.BLOCKED),
-        *_api_rules(),
-        *_notice_rules(limits),
-        *_cut_rules(),
-        *_shell_rules(limits),
+    worded = [*_vendor_rules(limits), *_wording_rules()]
+    anything_heard = pl.col("heard") != ""
+    little_text = (content_chars - pl.col("noscript_chars").fill_null(0)) <= max(
+        limits.tiny_chars, 2 * limits.shell_chars
+    )
+    groups: list[tuple[pl.Expr | None, Iterable[Rule]]] = [
+        (None, map(_marker_rule, profile.markers)),
+        (chars < _LONGEST_FAILURE, _tool_failure_rules()),
+        (anything_heard, (rule for rule in worded if rule.verdict == Verdict.BLOCKED)),
+        (chars <= max(limits.short_chars, limits.tiny_chars), _wall_rules(limits)),
+        (None, _failure_rules()),
+        (pl.col("content_type").is_not_null() | is_html.ne_missing(True) | (status != 200), _unjudged_rules()),
+        (pl.col("complaint").is_not_null(), _summary_rules()),
+        (None, _garbled_rules(limits)),
+        (anything_heard, (rule for rule in worded if rule.verdict != Verdict.BLOCKED)),
+        (pl.col("browser_error") | pl.col("api_error"), _api_rules()),
+        (anything_heard, _notice_rules(limits)),
+        (pl.col("closed").ne_missing(True) | pl.col("wrapper").is_not_null(), _cut_rules()),
+        (little_text, _shell_rules(limits)),
     ]
-    return [rule for rule in rules if rule.name not in profile.off]
+    return [
+        replace(rule, only_if=only_if) for only_if, rules in groups for rule in rules if rule.name not in profile.off
+    ]
 
 
 def _quoted(source: pl.Expr, length: int = 120) -> pl.Expr:
@@ -81,7 +88,7 @@ def _tool_failure_rules() -> Iterator[Rule]:
         "tool_failure",
         Verdict.FETCH_ERROR,
         "A fetch tool's own failure text or redirect notice",
-        lead.str.contains(tool_speech.FAILURE) & (chars < 3000),
+        lead.str.contains(tool_speech.FAILURE),
         pl.format("the tool reports {}", _quoted(text)),
     )
 

@@ -44,7 +44,8 @@ WRAPPERS = (
     Wrapper(
         "mcp_fetch",
         starts=r"(?:Content type [^\n]* cannot be simplified[^\n]*\n)?Contents of https?://\S+:(?:\n|$)",
-        remove=r"^(?:Content type [^\n]*\n)?Contents of \S+:|<error>Content truncated\. Call the fetch tool[^<]*</error>",
+        remove=r"^(?:Content type [^\n]*\n)?Contents of \S+:"
+        r"|<error>Content truncated\. Call the fetch tool[^<]*</error>",
         paged=r"<error>(Content truncated\. Call the fetch|No more content available)",
     ),
     Wrapper(

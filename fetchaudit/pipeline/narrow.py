@@ -24,10 +24,10 @@ ROW: Columns = {
     "rejected": TEXT,
 }
 
-# Bodies are measured in batches that fit a processor's cache, and judged in far larger ones.
-_BATCH_CHARS = 3 << 20
+# Bodies are measured in batches that bound memory. Judging has a high cost for each call, so it takes far more.
+_BATCH_CHARS = 16 << 20
 _BATCH_RECORDS = 10_000
-_JUDGED_CHARS = 48 << 20
+_JUDGED_CHARS = 256 << 20
 _JUDGED_RECORDS = 10_000
 
 in_a_run = pl.col("run_id").is_not_null()

@@ -18,7 +18,7 @@ SPLIT_FROM_BYTES = 2 << 20
 PARALLEL_FROM_BYTES = 24 << 20
 # Every stripe decompresses the whole file, so more would not pay.
 _MOST_STRIPES = 4
-_MOST_BUNDLE_BYTES = 64 << 20
+_MOST_BUNDLE_BYTES = 136 << 20
 _FILE_OVERHEAD_BYTES = 8 << 10
 _INFLATION = 5
 
@@ -96,9 +96,8 @@ def _read(job: Job, pieces: list[Piece], workers: Workers) -> list[Read]:
     pipes = [[piece] for piece in pieces if piece.source.version is None]
     files = sorted((piece for piece in pieces if piece.source.version), key=_order)
     total = sum(map(_effort, files))
-    bundles = list(
-        _bundles(files, min(_MOST_BUNDLE_BYTES, max(total // (6 * workers.count), PARALLEL_FROM_BYTES // 3)))
-    )
+    effort = min(_MOST_BUNDLE_BYTES, max(total // (3 * workers.count), PARALLEL_FROM_BYTES // 3))
+    bundles = list(_bundles(files, effort))
     # The longest first, so that no worker is left alone with one at the end.
     bundles.sort(key=lambda bundle: -sum(map(_effort, bundle)))
     parts = [

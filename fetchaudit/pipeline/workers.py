@@ -17,7 +17,9 @@ Outcome = TypeVar("Outcome")
 Progress = Callable[[str, int, int], None]
 
 # Each process has one core to itself.
-_WORKER_ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+_WORKER_ENVIRONMENT = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
+# glibc would hand each batch's memory back to the system, and fault it in again for the next.
+_WORKER_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 
 
 class Workers:
