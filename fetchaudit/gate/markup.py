@@ -16,7 +16,7 @@ _LOWER_CASE = np.uint64(0x2020202020202020)
 _STARTS_TAG = np.array([bytes([byte]).isalpha() or byte in b"/!?" for byte in range(256)])
 _HIDDEN_ELEMENTS = (b"script", b"style")
 # These and the arrays made from them fit a processor's cache.
-_BYTES_AT_ONCE = 3 << 20
+_BYTES_AT_ONCE = 2 << 20
 
 
 def visible_text(bodies: pl.Series) -> pl.DataFrame:

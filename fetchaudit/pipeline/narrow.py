@@ -24,11 +24,11 @@ ROW: Columns = {
     "rejected": TEXT,
 }
 
-# Bodies are measured in batches that bound memory. Judging has a high cost for each call, so it takes far more.
-_BATCH_CHARS = 16 << 20
-_BATCH_RECORDS = 10_000
-_JUDGED_CHARS = 256 << 20
-_JUDGED_RECORDS = 10_000
+# Records become frames while they are still in the processor's cache. Measuring has a fixed cost for each call, so it
+# takes as many bodies as memory allows, and judging as many measured rows.
+_FRAME_CHARS = 4 << 20
+_BATCH_CHARS = 32 << 20
+_BATCH_ROWS = 10_000
 
 in_a_run = pl.col("run_id").is_not_null()
 
@@ -37,26 +37,32 @@ class Narrower:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._records: list[Record] = []
+        self._frames: list[pl.DataFrame] = []
         self._measured: list[pl.DataFrame] = []
-        self._chars = self._measured_chars = self._measured_rows = 0
+        self._chars = self._count = 0
         self.rows: list[pl.DataFrame] = []
 
     def add(self, record: Record) -> None:
         self._records.append(record)
         self._chars += len(record.body or record.text or "")
-        if self._chars >= _BATCH_CHARS or len(self._records) >= _BATCH_RECORDS:
+        self._count += 1
+        if self._chars >= _BATCH_CHARS or self._count >= _BATCH_ROWS:
             self._measure()
-            if self._measured_chars >= _JUDGED_CHARS or self._measured_rows >= _JUDGED_RECORDS:
+            if sum(map(len, self._measured)) >= _BATCH_ROWS // 2:
                 self._judge()
+        elif self._chars >= _FRAME_CHARS * (len(self._frames) + 1):
+            self._frames.append(to_frame(self._records))
+            self._records = []
 
     def flush(self) -> None:
         self._measure()
         self._judge()
 
     def _measure(self) -> None:
-        if not self._records:
+        if not self._count:
             return
-        frame, self._records = to_frame(self._records), []
+        frame = pl.concat([*self._frames, to_frame(self._records)], rechunk=True)
+        self._frames, self._records, self._chars, self._count = [], [], 0, 0
         frame = with_holdings(frame.with_columns(identity=digests(frame.select(_IDENTITY).to_series())), in_a_run)
         is_fetch = frame["url"].is_not_null()
         if not is_fetch.all():
@@ -67,15 +73,12 @@ class Narrower:
         if is_fetch.any():
             fetches = frame if is_fetch.all() else frame.filter(is_fetch)
             self._measured.append(gate.measure(fetches, classic=self._job.classic))
-            self._measured_rows += fetches.height
-            self._measured_chars += self._chars
-        self._chars = 0
 
     def _judge(self) -> None:
         if not self._measured:
             return
         fetches = gate.classify(pl.concat(self._measured, rechunk=True), self._job.config)
-        self._measured, self._measured_chars, self._measured_rows = [], 0, 0
+        self._measured = []
         url = pl.col("url")
         fetches = fetches.with_columns(
             page_key=pl.when(in_a_run).then(page_key(pl.when(in_a_run).then(url))),
