@@ -4,12 +4,15 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from fetchaudit.pipeline.workers import Progress
 from fetchaudit.report.text import printable
+
+if TYPE_CHECKING:
+    from fetchaudit.pipeline.workers import Progress
 
 _WIDEST = 140
 
@@ -30,7 +33,10 @@ def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
     console = _console()
     console.width = min(console.width, _WIDEST)
     for part in list(view(console.width)):
-        console.print(part, soft_wrap=isinstance(part, Text))
+        with console.capture() as captured:
+            console.print(part, soft_wrap=isinstance(part, Text))
+        # Tables pad their lines, which shows in a file or a mail.
+        print("\n".join(line.rstrip(" ") for line in captured.get().split("\n")), end="")
 
 
 def warn(message: str) -> None:
@@ -38,7 +44,7 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar() -> Iterator["Progress | None"]:
     if not sys.stderr.isatty():
         yield None
         return

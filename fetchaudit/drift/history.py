@@ -41,6 +41,8 @@ class History:
         self.normal: deque[Sample] = deque(maxlen=limits.history)
         # Drifted fetches in a row that have enough text to become the new normal.
         self._candidates: list[Sample] = []
+        # A replacement has lasted before, as on a page of the day.
+        self._rotates = False
 
     def observe(self, sample: Sample, profile: Profile) -> Finding | None:
         """Judge a fetch that passed the gate by those before it, then learn from it."""
@@ -48,7 +50,8 @@ class History:
         finding = None
         if len(self.normal) >= limits.min_history and not _is_like(sample, self.normal[-1]):
             findings = _Comparison(sample, list(self.normal), limits).findings()
-            finding = next((found for found in findings if found.rule not in profile.off), None)
+            off = profile.off | {"page_replaced"} if self._rotates else profile.off
+            finding = next((found for found in findings if found.rule not in off), None)
         if finding is None:
             self.normal.append(sample)
             self._candidates.clear()
@@ -57,6 +60,7 @@ class History:
             if len(self._candidates) >= limits.settle_after:
                 self.normal.extend(self._candidates)
                 self._candidates.clear()
+                self._rotates |= finding.rule == "page_replaced"
         return finding
 
     def _is_substantial(self, sample: Sample, limits: Thresholds) -> bool:

@@ -12,6 +12,8 @@ from fetchaudit.schema import IS_OK, Verdict
 _MOST_SUGGESTIONS = 20
 _MOST_WORDS = 10
 _LEAST_CHARS = 12
+# On a single URL, a longer text is more likely its new content than a notice.
+_STUB_CHARS = 1500
 # A phrase this long is not tied to the host where it was seen.
 _DISTINCTIVE_WORDS = 6
 # Words that vary between copies of one text, or that were masked.
@@ -44,7 +46,7 @@ def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
             chars=pl.col("text_chars").max(),
             example=pl.col("fetch_id").min(),
         )
-        .filter(pl.col("fetches") > 1)
+        .filter((pl.col("fetches") > 1) & ((pl.col("urls") > 1) | (pl.col("chars") <= _STUB_CHARS)))
         .sort(-pl.col("fetches").cast(pl.Int64), "fingerprint")
         .head(_MOST_SUGGESTIONS)
         .collect()

@@ -9,9 +9,11 @@ from fetchaudit.config import Profile
 from fetchaudit.gate.classic import with_classic_verdict
 from fetchaudit.gate.classifier import classify
 from fetchaudit.gate.features import measure as _measure
+from fetchaudit.gate.frames import on_rows
+from fetchaudit.gate.markup import visible_text
 from fetchaudit.gate.rules import Rule, build_rules
 
-__all__ = ["classify", "default_rules", "measure", "rule_names"]
+__all__ = ["classify", "default_rules", "measure", "on_rows", "rule_names", "visible_text"]
 
 
 def measure(fetches: pl.DataFrame, *, classic: bool = False) -> pl.DataFrame:

@@ -3,8 +3,6 @@
 import polars as pl
 
 from fetchaudit import gate
-from fetchaudit.gate.frames import on_rows
-from fetchaudit.gate.markup import visible_text
 from fetchaudit.hashing import digests
 from fetchaudit.pipeline.job import Job
 from fetchaudit.provenance.mentions import HOLDINGS, KEY, MENTIONS, holdings, page_key, with_mentions
@@ -96,11 +94,11 @@ def with_holdings(records: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
         is_markup = rows["body"].str.contains(r"^\s*<").fill_null(False)
         visible = given.clear(rows.height)
         if is_markup.any():
-            visible = visible.scatter(is_markup.arg_true(), visible_text(given.filter(is_markup))["text"])
+            visible = visible.scatter(is_markup.arg_true(), gate.visible_text(given.filter(is_markup))["text"])
         return rows.with_columns(holdings(given.fill_null("") + " " + rows["url"].fill_null(""), visible))
 
     blank = records.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in HOLDINGS.items())
-    return on_rows(blank, wanted & pl.col("kind").fill_null("fetch").is_in(GIVEN_KINDS), extract)
+    return gate.on_rows(blank, wanted & pl.col("kind").fill_null("fetch").is_in(GIVEN_KINDS), extract)
 
 
 _content = pl.coalesce("body", "text")

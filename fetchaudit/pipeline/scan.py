@@ -22,7 +22,7 @@ from fetchaudit.pipeline.accounts import summarise, with_first_lines
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.exchange import BUCKET_ROWS, delivered
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.parts import discard_all_but
+from fetchaudit.pipeline.parts import Part, Segment, discard_all_but
 from fetchaudit.pipeline.reading import Read, read_sources
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import cache_folder, workspace
@@ -119,17 +119,18 @@ def _batches(reads: list[Read]) -> Iterator[stages.Batch]:
     live = defaultdict(list)
     for read, lines in with_first_lines(reads):
         live[read.part.name].append((read.entry.key, read.piece.source.name, lines))
-    segments = [(part, segment) for part in parts.values() for segment in part.segments]
-    number = 0
-    while segments:
-        rows = taken = 0
-        while taken < len(segments) and rows + segments[taken][1].rows // 2 < BUCKET_ROWS:
-            rows += segments[taken][1].rows
-            taken += 1
-        chosen, segments = segments[: taken or 1], segments[taken or 1 :]
+    groups: list[list[tuple[Part, Segment]]] = []
+    rows = BUCKET_ROWS
+    for part in parts.values():
+        for segment in part.segments:
+            if rows + segment.rows // 2 >= BUCKET_ROWS:
+                groups.append([])
+                rows = 0
+            groups[-1].append((part, segment))
+            rows += segment.rows
+    for number, chosen in enumerate(groups):
         pieces = [piece for name in {part.name for part, _ in chosen} for piece in live[name]]
         yield stages.Batch(number, [f"{part.folder}/{segment.name}" for part, segment in chosen], pieces)
-        number += 1
 
 
 def _pieces_by_bucket(job: Job, reads: list[Read]) -> list[tuple[int, dict[str, Piece]]]:
@@ -150,12 +151,10 @@ def _why_nothing(paths: list[str], intake: Intake, reads: list[Read]) -> str:
     lines += [unknown.advice for unknown in intake.unrecognised[:3]]
     lines += [f"{skipped.example}: {skipped.reason}" for skipped in intake.skipped]
     names = {read.entry.key: read.piece.source.name for read in reads}
-    for path in [path for part in {read.part.name: read.part for read in reads}.values() for path in part.files[1:]][
-        :3
-    ]:
-        for key, position, reason in (
-            storage.read_frame(path).select("piece", "position", "rejected").head(3).iter_rows()
-        ):
+    segments = dict.fromkeys(path for read in reads for path in read.part.files[1:])
+    for path in list(segments)[:3]:
+        rejects = storage.read_frame(path).select("piece", "position", "rejected")
+        for key, position, reason in rejects.head(3).iter_rows():
             if key in names and reason:
                 lines.append(f"{names[key]}{f':{position}' if position else ''}: {reason}")
     return "\n  ".join(lines)

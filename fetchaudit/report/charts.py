@@ -44,8 +44,10 @@ def cells(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[str, p
 
 
 def failure_strip(summed: pl.DataFrame | None, width: int) -> Text:
+    if summed is None:
+        return Text("no times".ljust(width), "dim")
     marks = [(" ", "")] * width
-    for cell, share, verdict in summed.select("cell", "share", "verdict").iter_rows() if summed is not None else ():
+    for cell, share, verdict in summed.select("cell", "share", "verdict").iter_rows():
         marks[cell] = (_level(share), STYLES[verdict]) if verdict else ("·", STYLES["OK"])
     return _joined(marks)
 

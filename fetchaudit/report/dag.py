@@ -34,9 +34,10 @@ class Dag:
         for parent, child in self.edges:
             if self.steps[child]["kind"] == "fetch":
                 continue
-            if self.steps[parent]["state"] not in HURT:
+            hurt = [self.steps[node]["state"] in HURT for node in (parent, child)]
+            if not any(hurt):
                 self.sound[parent].append(child)
-            elif self.steps[child]["state"] in HURT:
+            elif all(hurt):
                 self.harm[parent].append(child)
                 causes[child].append(parent)
         self.to_answer = reached((node for node in self.answers if self.steps[node]["state"] in HURT), causes)

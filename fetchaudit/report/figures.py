@@ -61,7 +61,8 @@ def harm_by_fetch(audit: Audit) -> pl.LazyFrame:
 
 def rank_incidents(incidents: pl.LazyFrame) -> pl.LazyFrame:
     """Failures that nobody was told of come first, and of those the ones that are large, open or reached a run."""
-    weight = (silent + pl.col("fetches") / 10 + 3 * pl.col("runs")) * (1 + pl.col("open").cast(pl.Int64))
+    size = (pl.col("fetches") + 3 * pl.col("runs")) * (0.1 + silent / pl.col("fetches"))
+    weight = size * (1 + pl.col("open").cast(pl.Int64))
     return incidents.sort(-weight, "host", "url", "start", "verdict")
 
 

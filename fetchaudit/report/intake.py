@@ -6,6 +6,7 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 from rich.text import Text
 
+from fetchaudit.intake import Format
 from fetchaudit.report.figures import Figures
 from fetchaudit.report.text import count, facts, one_line, plain, printable, shorten
 
@@ -29,13 +30,22 @@ def _read(figures: Figures, most: int | None) -> Iterator[Text]:
     parts += [f"{count(intake.duplicates, 'duplicate')} counted once"] if intake.duplicates else []
     parts += [f"{count(intake.irrelevant, 'record')} not relevant"] if intake.irrelevant else []
     yield Text(" · ".join(parts))
+    if most is None:
+        for found in intake.formats:
+            yield Text.assemble(_named(found), plain(f"  {found.fields}  such as {found.example}", "dim"))
+        return
+    if as_named := [_named(found) for found in intake.formats if not found.fields]:
+        yield Text(" · ".join(as_named))
+    mapped = [found for found in intake.formats if found.fields]
     # One more line costs no more than saying that there is one more.
-    shown = intake.formats if most is None or len(intake.formats) <= most + 1 else intake.formats[:most]
-    for found in shown:
-        line = one_line(f"{found.files:,} × {found.container}, {found.dialect}  ", plain(found.fields, "dim"))
-        yield line if most else Text.assemble(line, plain(f"  such as {found.example}", "dim"))
-    if rest := intake.formats[len(shown) :]:
+    shown = mapped if len(mapped) <= most + 1 else mapped[:most]
+    yield from (one_line(f"{_named(found)}  ", plain(found.fields, "dim")) for found in shown)
+    if rest := mapped[len(shown) :]:
         yield Text(f"and {len(rest)} more formats: `fetchaudit report --all` lists them", "dim")
+
+
+def _named(found: Format) -> str:
+    return f"{found.dialect} ({found.container}{f', {found.files:,} files' * (found.files > 1)})"
 
 
 def _skipped(figures: Figures, most: int | None) -> Iterator[Text]:

@@ -90,9 +90,10 @@ def incident_table(incidents: list[Row], width: int) -> Table:
     is_wide = width >= _WIDE
     table = listing("**where", "verdict", "from", ">for", ">fetches", ">runs", "", *["***evidence"] * is_wide)
     for incident in incidents:
-        where = short_url(incident["url"]) if incident["url"] else incident["host"]
+        urls = "" if incident["url"] else f" {incident['urls']:,} URLs"
+        where = short_url(incident["url"]) or shorten(incident["host"], max(24, width // 5) - len(urls))
         table.add_row(
-            Text.assemble(plain(where), (f" {incident['urls']:,} URLs" if not incident["url"] else "", "dim")),
+            Text.assemble(plain(where), (urls, "dim")),
             label(incident["verdict"]),
             moment(incident["start"]),
             duration(incident["start"], incident["end"]),

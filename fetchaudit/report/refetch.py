@@ -14,6 +14,7 @@ from fetchaudit.report.text import UNPRINTABLE, count, label, listing, plain, sh
 from fetchaudit.schema import IS_JUDGED, IS_UNUSABLE, Verdict, in_fetch_order
 
 _MOST_ROWS = 30
+_IN_BROWSER = r"^(?:chrome[a-z-]*|about|data|blob):"
 _BY_RULE = {
     "rate_limit": "back off",
     "host_collapse": "back off",
@@ -47,7 +48,11 @@ def to_refetch(audit: Audit) -> pl.DataFrame:
     harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
     columns = ("fetch_id", "source", "position", "ts", "page", "url", "status", "verdict", "rule")
     fetches = audit.verdicts.select(columns).filter(IS_JUDGED).join(harm, on="page").collect()
-    latest = in_fetch_order(fetches).unique("page", keep="last").filter(IS_UNUSABLE)
+    latest = (
+        in_fetch_order(fetches)
+        .unique("page", keep="last")
+        .filter(IS_UNUSABLE & ~pl.col("url").str.contains(_IN_BROWSER))
+    )
     return latest.sort(*HARM, "failures", "page", descending=[True] * 4 + [False])
 
 

@@ -51,9 +51,8 @@ def run_view(dag: Dag, width: int, *, in_full: bool) -> Iterator[RenderableType]
 def _facts(dag: Dag, width: int) -> Iterator[tuple[str, Text]]:
     run = dag.run
     totals = [count(run["steps"], "step"), f"{count(run['fetches'], 'fetch')}, {run['unusable']:,} unusable"]
-    totals += [f"{run['unjudged']:,} unjudged"] * bool(run["unjudged"]) + [period(run["start"], run["end"])] * bool(
-        run["start"]
-    )
+    totals += [f"{run['unjudged']:,} unjudged"] * bool(run["unjudged"])
+    totals += [period(run["start"], run["end"])] * bool(run["start"])
     yield "Log", plain(run["source"], "dim")
     if run["parent_run_id"]:
         yield "Parent", plain(run["parent_run_id"])
@@ -107,12 +106,13 @@ def _replay(dag: Dag, most: int | None) -> Iterator[RenderableType]:
     blocked = [step for step in dag.own if step["quarantine"] == Quarantine.BLOCKED]
     withheld = sum(step["is_answer"] for step in blocked)
     names = ", ".join(step["step_id"] for step in blocked[: most and 8]) + (", …" if most and len(blocked) > 8 else "")
-    line = f"{count(outcomes[Quarantine.QUARANTINED], 'fetch')} quarantined, {count(len(blocked), 'step')} blocked"
-    line += f" ({names})" * bool(blocked) + f", {outcomes[Quarantine.UNKNOWN]:,} unknown" * bool(
-        outcomes[Quarantine.UNKNOWN]
-    )
+    costs = [f"{count(outcomes[Quarantine.QUARANTINED], 'fetch')} quarantined"]
+    costs += [f"{count(len(blocked), 'step')} blocked ({names})"] * bool(blocked)
+    costs += [f"{count(outcomes[Quarantine.UNKNOWN], 'step')} unconfirmed"] * bool(outcomes[Quarantine.UNKNOWN])
+    result = f"{count(withheld, 'answer') if withheld else 'no answer'} withheld"
     yield heading("With quarantine")
-    yield indented(plain(f"{line}; {outcomes[Quarantine.CONFIRMED]:,} survive. {count(withheld, 'answer')} withheld."))
+    yield indented(plain(", ".join(costs)))
+    yield indented(Text(f"{outcomes[Quarantine.CONFIRMED]:,} of {count(len(dag.own), 'step')} survive, {result}"))
 
     wanted = [dag.steps[node] for node in dag.bad if dag.harm.get(node) or not dag.steps[node]["recovered"]]
     wanted.sort(key=lambda step: (node_of(step) not in dag.to_answer, -step["blast_radius"]))

@@ -68,7 +68,7 @@ def period(start: datetime | None, end: datetime | None) -> str:
     if start is None or end is None:
         return "no times"
     if start.date() == end.date():
-        return f"{start:%Y-%m-%d %H:%M} to {end:%H:%M} UTC"
+        return f"{start:%Y-%m-%d %H:%M} to {end:%H:%M} UTC".replace(f" to {start:%H:%M}", "")
     return f"{start:%Y-%m-%d} to {end:%Y-%m-%d}"
 
 

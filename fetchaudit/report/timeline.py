@@ -63,7 +63,7 @@ def host_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator
         Text("all URLs", "bold"), charts.failure_strip(cells.get(host), strip_width), f"{pages['bad'].sum():,}"
     )
     for page, bad, _, now in shown.iter_rows():
-        strip = charts.failure_strip(page_cells.get(page), strip_width)
+        strip = charts.failure_strip(page_cells.get(page), strip_width) if now else Text()
         table.add_row(plain(page.removeprefix(host) or "/"), strip, f"{bad:,}", label(now or "UNJUDGED"))
     yield from (heading("Timeline", charts.LEGEND), table)
     if pages.height > shown.height:

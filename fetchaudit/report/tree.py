@@ -9,7 +9,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from fetchaudit.provenance.reach import reached
-from fetchaudit.report.dag import HURT, Dag, Node
+from fetchaudit.report.dag import Dag, Node
 from fetchaudit.report.text import STYLES, count, indented, label, one_line, plain, printable, short_url, shorten
 from fetchaudit.schema import UNUSABLE
 
@@ -41,10 +41,7 @@ class Forest:
             node = queue.popleft()
             self._below[node] = [child for child in self._children.get(node, ()) if child not in seen]
             seen.update(self._below[node])
-            queue += (child for child in self._below[node] if self._is_open(child))
-
-    def _is_open(self, node: Node) -> bool:
-        return node not in self._drawn and (self._is_harm or self._dag.steps[node]["state"] not in HURT)
+            queue += (child for child in self._below[node] if child not in self._drawn)
 
     def _grow(self, tree: Tree, node: Node, depth: int) -> None:
         has_answer = {

@@ -12,7 +12,7 @@ from fetchaudit.records import Record
 
 
 class Chats(Dialect):
-    name = "chat messages (OpenAI, Anthropic, LangGraph)"
+    name = "chat messages"
     keys = ("messages", "conversations", "values", "choices", "output", "input", "request", "response", "role", "type")
     has_memory = True
 

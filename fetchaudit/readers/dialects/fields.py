@@ -21,6 +21,7 @@ _FAILURE_WORDS = re.compile(r"(?i)fail|error|time[d_ ]*out|block|denied|refused|
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4}){4,}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?\s*")
 _PAGE_RESOURCES = ("document", "xhr", "fetch", "other")
+_REPORTED_FIELDS = ("url", "body", "base64", "status", "ts")
 _MAX_URL_CHARS = 20_000
 
 
@@ -56,9 +57,7 @@ class Fields:
     def format_name(self) -> str:
         if self.is_step:
             return "native steps"
-        taken = (
-            f"{name}={self.where[name]}" for name in ("url", "body", "base64", "status", "ts") if name in self.where
-        )
+        taken = (f"{name}={path}" for name in _REPORTED_FIELDS if (path := self.where.get(name, name)) != name)
         return f"{self.layout.name}\t{' '.join(taken)}"
 
     def record(self) -> Record:
