@@ -375,6 +375,6 @@ def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
         "links_only",
         Verdict.EMPTY_SHELL,
         "Nothing but a site's footer links, or a link or two",
-        whole_page & (footer | ((kind == "text") & (chars <= 30) & (unlinked <= 0))),
+        whole_page & (footer | ((kind == "text") & chars.is_between(1, 30) & (unlinked <= 0))),
         pl.format("only links: {}", _quoted(text)),
     )

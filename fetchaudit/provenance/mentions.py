@@ -23,7 +23,7 @@ _VALUE = (
 _URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
 _URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|(?<![A-Za-z0-9])(?:{_VALUE})")
 _VALUES = re.compile(_VALUE)
-_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) )\Z")
+_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?)\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (
     r"(?i)\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|n['’]t able|fail(?:ed|s|ure|ing)"
@@ -141,7 +141,7 @@ def _find(text: str) -> Iterator[tuple[str, str, bool, bool]]:
 
 
 def _is_claim(sentence: str, match: re.Match[str]) -> bool:
-    """Not the number of a list item, a heading, a footnote or a line of code."""
+    """Not the number of a list item, a heading, a footnote or a line of code, nor part of a date."""
     before, after = sentence[max(0, match.start() - 20) : match.start()], sentence[match.end() : match.end() + 2]
     if _POINTER.search(before) or (before.endswith(("[", "[^")) and after.startswith("]")):
         return False

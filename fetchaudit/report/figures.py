@@ -63,7 +63,7 @@ def rank_incidents(incidents: pl.LazyFrame) -> pl.LazyFrame:
     """Failures that nobody was told of come first, and of those the ones that are large, open or reached a run."""
     size = (pl.col("fetches") + 3 * pl.col("runs")) * (0.1 + silent / pl.col("fetches"))
     weight = size * (1 + pl.col("open").cast(pl.Int64))
-    return incidents.sort(-weight, "host", "url", "start", "verdict")
+    return incidents.sort(-weight, -pl.col("fetches"), "host", "url", "start", "verdict")
 
 
 def compute(audit: Audit, intake: Intake) -> Figures:

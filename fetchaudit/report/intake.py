@@ -1,5 +1,6 @@
 """The top of the report: what was read, and everything that was not."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.console import RenderableType
@@ -34,8 +35,12 @@ def _read(figures: Figures, most: int | None) -> Iterator[Text]:
         for found in intake.formats:
             yield Text.assemble(_named(found), plain(f"  {found.fields}  such as {found.example}", "dim"))
         return
-    if as_named := [_named(found) for found in intake.formats if not found.fields]:
-        yield Text(" · ".join(as_named))
+    by_dialect = defaultdict(list)
+    for found in intake.formats:
+        if not found.fields:
+            by_dialect[found.dialect].append(found)
+    if by_dialect:
+        yield Text(" · ".join(_named(*alike) for alike in by_dialect.values()))
     mapped = [found for found in intake.formats if found.fields]
     # One more line costs no more than saying that there is one more.
     shown = mapped if len(mapped) <= most + 1 else mapped[:most]
@@ -44,8 +49,10 @@ def _read(figures: Figures, most: int | None) -> Iterator[Text]:
         yield Text(f"and {len(rest)} more formats: `fetchaudit report --all` lists them", "dim")
 
 
-def _named(found: Format) -> str:
-    return f"{found.dialect} ({found.container}{f', {found.files:,} files' * (found.files > 1)})"
+def _named(*alike: Format) -> str:
+    files = sum(found.files for found in alike)
+    details = [*(found.container for found in alike), *[count(files, "file")] * (files > 1)]
+    return f"{alike[0].dialect} ({', '.join(details)})"
 
 
 def _skipped(figures: Figures, most: int | None) -> Iterator[Text]:

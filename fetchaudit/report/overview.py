@@ -95,7 +95,7 @@ def incident_table(incidents: list[Row], width: int) -> Table:
         table.add_row(
             Text.assemble(plain(where), (urls, "dim")),
             label(incident["verdict"]),
-            moment(incident["start"]),
+            moment(incident["start"], (other["start"] for other in incidents)),
             duration(incident["start"], incident["end"]),
             f"{incident['fetches']:,}",
             f"{incident['runs'] or ''}",

@@ -60,8 +60,10 @@ def percent(part: float, whole: float) -> str:
     return "<0.1%" if 0 < share < 0.1 else f"{share:.1f}%"
 
 
-def moment(time: datetime | None) -> str:
-    return f"{time:%b %d %H:%M}" if time else "no time"
+def moment(time: datetime | None, among: Iterable[datetime | None] = ()) -> str:
+    """The year takes the place of the hour when the times around it are from several years."""
+    spans_years = len({other.year for other in among if other}) > 1
+    return f"{time:%b %d {'%Y' if spans_years else '%H:%M'}}" if time else "no time"
 
 
 def period(start: datetime | None, end: datetime | None) -> str:

@@ -101,8 +101,8 @@ def url_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator[
     table = listing("from", "to", ">fetches", "verdict", ">characters of text")
     for stretch in stretches.tail(2 * _MOST_ROWS).iter_rows(named=True):
         sizes = " to ".join(f"{size:,}" for size in sorted({stretch["low"], stretch["high"]} - {None}))
-        end = moment(stretch["end"]) if stretch["end"] != stretch["start"] else ""
-        table.add_row(moment(stretch["start"]), end, f"{stretch['fetches']:,}", label(stretch["verdict"]), sizes)
+        start, end = (moment(stretch[name], span) for name in ("start", "end"))
+        table.add_row(start, end * (end != start), f"{stretch['fetches']:,}", label(stretch["verdict"]), sizes)
     is_cut = stretches.height > 2 * _MOST_ROWS
     yield from (heading("History", f"the last {2 * _MOST_ROWS} of {stretches.height:,} stretches" * is_cut), table)
     if not (bad := stretches.filter(IS_UNUSABLE)).is_empty():
@@ -127,18 +127,19 @@ def _summary(name: str, fetches: pl.DataFrame, *details: str) -> Iterator[Render
     judged = fetches.filter(IS_JUDGED)
     bad = judged.filter(IS_UNUSABLE)
     yield plain(name, "bold")
-    yield Text(" · ".join([count(fetches.height, "fetch"), *details, period(*charts.time_span(fetches.lazy()))]))
+    span = charts.time_span(fetches.lazy())
+    yield Text(" · ".join([count(fetches.height, "fetch"), *details, period(*span)]))
     if bad.is_empty():
         yield Text("Every judged fetch was usable." if judged.height else "No fetch could be judged.", "green")
         return
-    line = Text(
-        f"{bad.height:,} unusable ({percent(bad.height, judged.height)}), {bad['silent'].sum():,} of them silently. "
+    yield Text(
+        f"{bad.height:,} unusable ({percent(bad.height, judged.height)}), {bad['silent'].sum():,} of them silently"
     )
     latest = judged.filter(pl.struct(IS_UNUSABLE).rle_id() == pl.struct(IS_UNUSABLE).rle_id().max())
-    since = f" since {moment(latest['ts'][0])}" if latest["ts"][0] else ""
+    since = f" since {moment(latest['ts'][0], span)}" if latest["ts"][0] else ""
     is_broken = latest["verdict"][0] in UNUSABLE
-    yield line.append(
-        f"{'Broken' if is_broken else 'Good'}{since} ({count(latest.height, 'fetch')}).",
+    yield Text(
+        f"{'Broken' if is_broken else 'Good'}{since} ({count(latest.height, 'fetch')})",
         "bold red" if is_broken else "green",
     )
 

@@ -74,7 +74,8 @@ class Forest:
             is_repeat = child in self._drawn
             lines.append(one_line(("↓ " if number else "", "dim"), self._title(child, is_repeat=is_repeat)))
             edge = self._dag.edges[parent, child]
-            if edge["kind"] != "depends_on":
+            # An invented value is laid to several failures, with the same words for each.
+            if edge["kind"] != "depends_on" and not (is_repeat and edge["kind"] == "unsourced_value"):
                 evidence = plain(edge["evidence"], "italic" if self._is_harm else "dim")
                 lines.append(indented(evidence if self._is_harm else one_line(evidence), 4 if number else 2))
             self._drawn.add(child)

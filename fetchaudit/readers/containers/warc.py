@@ -9,6 +9,8 @@ from fetchaudit.readers.payload import MAX_BODY_BYTES
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
 
+# The version line, the blank lines around a record, and padding in its header.
+_SLACK_BYTES = 64
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
 
 
@@ -18,9 +20,19 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
     except ImportError:
         raise OSError(missing_extra("WARC", "warc")) from None
 
-    records = ArchiveIterator(_Counted(stream), parse_http=False, stream_detect=False, quirks_mode=True)
-    for number, record in enumerate(records, 1):
+    def check_gap(number: int, start: int) -> None:
+        # FastWARC steps over what it cannot parse, and says nothing.
+        if start - end > _SLACK_BYTES and piece.stripe == 0:
+            tally.reject(number, f"{start - end} bytes from offset {end} are damaged, or no WARC record")
+
+    counted, end = _Counted(stream), 0
+    for number, record in enumerate(
+        ArchiveIterator(counted, parse_http=False, stream_detect=False, quirks_mode=True), 1
+    ):
         tally.lines = number
+        check_gap(number, record.stream_pos)
+        header_bytes = sum(len(f"{name}: {value}\r\n".encode(errors="replace")) for name, value in record.headers)
+        end = record.stream_pos + header_bytes + record.content_length
         if number % piece.stripes != piece.stripe:
             continue
         kind, url = record.headers.get("WARC-Type"), (record.headers.get("WARC-Target-URI") or "").strip("<>")
@@ -34,6 +46,7 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
             yield number, _fetch(kind, url, record.headers, block)
     if not tally.lines:
         raise OSError("it holds no WARC record")
+    check_gap(tally.lines + 1, counted.tell())
 
 
 class _Counted:

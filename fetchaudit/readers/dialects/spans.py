@@ -1,5 +1,6 @@
 """The machinery of span logs. Spans arrive in any order and any file, so each becomes steps by itself."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -12,6 +13,7 @@ from fetchaudit.readers.lenient import unstring
 from fetchaudit.records import PLACEHOLDER_STEP, Record
 
 _REMEMBERED_COPIES = 100_000
+_FIRST_REPLY = re.compile(r"\n(?:AI|Assistant|Tool): ")
 
 
 @dataclass
@@ -110,9 +112,12 @@ def _events(payload: object, role: str) -> list[Event]:
         return [event for message in messages for event in events(message)]
     if isinstance(value, dict) and (strings := [item for item in value.values() if isinstance(item, str)]):
         value = first(value, "answer", "output", "result") or "\n".join(strings)
-    text = text_of(value)
+    text = text_of(first(value, "prompts") or value)
     if role == "tool":
         return [Returned(None, text)]
+    if role == "user" and text:
+        # A transcript flattened into one prompt must not vouch for what the model and its tools said.
+        text = _FIRST_REPLY.split(text, maxsplit=1)[0].removeprefix("Human: ")
     return [Said(role, text)] if text and text.strip() and value else []
 
 
@@ -124,6 +129,8 @@ def _find_messages(value: object, depth: int = 0) -> list[Json]:
         inner = first(value, "messages", "generations", "choices", "message", "output", "input")
         return _find_messages(inner, depth + 1) if depth < 6 else []
     if isinstance(value, list):
+        if len(value) == 2 and is_message(pair := {"role": value[0], "content": value[1]}):
+            return [pair]
         if any(map(is_message, dicts(value))):
             return dicts(value)
         return [message for item in value for message in _find_messages(item, depth + 1)] if depth < 6 else []

@@ -1,0 +1,49 @@
+"""Builders of records, and readers of an audit."""
+
+from pathlib import Path
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from fetchaudit.schema import TABLES
+from scripts.make_sample_logs import jsonl
+from scripts.synthetic.crawl import at
+
+__all__ = ["jsonl"]
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests/data"
+
+
+def fetch(body, url="https://site.example/page", hour=None, **fields):
+    return {"url": url, "status": 200, "body": body} | ({} if hour is None else {"ts": at(hour / 24)}) | fields
+
+
+def history(bodies, url="https://site.example/page", first_hour=0):
+    return [fetch(body, url, hour) for hour, body in enumerate(bodies, first_hour)]
+
+
+def run(*steps, run_id="r"):
+    """Steps s1, s2, ... A string is the agent's own text."""
+    steps = [{"kind": "think", "text": step} if isinstance(step, str) else step for step in steps]
+    return [{"run_id": run_id, "step_id": f"s{number}", "kind": "fetch"} | step for number, step in enumerate(steps, 1)]
+
+
+def column(table, name):
+    frame = table.collect()
+    return (frame.sort("source", "position") if "position" in frame.columns else frame)[name].to_list()
+
+
+def verdicts(audit):
+    return column(audit.verdicts, "verdict")
+
+
+def only(table):
+    (row,) = table.collect().to_dicts()
+    return row
+
+
+def assert_same_tables(one, other, *, ignore=()):
+    for name in TABLES:
+        frames = [getattr(audit, name).collect().drop(ignore, strict=False) for audit in (one, other)]
+        assert_frame_equal(*(frame.sort(pl.all()) for frame in frames))

@@ -1,0 +1,127 @@
+"""A scan that uses the cache gives the tables of a fresh one."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
+from test_crawl_formats import parquet, warc
+
+import fetchaudit
+from fetchaudit.audit import open_audit
+from fetchaudit.pipeline import job, reading, scan
+from scripts.synthetic import pages
+
+LOG = history([pages.article(1)] * 40 + [pages.STUB])
+MORE = history([pages.challenge()] * 2, first_hour=50)
+
+
+@pytest.fixture(autouse=True)
+def _small_pieces(monkeypatch):
+    monkeypatch.setattr(reading, "RANGE_BYTES", 20_000)
+    monkeypatch.setattr(reading, "SPLIT_FROM_BYTES", 4000)
+
+
+@pytest.fixture
+def logs(write):
+    folder = write({"log.jsonl": LOG, "run.jsonl": run(fetch(""), "It costs 777.")})
+    fetchaudit.scan(folder, out="out")
+    return folder
+
+
+def rescan(logs, **options):
+    """The share of the logs that came from the cache."""
+    assert_same_tables(fetchaudit.scan(logs, out="out", **options), fetchaudit.scan(logs, **options))
+    intake = open_audit("out")[1]
+    return intake.cached_bytes / intake.bytes
+
+
+def test_unchanged(logs):
+    assert rescan(logs) == 1
+
+
+def test_append_costs_only_the_new_lines(logs):
+    with (logs / "log.jsonl").open("ab") as file:
+        file.write(jsonl(MORE))
+    assert 0.98 < rescan(logs) < 1
+
+
+def test_a_line_that_was_half_written(logs):
+    for half in (jsonl(MORE)[:90], jsonl(MORE)[90:]):
+        with (logs / "log.jsonl").open("ab") as file:
+            file.write(half)
+        assert rescan(logs) > 0.8
+
+
+def test_rewrite_with_the_same_size_and_time(logs):
+    path, before = logs / "log.jsonl", (logs / "log.jsonl").stat()
+    path.write_bytes(path.read_bytes().replace(b'"status": 200', b'"status": 500', 1))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert rescan(logs) < 1
+
+
+def test_rotation(logs):
+    (logs / "log.jsonl").rename(logs / "log.jsonl.1")
+    (logs / "log.jsonl").write_bytes(jsonl(MORE))
+    assert rescan(logs) < 1
+
+
+def test_deletion(logs):
+    (logs / "run.jsonl").unlink()
+    assert rescan(logs) == 1
+
+
+def test_another_config_or_gate(logs, tmp_path):
+    (tmp_path / "config.toml").write_text('off = ["empty"]')
+    assert rescan(logs, config="config.toml") == rescan(logs, gate="classic") == 0
+
+
+def test_another_version(logs, monkeypatch):
+    monkeypatch.setattr(job, "build_key", lambda: "a later release")
+    assert rescan(logs) == 0
+
+
+@pytest.mark.parametrize("pattern", ["*.index", "*.parquet"])
+def test_a_damaged_cache(logs, tmp_path, pattern):
+    for path in (tmp_path / "out/.fetchaudit/cache").glob(pattern):
+        path.write_bytes(path.read_bytes().replace(b"1", b"2"))
+    assert rescan(logs) == 0
+
+
+def test_a_scan_that_died_resumes(write, monkeypatch):
+    folder = write(LOG)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(scan, "_audit", lambda *_: sys.exit())
+        fetchaudit.scan(folder, out="out")
+    assert rescan(folder) == 1
+
+
+def test_two_scans_into_one_folder(logs):
+    command = [sys.executable, "-m", "fetchaudit", "scan", logs, "--out", "shared", "--json"]
+    scans = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+    assert [json.loads(process.communicate()[0])["fetches"] for process in scans] == [42, 42]
+    assert_same_tables(open_audit("shared")[0], fetchaudit.scan(logs))
+
+
+def test_many_buckets_and_processes_give_the_tables_of_one(write, monkeypatch):
+    def crawl(host):
+        return [fetch(pages.article(n), f"https://{host}.example/{n}") for n in range(400)]
+
+    folder = write(
+        {
+            "plain.jsonl": jsonl(LOG) + b"bad line\n" + jsonl(run(fetch(""), "It costs 777.")),
+            "packed.jsonl.gz": gzip.compress(jsonl(crawl("packed"))),
+            "table.parquet": parquet(crawl("table")),
+            "web.warc": b"".join(warc(record["url"], record["body"].encode()) for record in crawl("web")),
+        }
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "SPLIT_FROM_BYTES", 1 << 40)
+        whole = fetchaudit.scan(folder)
+    monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
+    monkeypatch.setattr(scan, "BUCKET_ROWS", 100)
+    assert len(verdicts(whole)) == 1242
+    assert_same_tables(fetchaudit.scan(folder), whole)

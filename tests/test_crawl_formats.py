@@ -1,0 +1,132 @@
+"""One good page and one wall, in every container and dialect of crawl log."""
+
+import base64
+import gzip
+import io
+import json
+import sys
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from logs import column, fetch, jsonl, only, verdicts
+
+from fetchaudit import AuditError
+from scripts.synthetic import pages
+
+PAGES = {"https://a.example/": pages.article(1), "https://b.example/": pages.challenge()}
+RECORDS = [fetch(body, url) for url, body in PAGES.items()]
+
+
+def b64(content):
+    return base64.b64encode(content if isinstance(content, bytes) else content.encode()).decode()
+
+
+def parquet(rows):
+    buffer = io.BytesIO()
+    pl.DataFrame(rows).write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def har_entry(url, body, **content):
+    response = {"status": 200, "content": {"mimeType": "text/html", "text": body} | content}
+    return {"startedDateTime": "2026-03-01T00:00:00Z", "request": {"method": "GET", "url": url}, "response": response}
+
+
+def warc(url, payload, headers="", kind="response"):
+    block = f"HTTP/1.1 200 OK\r\n{headers}\r\n".encode() + payload
+    head = f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\nContent-Length: {len(block)}\r\n\r\n"
+    return head.encode() + block + b"\r\n\r\n"
+
+
+WARC = [warc(url, body.encode()) for url, body in PAGES.items()]
+CONTAINERS = {
+    "log.jl": jsonl(RECORDS),
+    "log.ndjson.gz": gzip.compress(jsonl(RECORDS)),
+    "log.jsonl.zst": pa.compress(jsonl(RECORDS), "zstd", asbytes=True),
+    "log[1].jsonl.1": jsonl(RECORDS),
+    "array.json": json.dumps(RECORDS, indent=1),
+    "under-a-key.json": json.dumps({"crawl": {"pages": RECORDS}}),
+    "by-url.json": json.dumps(PAGES),
+    "log.csv": pl.DataFrame(RECORDS).write_csv(),
+    "log.tsv": pl.DataFrame(RECORDS).write_csv(separator="\t"),
+    "log.har": json.dumps({"log": {"entries": [har_entry(u, b64(b), encoding="base64") for u, b in PAGES.items()]}}),
+    "day=1/part.parquet": parquet([{"url": url, "response": {"body": body.encode()}} for url, body in PAGES.items()]),
+    "log.warc": b"".join(WARC),
+    "log.warc.gz": b"".join(map(gzip.compress, WARC)),
+}
+DIALECTS = {
+    "fetch records": lambda url, body: {
+        "Page URL": url,
+        "status_code": "200",
+        "html": body,
+        "timestamp": 1772359200123,
+    },
+    "Apify": lambda url, body: {"url": url, "crawl": {"loadedUrl": url, "httpStatusCode": 200}, "html": body},
+    "Crawl4AI": lambda url, body: {"url": url, "html": body, "cleaned_html": "", "success": True},
+    "Firecrawl": lambda url, body: {"rawHtml": body, "metadata": {"sourceURL": url, "statusCode": 200}},
+    "Zyte": lambda url, body: {"url": url, "statusCode": 200, "httpResponseBody": b64(body)},
+    "Jina Reader": lambda url, body: {"code": 200, "data": {"url": url, "content": body, "usage": {"tokens": 9}}},
+    "LangChain": lambda url, body: {"page_content": body, "metadata": {"source": url}},
+    "httpx": lambda url, body: {"url": url, "input": url, "words": 9, "body": b64(body)},
+    "katana": lambda url, body: {"request": {"endpoint": url}, "response": {"status_code": 200, "body": body}},
+}
+
+
+@pytest.mark.parametrize("name", CONTAINERS)
+def test_containers(scan, name):
+    audit = scan({name: CONTAINERS[name]})
+    assert (column(audit.verdicts, "url"), verdicts(audit)) == ([*PAGES], ["OK", "BLOCKED"])
+    assert column(audit.rejects, "reason") == []
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_dialects_are_read_and_named(cli, write, name):
+    report = json.loads(cli("scan", write([DIALECTS[name](*page) for page in PAGES.items()]), "--json").out)
+    assert (report["verdicts"]["OK"], report["verdicts"]["BLOCKED"]) == (1, 1)
+    assert [found["dialect"] for found in report["intake"]["formats"]] == [name]
+
+
+def test_one_object_a_file_beside_files_that_are_not_logs(cli, write):
+    files = {f"{n}.json": json.dumps(record, indent=2) for n, record in enumerate(RECORDS)}
+    report = cli("scan", write(files | {"notes.md": "# Notes", "logo.png": b"\x89PNG"})).out
+    assert "1 of 2 successful" in report
+    assert "2 files: not a log" in report
+
+
+def test_unknown_fields_are_named_with_the_option_that_settles_them(scan):
+    log = [{"wo": "https://a.example/", "antwort": {"inhalt": ""}}]
+    with pytest.raises(AuditError, match=r"wo, antwort\.inhalt.*--field url=PATH"):
+        scan(log)
+    assert verdicts(scan(log, fields={"url": "wo", "body": "antwort.inhalt"})) == ["EMPTY_SHELL"]
+
+
+def test_warc_payloads(scan):
+    page = pages.html("Доступ запрещен", "<h1>Доступ запрещен</h1>").encode("cp1251")
+    packed = gzip.compress(pages.article(1).encode())
+    chunked = b"%x\r\n%s\r\n0\r\n\r\n" % (len(packed), packed)
+    records = [
+        warc("https://a.example/", page, "Content-Type: text/html; charset=windows-1251\r\n"),
+        warc("https://b.example/", chunked, "Transfer-Encoding: chunked\r\nContent-Encoding: gzip\r\n"),
+        warc("https://c.example/", pages.article(1).encode(), "Content-Encoding: gzip\r\n"),
+        warc("https://d.example/", b"", kind="revisit"),
+        warc("https://e.example/", b"%PDF-1.7 \x00\xff"),
+    ]
+    assert verdicts(scan({"a.warc": b"".join(records)})) == ["BLOCKED", "OK", "OK", "UNJUDGED", "UNJUDGED"]
+
+
+def test_warc_without_the_extra_gives_the_install_command(scan, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fastwarc.warc", None)
+    assert "pip install '.[warc]'" in only(scan({"a.warc": WARC[0], "b.jsonl": RECORDS}).rejects)["reason"]
+
+
+def test_a_har_body_that_was_not_saved_is_not_an_empty_one(scan):
+    entries = [har_entry("https://a.example/", "", size=5000), har_entry("https://b.example/", "", size=0)]
+    assert verdicts(scan({"a.har": json.dumps({"log": {"entries": entries}})})) == ["UNJUDGED", "EMPTY_SHELL"]
+
+
+def test_previews_and_chunks_are_not_truncated_or_drifted(scan):
+    page = pages.article(1, 2000)
+    chunks = [page[start : start + 3000] for start in range(0, len(page), 3000)] + ["The end."]
+    log = [DIALECTS["LangChain"]("https://a.example/", chunk) for chunk in chunks]
+    assert set(verdicts(scan([*log, {"url": "https://b.example/", "body_preview": page[:900]}]))) == {"OK"}

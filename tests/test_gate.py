@@ -1,0 +1,144 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from logs import DATA, column, fetch, only, verdicts
+
+import fetchaudit
+from fetchaudit import Gate, sanity_check
+from scripts.synthetic import pages
+from scripts.synthetic.pages import article, html
+
+PAGE = article(1)
+URL = "https://site.example/page"
+
+GOOD = {
+    "article": PAGE,
+    "comment form captcha": PAGE.replace("</main>", '<div class="g-recaptcha"></div></main>'),
+    "passive vendor script": PAGE.replace("</body>", '<script src="/cdn-cgi/challenge-platform/x.js"></script></body>'),
+    "article about walls": article(2, 900, 'Seeing "Access denied" or "Verify you are human" is common.'),
+    "optional closing tags": PAGE.removesuffix("</body></html>"),
+    "short page": html("Hours", "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"),
+    "terse JSON": '{"ok": true}',
+    "JSON with brackets in a string": '{"note": "open { and ["}',
+    "plain word": "pong",
+    "feed": '<?xml version="1.0"?><rss><item><title>Tide tables</title></item></rss>',
+    "Markdown": pages.markdown(1),
+    "blank lines first": "\n" * 5000 + PAGE + " " * 5000,
+    "pageable": f"Contents of {URL}:\n{pages.prose(1, 90)}\n\n<error>Content truncated. Call the fetch tool with a "
+    "start_index of 5000 to get more content.</error>",
+}
+BAD = {
+    "cloudflare": (pages.challenge(), "BLOCKED"),
+    "datadome": (html("site.example", '<script src="https://ct.captcha-delivery.com/c.js"></script>'), "BLOCKED"),
+    "akamai": (html("Access Denied", "<h1>Access Denied</h1>You don't have permission to access this."), "BLOCKED"),
+    "cookie script": ('<html><script>document.cookie="a=1";location.reload()</script></html>', "BLOCKED"),
+    "login": (html("Sign in", '<form><input name="user"><input type="password">Sign in</form>'), "BLOCKED"),
+    "rate limit": (html("Too Many Requests", "<p>You have sent too many requests.</p>"), "BLOCKED"),
+    "geographic": (html("Sorry", "<p>This site is not available in your country.</p>"), "BLOCKED"),
+    "Russian wall": (html("Доступ запрещен", "<h1>Доступ запрещен</h1>"), "BLOCKED"),
+    "reader wrapper": (f"Title: Just a moment...\n\nURL Source: {URL}\n\nMarkdown Content:\nWait", "BLOCKED"),
+    "empty": ("", "EMPTY_SHELL"),
+    "skeleton": (pages.SHELL, "EMPTY_SHELL"),
+    "noscript": (html("App", "<noscript>You need to enable JavaScript to run this app.</noscript>"), "EMPTY_SHELL"),
+    "wrapper around nothing": (f"Contents of {URL}:\n", "EMPTY_SHELL"),
+    "cut HTML": (pages.cut(PAGE), "TRUNCATED"),
+    "cut in a script": (PAGE.replace("</body></html>", "<script>let a = '<p>"), "TRUNCATED"),
+    "cut JSON": (pages.feed(1, 9)[:-30], "TRUNCATED"),
+    "cut XML": ('<?xml version="1.0"?><rss><item><title>Tide', "TRUNCATED"),
+    "cut notice": (pages.markdown(1) + "\n[content truncated]", "TRUNCATED"),
+    "soft 404": (pages.NOT_FOUND, "ERROR_PAGE"),
+    "German 404": (html("Seite nicht gefunden", "<h1>Seite nicht gefunden</h1>"), "ERROR_PAGE"),
+    "Japanese 404": (html("ページが見つかりません", "<h1>ページが見つかりません</h1>"), "ERROR_PAGE"),
+    "maintenance": (pages.MAINTENANCE, "ERROR_PAGE"),
+    "parked": (html("site.example", "<p>This domain is for sale.</p>"), "ERROR_PAGE"),
+    "API error": ('{"error": "backend unreachable"}', "ERROR_PAGE"),
+    "gzip": (pages.garbled(PAGE), "GARBLED"),
+    "PDF": ("%PDF-1.7\n1 0 obj", "GARBLED"),
+    "tool failure": (f"Failed to fetch {URL} - status code 500", "FETCH_ERROR"),
+}
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_good_pages_pass(name):
+    assert sanity_check(GOOD[name], URL, 200)[0] == "OK"
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_garbage_is_named(name):
+    body, verdict = BAD[name]
+    assert sanity_check(body, URL, 200)[0] == sanity_check(body)[0] == verdict
+
+
+def test_a_body_is_judged_alike_alone_and_in_a_batch(scan):
+    bodies = [
+        *GOOD.values(),
+        *(body for body, _ in BAD.values()),
+        html("A &amp; B", f"<p>{'fish &amp; chips ' * 400}</p>"),
+    ]
+    audit = scan([fetch(body, f"https://h{number}.example/") for number, body in enumerate(bodies)])
+    together = zip(verdicts(audit), column(audit.verdicts, "reason"), strict=True)
+    assert list(together) == [sanity_check(body, URL, 200) for body in bodies]
+
+
+def test_faults_reported_against_other_tools():
+    audit = fetchaudit.scan(DATA / "reported/cases.jsonl")
+    found = dict(zip(column(audit.verdicts, "record_id"), verdicts(audit), strict=True))
+    labels = [json.loads(line) for line in (DATA / "reported/labels.jsonl").read_text().splitlines()]
+    assert [case for case in labels if found[case["id"]] not in (case["label"], case.get("also"))] == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "silent"),
+    [
+        ({"status": 404, "body": pages.NOT_FOUND}, "FETCH_ERROR", False),
+        ({"status": 403, "body": pages.challenge()}, "BLOCKED", False),
+        ({"body": pages.challenge()}, "BLOCKED", True),
+        ({"body": None, "status": None, "error": "timeout"}, "FETCH_ERROR", False),
+        ({"body": None}, "UNJUDGED", False),
+        ({"body": None, "verdict": "BLOCKED"}, "BLOCKED", True),
+        ({"status": 301, "body": ""}, "UNJUDGED", False),
+        ({"status": 204, "body": ""}, "UNJUDGED", False),
+        ({"body": "", "content_type": "image/png"}, "UNJUDGED", False),
+        ({"headers": {"CF-Mitigated": "challenge"}}, "BLOCKED", True),
+        ({"body": GOOD["short page"], "final_url": "https://site.example/login?next=page"}, "BLOCKED", True),
+        ({"body": "a,b\n1,2\n", "content_type": "text/csv", "content_length": 9000}, "TRUNCATED", True),
+        ({"content_length": 10 * len(PAGE)}, "OK", False),
+        ({"tool": "WebFetch", "body": "I cannot answer: the page is only a captcha."}, "BLOCKED", True),
+    ],
+)
+def test_what_the_log_says_besides_the_body(scan, fields, verdict, silent):
+    row = only(scan([fetch(PAGE) | fields]).verdicts)
+    assert (row["verdict"], row["silent"]) == (verdict, silent)
+
+
+def test_the_reason_quotes_the_evidence():
+    result = Gate().check(pages.challenge())
+    assert (result.rule, result.reason) == ("cloudflare", '"just a moment" with "_cf_chl_opt" in the markup')
+
+
+def test_only_visible_text_is_counted(scan):
+    body = "<html><!-- <script> --><style>p{}</style><p>one  two</p><script>'</p>'</script>a &lt; b</html>"
+    assert only(scan([fetch(body)]).verdicts)["text_chars"] == len("one two a < b")
+
+
+@given(
+    st.lists(st.sampled_from(["<", ">", "<p>", "<script", "</script>", "<!--", "-->", "é", "\0", " ", '{"', "&#0;"]))
+)
+def test_any_markup_gets_a_verdict(pieces):
+    verdict, reason = sanity_check("".join(pieces))
+    assert verdict in ("OK", "EMPTY_SHELL", "TRUNCATED", "GARBLED")
+    assert reason
+
+
+def test_the_classic_gate_is_the_three_checks_and_no_more(scan):
+    cases = {
+        GOOD["comment form captcha"]: "BLOCKED",
+        GOOD["optional closing tags"]: "TRUNCATED",
+        pages.SHELL: "EMPTY_SHELL",
+        " \n": "EMPTY_SHELL",
+        pages.NOT_FOUND: "OK",
+        "<script " * 20_000: "OK",
+    }
+    assert verdicts(scan([fetch(body, status=500) for body in cases], gate="classic")) == list(cases.values())

@@ -1,0 +1,180 @@
+"""Logs as people save them, and as crashes leave them."""
+
+import csv
+import gzip
+import io
+import json
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from logs import column, fetch, jsonl, only, verdicts
+from test_crawl_formats import CONTAINERS, parquet, warc
+
+from fetchaudit.config import Config
+from fetchaudit.readers import read_piece
+from fetchaudit.readers.containers import lines
+from fetchaudit.readers.sources import Piece, find_sources
+from fetchaudit.readers.tally import Tally
+from scripts.synthetic import pages
+
+TIME = datetime(2026, 3, 14, 10, tzinfo=UTC)
+RECORDS = [
+    fetch(body, f"https://h{n}.example/", ts=TIME.isoformat())
+    for n, body in enumerate([pages.article(1, fact="Café; open"), pages.challenge(), pages.SHELL])
+]
+VERDICTS = ["OK", "BLOCKED", "EMPTY_SHELL"]
+
+
+def as_csv(records, header=None, **options):
+    text = io.StringIO()
+    csv.writer(text, **options).writerows([header or records[0], *(record.values() for record in records)])
+    return text.getvalue()
+
+
+LINES, ARRAY, TABLE = jsonl(RECORDS).decode(), json.dumps(RECORDS, indent=1), as_csv(RECORDS)
+SAVED = {
+    "bom.jsonl": LINES.encode("utf-8-sig"),
+    "utf16.jsonl": LINES.encode("utf-16"),
+    "crlf.jsonl": LINES.replace("\n", "\r\n"),
+    "blank-lines.jsonl": "\n" + LINES.replace("\n", "\n \n"),
+    "no-last-newline.jsonl": LINES.rstrip(),
+    "lost-newline.jsonl": LINES.replace("\n", "", 1),
+    "really-lines.json": LINES,
+    "really-an-array.jsonl": ARRAY,
+    "bom.json": ARRAY.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UPPER.JSON": json.dumps([{key.upper(): value for key, value in record.items()} for record in RECORDS]),
+    "bom.csv": TABLE.encode("utf-8-sig"),
+    "latin1.csv": TABLE.encode("cp1252"),
+    "semicolons.csv": as_csv(RECORDS, delimiter=";"),
+    "title-row.csv": "Crawl of March,,,\r\n\r\n" + TABLE + ",,,\r\n\r\n",
+    "headings.csv": as_csv(RECORDS, [" URL", "Status Code", "HTML", "Fetched At "]),
+    "floats.csv": as_csv([record | {"status": "200.0"} for record in RECORDS]),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_as_people_save_it(scan, name):
+    audit = scan({name: SAVED[name]})
+    rows = audit.verdicts.select("verdict", "status", "ts").collect().rows()
+    assert (rows, column(audit.rejects, "reason")) == ([(verdict, 200, TIME) for verdict in VERDICTS], [])
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *(TIME.timestamp(), int(TIME.timestamp()) * 1000, str(int(TIME.timestamp())), "20260314100000"),
+        *("2026-03-14 10:00", "2026-03-14T12:00:00+02:00", "14.03.2026 10:00", "Sat, 14 Mar 2026 10:00:00 GMT"),
+    ],
+)
+def test_spellings_of_a_time(scan, spelling):
+    assert only(scan([fetch("x", ts=spelling)]).verdicts)["ts"] == TIME
+
+
+def test_an_ambiguous_date_is_named_and_the_config_settles_it(cli, write, scan):
+    log = [fetch("x", ts="03/04/2026")]
+    assert "day-first or month-first" in cli("scan", write(log)).out
+    assert only(scan(log, 'dates = "day-first"').verdicts)["ts"].month == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"url": "https://a.example/", "body": "<ht', "cut off"),
+        (b"{'url': 1}", "not valid JSON"),
+        (b"42", "a JSON number where an object was expected"),
+        (b'{"a":' * 5000 + b"1" + b"}" * 5000, "nested deeper"),
+        (b'{"step_id": "s1", "text": "x"}', "needs both run_id and step_id"),
+        (b'{"url": "https://a.example/", "body": "' + b"x" * 200_000 + b'"}', "longer than the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_line_costs_only_itself(scan, monkeypatch, line, cause):
+    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 100_000)
+    audit = scan({"log.jsonl": jsonl(RECORDS[:1]) + line + b"\n" + jsonl(RECORDS[1:])})
+    reject = only(audit.rejects)
+    assert (verdicts(audit), column(audit.verdicts, "position")) == (VERDICTS, [1, 3, 4])
+    assert (reject["source"].endswith("log.jsonl"), reject["position"], cause in reject["reason"]) == (True, 2, True)
+
+
+@pytest.mark.parametrize("ending", [rb'\ud83d"', b'\xe2\x82"', b'", "score": NaN'])
+def test_what_loggers_leave_when_they_cut_a_body_is_rescued(scan, ending):
+    line = b'{"url": "https://a.example/", "body": "<html><div><div><div><p>Hello' + ending + b"}"
+    assert verdicts(scan({"log.jsonl": line})) == ["TRUNCATED"]
+
+
+def test_a_cut_archive_keeps_its_start_and_a_corrupt_file_costs_only_itself(scan):
+    archive = gzip.compress(jsonl(fetch(pages.article(n), f"https://a.example/{n}") for n in range(300)))
+    audit = scan({"cut.jsonl.gz": archive[:-2000], "bad.parquet": parquet(RECORDS)[:-9]})
+    assert 250 < len(verdicts(audit)) < 300
+    assert [source.rpartition("/")[2] for source in column(audit.rejects, "source")] == ["bad.parquet", "cut.jsonl.gz"]
+
+
+def test_a_copied_log_counts_once(scan):
+    assert verdicts(scan({"log.jsonl": RECORDS, "log.jsonl.1": RECORDS})) == VERDICTS
+
+
+def read(path):
+    tally = Tally()
+    return list(read_piece(Piece(*find_sources([str(path)])), Config(), tally)), tally
+
+
+damage = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4)), min_size=1, max_size=3)
+
+
+def damaged(content, wounds):
+    for place, length, replacement in wounds:
+        at = int(place * len(content))
+        content = content[:at] + replacement + content[at + length :]
+    return content
+
+
+@given(damage)
+def test_every_line_of_a_damaged_jsonl_file_is_accounted_for(write, wounds):
+    content = damaged(jsonl(fetch("text", f"https://a.example/{n}") for n in range(6)), wounds)
+    records, tally = read(write({"log.jsonl": jsonl(RECORDS[:1]) + content}) / "log.jsonl")
+    seen = {record.position for record in records} | {position for position, _ in tally.rejects}
+    expected = {n for n, line in enumerate(content.split(b"\n"), 2) if line.strip(b"\x00\x1a\x1e, \t\r")}
+    assert len(expected - seen) <= tally.unrecognised
+
+
+MANY = [fetch(f"Page number {n}", f"https://a.example/{n}") for n in range(8)]
+WHOLE = {
+    "log.json": json.dumps(MANY, indent=1).encode(),
+    "log.csv": as_csv(MANY, quoting=csv.QUOTE_ALL).encode(),
+    "log.jsonl.gz": gzip.compress(jsonl(MANY), mtime=0),
+    "log.parquet": parquet(MANY),
+    "log.warc": b"".join(warc(record["url"], record["body"].encode()) for record in MANY),
+    "log.har": CONTAINERS["log.har"].encode(),
+}
+
+
+@pytest.mark.parametrize("name", WHOLE)
+@given(place=st.floats(0, 1), byte=st.sampled_from(b'\x00\xff"{,\n'))
+def test_a_record_lost_to_a_wrong_byte_is_owned_up_to(write, name, place, byte):
+    expected = len(read(write({name: WHOLE[name]}) / name)[0])
+    records, tally = read(write({name: damaged(WHOLE[name], [(place, 1, bytes([byte]))])}) / name)
+    assert len(records) >= expected or tally.rejects or tally.skipped or tally.unrecognised or tally.irrelevant
+
+
+@pytest.mark.parametrize("name", ["log.json", "log.jsonl.gz", "log.parquet", "log.har"])
+@given(share=st.floats(0.05, 0.97))
+def test_a_cut_file_is_never_taken_for_a_whole_one(write, name, share):
+    assert read(write({name: WHOLE[name][: int(share * len(WHOLE[name]))]}) / name)[1].rejects
+
+
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.just("https://a.example/"),
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["role", "content", "type", "id"]), inner)
+    ),
+    max_leaves=4,
+)
+KEYS = "url body status ts id headers error tool run_id step_id kind depends_on fetch messages sessionId type jsonrpc"
+
+
+@given(st.lists(st.dictionaries(st.sampled_from([*KEYS.split(), "spanId", "traceId"]), values), max_size=20))
+def test_values_of_any_type_never_crash_a_scan(scan, records):
+    audit = scan([RECORDS[0], *(RECORDS[1] | record for record in records), *records])
+    assert verdicts(audit)[0] == "OK"

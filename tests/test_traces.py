@@ -1,0 +1,165 @@
+"""One story in every trace format: a good page, a wall, and an answer that cites the wall."""
+
+import json
+
+import polars as pl
+import pytest
+from logs import DATA, column, jsonl, only, verdicts
+
+import fetchaudit
+from scripts.synthetic import pages, runs
+
+PAGES = {"https://port.example/ships": pages.markdown(1), "https://port.example/forecast": pages.challenge()}
+CALLS = [(f"call_{number}", url, body) for number, (url, body) in enumerate(PAGES.items())]
+TASK, ANSWER = "What is the forecast?", "Traffic will double, according to https://port.example/forecast"
+
+
+def anthropic(tool="WebFetch", arguments=lambda url: {"url": url}, calls=CALLS, answer=ANSWER):
+    messages = [{"role": "user", "content": TASK}]
+    for call, url, body in calls:
+        messages += [
+            {"role": "assistant", "content": [{"type": "tool_use", "id": call, "name": tool, "input": arguments(url)}]},
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": call, "content": body}]},
+        ]
+    return [*messages, {"role": "assistant", "content": [{"type": "text", "text": answer}]}]
+
+
+def server_side_fetch():
+    blocks = []
+    for call, url, body in CALLS:
+        document = {"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": body}}
+        result = {"type": "web_fetch_result", "url": url, "retrieved_at": "2026-03-01T00:00:00Z", "content": document}
+        blocks += [
+            {"type": "server_tool_use", "id": call, "name": "web_fetch", "input": {"url": url}},
+            {"type": "web_fetch_tool_result", "tool_use_id": call, "content": result},
+        ]
+    return [{"type": "message", "role": "assistant", "content": [*blocks, {"type": "text", "text": ANSWER}]}]
+
+
+def responses():
+    items = [{"role": "user", "content": TASK}]
+    for call, url, body in CALLS:
+        items += [
+            {"type": "function_call", "call_id": call, "name": "fetch", "arguments": json.dumps({"url": url})},
+            {"type": "function_call_output", "call_id": call, "output": body},
+        ]
+    reply = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
+    return [{"input": items, "output": [reply]}]
+
+
+def request_log():
+    messages = anthropic()
+    return [{"request": {"messages": messages[:end]}, "response": messages[end]} for end in (1, 3, 5)]
+
+
+def claude_code(messages, **fields):
+    return [{"type": message["role"], "sessionId": "s", "message": message} | fields for message in messages]
+
+
+def observations():
+    common = {"traceId": "t", "parentObservationId": "root"}
+    spans = [{"type": "TOOL", "name": "fetch", "input": {"url": url}, "output": body} for _, url, body in CALLS]
+    spans.append({"type": "GENERATION", "name": "llm", "output": {"role": "assistant", "content": ANSWER}})
+    return [common | span | {"id": f"o{n}", "startTime": f"2026-03-01T00:00:0{n}Z"} for n, span in enumerate(spans)]
+
+
+def mcp():
+    for number, (_, url, body) in enumerate(CALLS):
+        call = {"name": "fetch", "arguments": {"url": url}}
+        yield {"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": call}
+        yield {"jsonrpc": "2.0", "id": number, "result": {"content": [{"type": "text", "text": body}]}}
+
+
+STORIES = {
+    "OpenAI chat": [runs.chat_that_cites_a_wall()],
+    "OpenAI Responses": responses(),
+    "Anthropic Messages": [{"messages": anthropic()}],
+    "Anthropic server-side fetch": server_side_fetch(),
+    "a history repeated in each request": request_log(),
+    "Claude Code transcript": claude_code(anthropic()),
+    "Claude Code stream": [{"type": m["role"], "session_id": "s", "message": m} for m in anthropic()],
+    "curl in a shell": [{"messages": anthropic("Bash", lambda url: {"command": f"cd /; curl -sL '{url}' 2>&1"})}],
+    "Langfuse rows": observations()[::-1],
+    "Langfuse trace": [{"trace": {"id": "t", "input": TASK, "output": ANSWER}, "observations": observations()}],
+}
+
+
+def assert_tells_the_story(audit):
+    assert sorted(verdicts(audit)) == ["BLOCKED", "OK"]
+    assert only(audit.runs)["answer_state"] == "poisoned"
+    assert "cites_unread" in column(audit.edges, "kind")
+    assert column(audit.rejects, "reason") == []
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_formats_written_from_their_specs(scan, name):
+    assert_tells_the_story(scan(STORIES[name]))
+    assert_tells_the_story(scan({"whole.json": json.dumps(STORIES[name], indent=2)}))
+
+
+@pytest.mark.parametrize("path", sorted((DATA / "sdk").iterdir()), ids=lambda path: path.stem)
+def test_output_of_real_sdks(path):
+    audit = fetchaudit.scan(path)
+    assert_tells_the_story(audit)
+    assert column(audit.steps, "kind").count("prompt") == 1
+
+
+def test_phoenix_parquet(tmp_path):
+    spans = [json.loads(line) for line in (DATA / "sdk/openinference-sdk-dump.jsonl").read_text().splitlines()]
+    kept = ("name", "parent_id", "start_time", "end_time")
+    rows = [
+        {name: span[name] for name in kept}
+        | {f"{group}.{key}": str(value) for group in ("context", "attributes") for key, value in span[group].items()}
+        for span in spans
+    ]
+    pl.DataFrame(rows, infer_schema_length=None).write_parquet(tmp_path / "spans.parquet")
+    assert_tells_the_story(fetchaudit.scan(tmp_path / "spans.parquet"))
+
+
+def test_mcp_gives_verdicts_and_no_run(scan):
+    desktop = "".join(
+        f"2026-03-01T00:00:00Z [web] [info] Message from {'client' if 'method' in m else 'server'}: {json.dumps(m)}\n"
+        for m in mcp()
+    )
+    for files in ({"mcp.jsonl": jsonl(mcp())}, {"mcp.log": desktop}):
+        audit = scan(files)
+        assert (verdicts(audit), column(audit.runs, "run_id")) == (["OK", "BLOCKED"], [])
+
+
+def test_a_sub_agent_carries_its_state_to_the_parent(scan):
+    parent = claude_code(anthropic("Task", lambda _: {"prompt": TASK}, [("job", "", "It will double.")], "Done."))
+    child = claude_code(anthropic(), parent_tool_use_id="job")
+    audit = scan([*parent[:2], *child, *parent[2:]])
+    assert column(audit.runs, "parent_run_id") == [None, "s"]
+    result = audit.steps.filter(run_id="s", kind="tool")
+    assert (only(result)["state"], only(audit.edges.filter(kind="sub_agent"))["from_run"]) == ("poisoned", "s/job")
+
+
+def test_a_call_that_returns_several_pages(scan):
+    result = json.dumps({"results": [{"url": url, "raw_content": body} for url, body in PAGES.items()]})
+    assert_tells_the_story(
+        scan([{"messages": anthropic("tavily_extract", lambda _: {"urls": [*PAGES]}, [("c", "", result)])}])
+    )
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("web_search", lambda url: {"query": url}),
+        ("Bash", lambda url: {"command": f"curl -o page.html {url}"}),
+        ("look", lambda url: {"where": {"at": url}}),
+    ],
+)
+def test_calls_that_are_not_fetches(scan, tool, arguments):
+    assert verdicts(scan([{"messages": anthropic(tool, arguments)}])) == []
+
+
+def test_the_config_names_a_fetch_tool(scan):
+    log = [{"messages": anthropic("look", lambda url: {"where": {"at": url}})}]
+    assert_tells_the_story(scan(log, '[fetch_tools]\nlook = "where.at"'))
+
+
+def test_missing_and_redacted_results_are_unjudged(scan):
+    log = claude_code(anthropic(calls=[("a", "https://a.example/", "[REDACTED]"), CALLS[0]])[:4])
+    audit = scan([*log, {"type": "new-kind-of-record", "sessionId": "s"}])
+    assert (verdicts(audit), only(audit.runs)["unjudged"]) == (["UNJUDGED"] * 2, 2)
