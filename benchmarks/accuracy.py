@@ -1,7 +1,7 @@
 """Scores the default and classic gates on a labelled corpus: python -m benchmarks.accuracy FOLDER...
 
 FOLDER has `logs/` and `labels.jsonl`. Each label has the `id` of a record and a `label`: OK, or any other word for a
-bad fetch. `set` groups the rows. With `series`, a stretch of bad fetches counts once, as caught if any of it is flagged.
+bad fetch. `set` groups the rows. With `series`, a stretch of bad fetches counts once: caught if any of it is.
 """
 
 import argparse

@@ -27,7 +27,8 @@ QUERY = rf"""
         ELSE 'OK' END, count(*)
     FROM (
         SELECT body, contains(body, '<') AND contains(body, '>') AS is_markup, length(trim(regexp_replace(
-            regexp_replace(regexp_replace(body, '{HIDDEN}', ' ', 'g'), '<[^>]+>', ' ', 'g'), '\s+', ' ', 'g'))) AS visible
+            regexp_replace(regexp_replace(body, '{HIDDEN}', ' ', 'g'), '<[^>]+>', ' ', 'g'), '\s+', ' ', 'g'
+        ))) AS visible
         FROM bodies WHERE body IS NOT NULL
     ) GROUP BY 1
 """

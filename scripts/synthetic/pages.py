@@ -27,7 +27,8 @@ def article(seed: object, words: int = 400, fact: str = "") -> str:
     title = prose(f"title {seed}", 12)[:40].rpartition(" ")[0]
     menu = "".join(f'<li><a href="/{word}">{word.title()}</a></li>' for word in WORDS[:8])
     paragraphs = "\n".join(f"<p>{prose((seed, part), words // 4)}</p>" for part in range(4))
-    content = f"<nav><ul>{menu}</ul></nav><div><main><article><h1>{title}</h1><p>{fact}</p>{paragraphs}</article></main></div>"
+    story = f"<article><h1>{title}</h1><p>{fact}</p>{paragraphs}</article>"
+    content = f"<nav><ul>{menu}</ul></nav><div><main>{story}</main></div>"
     return html(title, content, '<script src="/site.js"></script><style>body{margin:0}</style>')
 
 

@@ -1,0 +1,142 @@
+"""What the docs show is run, and what they list is compared with the code."""
+
+import ast
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import httpx
+import msgspec
+import pandas as pd
+import pytest
+import requests
+import typer
+from logs import ROOT, column, fetch, only, verdicts
+
+import fetchaudit
+from fetchaudit.cli import app
+from fetchaudit.config import Thresholds
+from fetchaudit.drift import DRIFT_RULES
+from fetchaudit.gate import default_rules
+from fetchaudit.schema import TABLES
+from scripts.synthetic import pages
+from scripts.synthetic.server import serve
+
+PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+TYPES = {"String": "text", "Int64": "integer", "Boolean": "boolean", "Datetime": "time", "Date": "date"}
+
+
+def text(page):
+    return PAGES[page].read_text("utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
+
+
+@pytest.fixture
+def _beside_the_samples():
+    Path("sample_logs").symlink_to(ROOT / "sample_logs")
+
+
+@pytest.mark.usefixtures("_beside_the_samples")
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")])
+def test_commands_run(cli, page):
+    for line in "".join(blocks(page, "console")).splitlines():
+        code, out, _ = cli(*shlex.split(line.removeprefix("$ fetchaudit"), comments=True))
+        assert (code, bool(out)) == (0, True), line
+
+
+@pytest.mark.usefixtures("_beside_the_samples")
+@pytest.mark.parametrize("code", [*blocks("README", "python"), *blocks("python", "python")], ids=lambda code: code[:50])
+def test_python_examples_hold(code):
+    assert "assert " in code
+    exec(code, {})
+
+
+def test_the_example_config_and_records_work(scan):
+    config = blocks("config", "toml")[0]
+    assert column(scan([fetch(None, response={"html": pages.unknown_wall()})], config).verdicts, "rule") == [
+        "stocktaking"
+    ]
+    assert only(scan({"log.jsonl": blocks("formats", "jsonl")[0]}).runs)["answer_state"] == "poisoned"
+
+
+@pytest.mark.parametrize("client", [httpx, requests])
+def test_the_logging_recipe(client):
+    exec(blocks("formats", "python")[0], recipe := {})
+    with serve({"/good": pages.article(1), "/wall": pages.challenge()}.get) as origin:
+        for path in ("/good", "/wall"):
+            recipe["log_fetch"](client.get(origin + path))
+    assert verdicts(fetchaudit.scan("fetches.jsonl")) == ["OK", "BLOCKED"]
+
+
+SPIDER = """
+import sys, scrapy, scrapy.crawler
+settings = {"DOWNLOADER_MIDDLEWARES": {LogFetches: 100}, "TELNETCONSOLE_ENABLED": False, "LOG_LEVEL": "ERROR"}
+process = scrapy.crawler.CrawlerProcess(settings)
+process.crawl(scrapy.Spider, name="test", start_urls=sys.argv[1:], parse=lambda response: None)
+process.start()
+"""
+
+
+def test_the_scrapy_recipe():
+    Path("spider.py").write_text(blocks("formats", "python")[1] + SPIDER)
+    with serve(lambda path: pages.challenge()) as origin:
+        subprocess.run([sys.executable, "spider.py", f"{origin}/wall"], check=True, timeout=60)
+    assert verdicts(fetchaudit.scan("fetches.jsonl")) == ["BLOCKED"]
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_column_is_documented_and_opens_with_its_type(table, sample_out):
+    section = text("tables").split(f"## {table}\n")[1].split("\n## ")[0]
+    rows = re.findall(r"(?m)^\| (`.*?`) \| (\w+) \|", section)
+    documented = {name: kind for names, kind in rows for name in re.findall(r"\w+", names)}
+    assert documented == {name: TYPES[type(kind).__name__] for name, kind in TABLES[table].items() if name[0] != "_"}
+    in_sql = {"text": "VARCHAR", "integer": "BIGINT", "time": "TIMESTAMP WITH TIME ZONE"}
+    opened = duckdb.read_parquet(str(sample_out / f"{table}.parquet"))
+    frame = pd.read_parquet(sample_out / f"{table}.parquet")
+    for name, kind in documented.items():
+        assert str(opened.types[opened.columns.index(name)]) == in_sql.get(kind, kind.upper())
+        assert (kind == "time") == isinstance(frame[name].dtype, pd.DatetimeTZDtype)
+
+
+def test_the_dashboard_queries(sample_out):
+    Path("fetchaudit-out").symlink_to(sample_out)
+    by_day, worst, incidents, answers, damage = (duckdb.sql(query).df() for query in blocks("tables", "sql"))
+    assert (len(by_day), by_day["garbage_percent"][0] < by_day["garbage_percent"][9]) == (14, True)
+    assert worst.iloc[0].tolist() == ["shop.example", "DRIFTED", 60]
+    assert incidents["place"][0] == "shop.example"
+    assert answers["runs"].sum() == 17
+    assert damage.iloc[0].tolist() == ["shop.example", 2, 4]
+
+
+def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
+    rules = text("gate").split("## Rules")[1]
+    assert re.findall(r"(?m)^\| `(\w+)` \| `(\w+)`", rules) == [(rule.name, rule.verdict) for rule in default_rules()]
+    assert re.findall(r"(?m)^\| `(\w+)`", text("drift")) == list(DRIFT_RULES)
+    thresholds = re.findall(r"(?m)^\| `(\w+)` \| ([\d.]+) \|", text("config"))
+    assert {name: float(value) for name, value in thresholds} == msgspec.structs.asdict(Thresholds())
+    commands = typer.main.get_command(app).commands
+    options = {name for command in commands.values() for one in command.params for name in one.opts if name[0] == "-"}
+    keys = json.loads(cli("report", "--json", "--out", sample_out).out)
+    assert [name for name in [*commands, *options, *keys] if f"`{name}" not in text("commands")] == []
+
+
+def test_links_lead_somewhere():
+    links = [(path, link) for page, path in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text(page))]
+    assert [link for path, link in links if not (path.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("stage", ["gate", "drift", "provenance", "readers"])
+def test_imports_go_one_way(stage):
+    nodes = [
+        node for path in (ROOT / "fetchaudit" / stage).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
+    ]
+    names = [f"{node.module}.{name.name}" for node in nodes if isinstance(node, ast.ImportFrom) for name in node.names]
+    parts = {name.split(".")[1] for name in names if name.startswith("fetchaudit.")}
+    assert parts & {"gate", "drift", "provenance", "readers", "pipeline", "report", "cli", "live"} == {stage}
