@@ -11,6 +11,7 @@ from scripts.synthetic import pages
 from scripts.synthetic.pages import article, html
 
 PAGE = article(1)
+MENU = "".join(f'<a href="/{word}">{word.title()} services</a>' for word in pages.WORDS * 2)
 URL = "https://site.example/page"
 
 GOOD = {
@@ -20,6 +21,8 @@ GOOD = {
     "article about walls": article(2, 900, 'Seeing "Access denied" or "Verify you are human" is common.'),
     "optional closing tags": PAGE.removesuffix("</body></html>"),
     "short page": html("Hours", "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"),
+    "help about limits": html("Errors", "<h1>Errors</h1><p>You get a 429 when you are rate limited.</p>"),
+    "roadworks": html("Roads", "<h1>Roads</h1><p>The bridge is closed for maintenance until Friday.</p>"),
     "terse JSON": '{"ok": true}',
     "JSON with brackets in a string": '{"note": "open { and ["}',
     "plain word": "pong",
@@ -49,6 +52,10 @@ BAD = {
     "cut XML": ('<?xml version="1.0"?><rss><item><title>Tide', "TRUNCATED"),
     "cut notice": (pages.markdown(1) + "\n[content truncated]", "TRUNCATED"),
     "soft 404": (pages.NOT_FOUND, "ERROR_PAGE"),
+    "404 inside menus": (
+        html("Agency", f"{MENU}<h1>Hmm</h1><p>Sorry, that link is mistyped or has moved.</p>"),
+        "ERROR_PAGE",
+    ),
     "German 404": (html("Seite nicht gefunden", "<h1>Seite nicht gefunden</h1>"), "ERROR_PAGE"),
     "Japanese 404": (html("ページが見つかりません", "<h1>ページが見つかりません</h1>"), "ERROR_PAGE"),
     "maintenance": (pages.MAINTENANCE, "ERROR_PAGE"),

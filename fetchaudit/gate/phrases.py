@@ -17,8 +17,9 @@ from fetchaudit.schema import Verdict
 Tier = Literal["titles", "says", "hints", "cues"]
 
 _FEW_LINKS = 6
-_MENU_LINKS = 20
+MENU_LINKS = 20
 _FEW_SENTENCES = 12
+_LEDE_CHARS = 250
 # Opens with a letter that must be there, and has no | outside its groups.
 _PLAIN_START = re.compile(r"\w(?![?*+{])(?:[^|()]|\((?:[^()]|\([^()]*\))*\))*")
 _SEPARATOR = r"(?:\s+[–—·•»/-]+\s+|\s*[:|!#=*\n]+\s*|[.…?]+(?:\s+|$))+|^\s+|\s+$"
@@ -96,12 +97,20 @@ def _sources(limits: Thresholds) -> list[pl.Expr]:
     # APIs put their refusals in a field with one of a few names.
     api_message = pl.when(pl.col("api_error")).then(text)
     # Fuller pages carry hidden dialogs with error texts, usually at their end.
-    said = pl.when((chars > 1500) & (pl.col("links") > _MENU_LINKS)).then(text.str.head(800)).otherwise(text)
+    is_plain = pl.col("links") <= MENU_LINKS
+    # Inside a site's menus, a notice is what follows the first heading.
+    heading = pl.col("headings").str.splitn("\n", 2).struct[0].str.strip_chars("# ")
+    untitled = pl.when(mostly_menus & (heading != "")).then(
+        text.str.strip_prefix(pl.col("title").str.strip_chars().fill_null(""))
+    )
+    lede = untitled.str.splitn(heading, 2).struct[1].str.head(_LEDE_CHARS)
+    opening = pl.concat_str(pl.when(short).then(text.str.head(800)), lede, separator=" ", ignore_nulls=True)
+    said = pl.when(((chars <= 1500) | is_plain) & (short | few_links)).then(text).otherwise(opening)
     sources: dict[Tier, pl.Expr] = {
         "titles": pl.when(is_page & (short | mostly_menus)).then(titles.str.replace_all(_SEPARATOR, "\n")),
-        "says": pl.when(is_page & (short | (mostly_menus & few_links))).then(said).otherwise(api_message),
+        "says": pl.when(is_page & (short | mostly_menus)).then(said).otherwise(api_message),
         "hints": pl.when(whole & tiny & few_links).then(text).otherwise(api_message),
-        "cues": pl.when(whole & short & (pl.col("links") <= _MENU_LINKS)).then(text),
+        "cues": pl.when(whole & short & is_plain).then(text).when(whole).then(lede),
     }
     return [
         *(

@@ -7,7 +7,7 @@ import polars as pl
 
 from fetchaudit.config import Marker, Profile, Thresholds
 from fetchaudit.gate import tool_speech
-from fetchaudit.gate.phrases import cue_count, heard, phrasebook, quote_cues, quote_heard
+from fetchaudit.gate.phrases import MENU_LINKS, cue_count, heard, phrasebook, quote_cues, quote_heard
 from fetchaudit.schema import Verdict
 from fetchaudit.urls import mask_secrets
 
@@ -39,7 +39,15 @@ _FILE_MAGIC = (
     r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
 )
 _LONGEST_FAILURE = 3000
-_COMBINED_WORDINGS = ("to_visitor", "needs_javascript", "placeholder", "login_form", "forgot_password")
+_COMBINED_WORDINGS = (
+    "to_visitor",
+    "alarm",
+    "supposing",
+    "needs_javascript",
+    "placeholder",
+    "login_form",
+    "forgot_password",
+)
 
 
 def build_rules(profile: Profile) -> list[Rule]:
@@ -268,7 +276,11 @@ def _notice_rules(limits: Thresholds) -> Iterator[Rule]:
     }
     needed = 2 + (chars > limits.tiny_chars // 2) + chars // max(1, 2 * limits.tiny_chars) + (pl.col("links") > 6)
     addressed = cue_count("to_visitor")
-    is_notice = (addressed > 0) & (cue_count() > addressed) & (cue_count() >= needed)
+    is_notice = (addressed > 0) & (cue_count() > addressed) & (cue_count() >= needed) & (pl.col("links") <= MENU_LINKS)
+    # Under a heading such as "Error" or "Sorry", the cues come from the words that follow it, whatever the menus.
+    is_notice |= (
+        heard("alarm") & (cue_count() > addressed) & (cue_count() >= 3 - (addressed > 0) - (pl.col("links") <= 3))
+    )
     reason = pl.format("{} together on a page of {} characters", _quoted(quote_cues()), chars)
     about = "A short page with several words of {}, some addressed to the visitor"
     is_wall = is_notice & (topics[Verdict.BLOCKED] >= topics[Verdict.ERROR_PAGE])
