@@ -59,7 +59,7 @@ class Scope(Section, frozen=True):
     def matches(self) -> pl.Expr:
         globs = {"host": self.host and self.host.lower(), "url": self.url}
         return pl.all_horizontal(
-            pl.col(column).str.contains("(?s)^" + ".*".join(map(pl.escape_regex, glob.split("*"))) + "$")
+            pl.col(column).str.contains("(?s)^(?:https?://)?" + ".*".join(map(pl.escape_regex, glob.split("*"))) + "$")
             for column, glob in globs.items()
             if glob
         ).fill_null(False)
@@ -126,6 +126,8 @@ def _checked(document: dict[str, Any], rules: Collection[str]) -> Config:
             raise ValueError(unknown_name("rule", min(unknown), names))
     if any(not (scope.host or scope.url) for scope in config.scope):
         raise ValueError("every [[scope]] needs a host or a url")
+    if wrong := [scope.host for scope in config.scope if "/" in (scope.host or "")]:
+        raise ValueError(f"the scope host {wrong[0]!r} is a URL: give only the host's name, or use url")
     for marker in markers:
         _check_marker(marker)
     return config

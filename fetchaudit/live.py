@@ -33,6 +33,9 @@ class Result:
     def usable(self) -> bool:
         return self.verdict not in UNUSABLE
 
+    def __bool__(self) -> bool:
+        return self.usable
+
 
 def sanity_check(text: str | bytes | None, url: str = "", status: int | None = None) -> tuple[Verdict, str]:
     """The verdict on one body and the reason for it, with the default rules and no history."""
@@ -60,7 +63,7 @@ class Gate:
         *,
         headers: Mapping[str, str] | None = None,
         final_url: str | None = None,
-        error: str | None = None,
+        error: str | BaseException | None = None,
         tool: str | None = None,
     ) -> Result:
         """The arguments mean what the native log record's fields do."""
@@ -69,7 +72,7 @@ class Gate:
             "url": url,
             "status": status,
             "headers": dict(headers or {}),
-            "error": error,
+            "error": repr(error) if isinstance(error, BaseException) else error,
             "tool": tool,
         }
         judged, body = judge(fetch | {"final_url": final_url and str(final_url)}, self._config)
@@ -79,8 +82,9 @@ class Gate:
                 finding = self._memory.observe(judged)
             if finding:
                 verdict, (rule, reason) = Verdict.DRIFTED, finding
-        observation = f"[fetch unusable: {verdict}] {reason}" if verdict in UNUSABLE else body or ""
-        return Result(Verdict(verdict), rule, reason, str(url), observation)
+        if verdict in UNUSABLE:
+            body = f"[fetch unusable: {verdict}] {reason}"
+        return Result(Verdict(verdict), rule, reason, str(url), f"[no text] {reason}" if body is None else body)
 
     def save(self, path: PathLike) -> None:
         """Write what the gate has learnt as a baseline file."""

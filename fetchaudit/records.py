@@ -33,6 +33,7 @@ class Record(msgspec.Struct, gc=False):
     preview: bool = False  # an excerpt, or the output of a filter
     chunk: bool = False  # may be one piece of a split document
     paged: bool = False  # one part of a page that the agent can page through
+    posted: bool = False  # the reply depends on a request body, so other fetches of the URL say nothing of it
 
     # A step has a run_id and a step_id.
     run_id: str | None = None
@@ -48,6 +49,8 @@ class Record(msgspec.Struct, gc=False):
     copy: bool = False  # taken from a model's input, where a trace repeats what it has shown before
 
 
+# The limit on one line, cell, JSON value or body.
+MAX_BYTES = 128 << 20
 ID_SEPARATOR = "\x1f"
 # Stands for a trace that has spans but no step, so that its run is still counted.
 PLACEHOLDER_STEP = "(no content)"
@@ -55,7 +58,7 @@ PLACEHOLDER_STEP = "(no content)"
 _FEW_RECORDS = 500
 _NOT_TEXT: Columns = {
     **dict.fromkeys(("position", "item", "sequence", "status", "content_length"), COUNT),
-    **dict.fromkeys(("preview", "chunk", "paged", "copy"), FLAG),
+    **dict.fromkeys(("preview", "chunk", "paged", "posted", "copy"), FLAG),
     "ts": TIME,
 }
 RECORD: Columns = {name: _NOT_TEXT.get(name, TEXT) for name in Record.__struct_fields__}

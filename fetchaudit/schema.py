@@ -46,6 +46,8 @@ GIVEN_KINDS = ("prompt", "fetch", "tool")
 IS_UNUSABLE = pl.col("verdict").is_in(sorted(UNUSABLE))
 IS_OK = pl.col("verdict") == "OK"
 IS_JUDGED = pl.col("verdict") != "UNJUDGED"
+IN_A_RUN = pl.col("run_id").is_not_null()
+IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
 
 Columns = dict[str, pl.DataType]
 TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")

@@ -7,7 +7,8 @@ EXCERPT_CHARS = 200
 
 _SECRET_NAMES = (
     r"[a-z0-9_.-]{0,30}(?:api[_-]?key|access[_-]?key|secret|password|passwd|credential|signature"
-    r"|(?:access|auth|api|id|refresh|security|session|private|bearer)[_-]?token|sess(?:ion)?[_-]?id|subscription-key)"
+    r"|(?:access|auth|api|app|bot|csrf|xsrf|id|login|refresh|reset|security|session|user|private|bearer)[_-]?token"
+    r"|(?:auth|private|license|subscription)[_-]?key|sess(?:ion)?[_-]?id)"
     r"|secret[_-]?key|pass|pwd|sig|jwt|auth|authorization|session|appid|app[_-]?key"
 )
 # Sites use these both for credentials and to say which page is meant.
@@ -17,11 +18,12 @@ _TRACKING_NAMES = (
     "|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|__cf_chl_[a-z_]*"
 )
 _SECRET = (
-    # user:password@, then token@, then name=value (plain or inside another URL), then "name": "value", then a header
-    r"(?i)(://[^/\s:@]*:)[^/\s]*(@)|(://)[^/\s:@]{16,}(@)"
+    # In turn: user:password@, token@, name=value (plain or inside another URL), "name": "value", a header or a path
+    r"(?i)(://[^/?#\s:@]*:)[^/?\s]*(@)|(://)[^/\s:@]{16,}(@)"
     rf"|((?:^|[?&;#\s]|%3F|%26)(?:{_SECRET_NAMES}|{_AMBIGUOUS_NAMES})(?:=|%3D))[^&#\s\"'<>]+"
     rf"|(\"(?:{_SECRET_NAMES}|token|cookie)\" ?: ?\")[^\"]+"
-    r"|(bearer )[a-z0-9._~+/=-]{12,}"
+    r"|(bearer |authorization: basic |/bot[0-9]{5,}:|hooks\.slack\.com/services/"
+    r"|/api/webhooks/)[a-z0-9._~+=-][a-z0-9._~+/=-]{11,}"
 )
 _PARTS = r"(?s)^(?:[a-zA-Z][a-zA-Z0-9+.-]*://|//)?(?:[^/?#]*@)?"
 

@@ -149,3 +149,14 @@ def test_no_color_wins_over_a_terminal(sample_out):
     terminal = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
     assert b"\x1b[" in subprocess.check_output(command, env=terminal)
     assert b"\x1b[" not in subprocess.check_output(command, env=terminal | {"NO_COLOR": "1"})
+
+
+def test_a_window_with_no_fetch_says_so(cli, sample_out):
+    assert "The latest in the logs is from 2026-03-14" in cli("report", "--since", "1h", "--out", sample_out).err
+
+
+def test_a_reader_that_stops_early_is_no_failure(sample_out):
+    command = [sys.executable, "-m", "fetchaudit", "report", "--out", sample_out]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0

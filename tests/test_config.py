@@ -14,7 +14,9 @@ def test_a_marker_catches_unknown_wording(scan):
     assert column(scan([fetch(pages.unknown_wall())], MARKER).verdicts, "rule") == ["stocktaking"]
 
 
-@pytest.mark.parametrize("scope", ['host = "*.Ping.example"', 'url = "https://api.ping.example/*"'])
+@pytest.mark.parametrize(
+    "scope", ['host = "*.Ping.example"', 'url = "https://api.ping.example/*"', 'url = "api.ping.example/*"']
+)
 def test_a_scope_changes_only_what_it_matches(scan, scope):
     log = [fetch("", "https://api.ping.example/ack"), fetch("", "https://other.example/ack")]
     assert verdicts(scan(log, f'[[scope]]\n{scope}\noff = ["empty"]')) == ["OK", "EMPTY_SHELL"]
@@ -40,6 +42,7 @@ def test_the_command_line_finds_pyproject(cli, write, tmp_path):
         ('[[marker]]\nname = "m"', "marker 'm' needs either text or regex"),
         ("[thresholds]\ncollapse_share = 7", "collapse_share"),
         ('[[scope]]\noff = ["empty"]', "needs a host or a url"),
+        ('[[scope]]\nhost = "https://a.example"', "is a URL"),
         ("version = 2", "config version 2 is not supported"),
         ("off = [\n= 1", "line 2"),
     ],

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 from logs import column, fetch, jsonl, only, verdicts
 
+import fetchaudit
 from fetchaudit import AuditError
 from scripts.synthetic import pages
 
@@ -48,6 +49,8 @@ CONTAINERS = {
     "array.json": json.dumps(RECORDS, indent=1),
     "under-a-key.json": json.dumps({"crawl": {"pages": RECORDS}}),
     "by-url.json": json.dumps(PAGES),
+    "by-column.json": json.dumps({"url": dict(enumerate(PAGES)), "html": dict(enumerate(PAGES.values()))}),
+    "docker.log": jsonl({"log": json.dumps(record), "stream": "stdout"} for record in RECORDS),
     "log.csv": pl.DataFrame(RECORDS).write_csv(),
     "log.tsv": pl.DataFrame(RECORDS).write_csv(separator="\t"),
     "log.har": json.dumps({"log": {"entries": [har_entry(u, b64(b), encoding="base64") for u, b in PAGES.items()]}}),
@@ -115,9 +118,12 @@ def test_warc_payloads(scan):
     assert verdicts(scan({"a.warc": b"".join(records)})) == ["BLOCKED", "OK", "OK", "UNJUDGED", "UNJUDGED"]
 
 
-def test_warc_without_the_extra_gives_the_install_command(scan, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastwarc.warc", None)
-    assert "pip install '.[warc]'" in only(scan({"a.warc": WARC[0], "b.jsonl": RECORDS}).rejects)["reason"]
+def test_warc_without_the_extra_gives_the_install_command_and_following_it_helps(write, monkeypatch):
+    folder = write({"a.warc": WARC[0], "b.jsonl": RECORDS})
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "fastwarc.warc", None)
+        assert "pip install '.[warc]'" in only(fetchaudit.scan(folder, out="out").rejects)["reason"]
+    assert len(verdicts(fetchaudit.scan(folder, out="out"))) == 3
 
 
 def test_a_har_body_that_was_not_saved_is_not_an_empty_one(scan):

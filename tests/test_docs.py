@@ -40,7 +40,8 @@ def blocks(page, language):
 
 @pytest.fixture
 def _beside_the_samples():
-    Path("sample_logs").symlink_to(ROOT / "sample_logs")
+    for name in ("sample_logs", "examples"):
+        Path(name).symlink_to(ROOT / name)
 
 
 @pytest.mark.usefixtures("_beside_the_samples")

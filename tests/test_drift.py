@@ -76,6 +76,26 @@ def test_a_host_that_collapses_in_a_single_crawl(scan):
     assert column(audit.verdicts, "fingerprint")[-1] == "a44c6148b6a92428", "stored fingerprints must never change"
 
 
+def test_a_scope_on_other_urls_does_not_hide_a_collapse(scan):
+    docs = [fetch(article(n), f"https://shop.example/docs/{n}") for n in range(3)]
+    config = '[[scope]]\nurl = "*/docs/*"\noff = ["empty"]'
+    assert verdicts(scan([*docs, *crawl(map(pages.unknown_wall, range(6)))], config))[3:] == ["DRIFTED"] * 6
+
+
+def test_short_pages_that_differ_in_their_readings_are_different_pages(scan):
+    gauges = [f"Station {n}. The water level is 3.{n} m and falling." for n in range(7)]
+    assert set(verdicts(scan(crawl([*map(article, range(3)), *gauges])))) == {"OK"}
+
+
+def test_replies_to_posts_are_not_compared(scan):
+    assert set(verdicts(scan([row | {"method": "POST"} for row in history([*STEADY, '{"cart": 1}'])]))) == {"OK"}
+
+
+def test_a_terse_json_stub_never_becomes_normal(scan):
+    bodies = ['{"price": 5, "currency": "EUR", "sku": "a"}'] * 4 + ['{"notice": "back after lunch"}'] * 9
+    assert verdicts(scan(history(bodies)))[4:] == ["DRIFTED"] * 9
+
+
 def test_a_host_that_always_gives_one_short_reply_is_quiet(scan):
     assert set(verdicts(scan(crawl(["Thank you, we have your order."] * 12)))) == {"OK"}
 

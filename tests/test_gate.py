@@ -1,3 +1,4 @@
+import base64
 import json
 
 import pytest
@@ -23,6 +24,12 @@ GOOD = {
     "short page": html("Hours", "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"),
     "help about limits": html("Errors", "<h1>Errors</h1><p>You get a 429 when you are rate limited.</p>"),
     "roadworks": html("Roads", "<h1>Roads</h1><p>The bridge is closed for maintenance until Friday.</p>"),
+    "protected form": html("Contact", "<p>12 High Street. This site is protected by reCAPTCHA.</p>"),
+    "out of stock": html("Mug", "<h1>Mug</h1><p>$12.99. Sorry, this item is temporarily unavailable.</p>"),
+    "trade prices": html("Bolt", "<h1>M8 bolt</h1><p>Zinc plated, box of 200. Please log in to see prices.</p>"),
+    "noscript beside content": html(
+        "Hours", f"<noscript>Enable JavaScript</noscript><h1>Hours</h1><p>{pages.prose(1, 24)}</p>"
+    ),
     "terse JSON": '{"ok": true}',
     "JSON with brackets in a string": '{"note": "open { and ["}',
     "plain word": "pong",
@@ -61,6 +68,9 @@ BAD = {
     "maintenance": (pages.MAINTENANCE, "ERROR_PAGE"),
     "parked": (html("site.example", "<p>This domain is for sale.</p>"), "ERROR_PAGE"),
     "API error": ('{"error": "backend unreachable"}', "ERROR_PAGE"),
+    "GraphQL error": ('{"data": null, "errors": [{"message": "no such field"}]}', "ERROR_PAGE"),
+    "an object's name": ("<Response [200]>", "EMPTY_SHELL"),
+    "a client's exception": ("HTTPSConnectionPool(host='a.example', port=443): Read timed out.", "FETCH_ERROR"),
     "gzip": (pages.garbled(PAGE), "GARBLED"),
     "PDF": ("%PDF-1.7\n1 0 obj", "GARBLED"),
     "tool failure": (f"Failed to fetch {URL} - status code 500", "FETCH_ERROR"),
@@ -111,6 +121,9 @@ def test_faults_reported_against_other_tools():
         ({"headers": {"CF-Mitigated": "challenge"}}, "BLOCKED", True),
         ({"body": GOOD["short page"], "final_url": "https://site.example/login?next=page"}, "BLOCKED", True),
         ({"body": "a,b\n1,2\n", "content_type": "text/csv", "content_length": 9000}, "TRUNCATED", True),
+        ({"body": "pages/0.html"}, "UNJUDGED", False),
+        ({"body": base64.b64encode(pages.challenge().encode()).decode()}, "BLOCKED", True),
+        ({"method": "POST", "body": '{"q": 1}', "response": pages.challenge()}, "BLOCKED", True),
         ({"content_length": 10 * len(PAGE)}, "OK", False),
         ({"tool": "WebFetch", "body": "I cannot answer: the page is only a captcha."}, "BLOCKED", True),
     ],

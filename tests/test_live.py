@@ -17,6 +17,8 @@ def test_the_observation_is_the_body_or_what_went_wrong():
     assert (GOOD.usable, GOOD.observation) == (True, PAGE)
     assert (BAD.usable, BAD.observation) == (False, "[fetch unusable: EMPTY_SHELL] the body is empty")
     assert Gate().check(PAGE.encode()).observation == PAGE
+    assert Gate().check(b"%PDF-1.7").observation == "[no text] a binary file, not a page"
+    assert not Gate().check(None, URL, error=TimeoutError())
 
 
 def test_a_gate_gives_the_verdicts_of_a_scan(scan):
@@ -39,6 +41,12 @@ def test_a_baseline_from_a_scan_catches_the_first_bad_fetch(cli, sample_out):
     assert cli("baseline", "baseline.parquet", "--out", sample_out).code == 0
     assert Gate().check(pages.STUB, "https://rail.example/terms").verdict == "OK"
     assert Gate("baseline.parquet").check(pages.STUB, "https://rail.example/terms").verdict == "DRIFTED"
+
+
+def test_a_baseline_knows_a_change_that_has_settled(cli, write):
+    cli("scan", write(history([pages.article(1, 3000)] * 9 + [PAGE] * 3)))
+    cli("baseline", "baseline.parquet")
+    assert Gate("baseline.parquet").check(PAGE, URL).verdict == "OK"
 
 
 def test_a_gate_learns_from_many_threads_saves_itself_and_forgets_the_oldest():

@@ -91,7 +91,7 @@ def test_an_ambiguous_date_is_named_and_the_config_settles_it(cli, write, scan):
     ids=lambda value: value[:20],
 )
 def test_a_bad_line_costs_only_itself(scan, monkeypatch, line, cause):
-    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 100_000)
+    monkeypatch.setattr(lines, "MAX_BYTES", 100_000)
     audit = scan({"log.jsonl": jsonl(RECORDS[:1]) + line + b"\n" + jsonl(RECORDS[1:])})
     reject = only(audit.rejects)
     assert (verdicts(audit), column(audit.verdicts, "position")) == (VERDICTS, [1, 3, 4])
@@ -109,6 +109,21 @@ def test_a_cut_archive_keeps_its_start_and_a_corrupt_file_costs_only_itself(scan
     audit = scan({"cut.jsonl.gz": archive[:-2000], "bad.parquet": parquet(RECORDS)[:-9]})
     assert 250 < len(verdicts(audit)) < 300
     assert [source.rpartition("/")[2] for source in column(audit.rejects, "source")] == ["bad.parquet", "cut.jsonl.gz"]
+
+
+def test_a_csv_quote_that_is_never_closed_costs_only_its_row(scan):
+    rows = ['https://a.example/0,"cut\noff', *(f"https://a.example/{n},text" for n in range(1, 50))]
+    audit = scan({"log.csv": "\n".join(["url,body", *rows])})
+    assert (column(audit.verdicts, "position"), only(audit.rejects)["position"]) == (list(range(4, 53)), 2)
+
+
+def test_a_csv_with_no_header_is_refused_by_name(cli, write):
+    assert "log.csv:1: the table has no header" in cli("scan", write({"log.csv": TABLE.split("\n", 1)[1]})).err
+
+
+def test_a_logger_that_cuts_every_body_is_pointed_out(cli, write):
+    log = [fetch(pages.article(n)[:900], f"https://a.example/{n}") for n in range(6)]
+    assert "6 cut pages are all about 900 bytes" in cli("scan", write(log)).out
 
 
 def test_a_copied_log_counts_once(scan):

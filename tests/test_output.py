@@ -76,9 +76,11 @@ def test_no_secret_header_or_body_is_stored(scan, tmp_path):
     url = "https://me:SECRET@a.example/p?api_key=SECRET&page=2"
     page = pages.article(1).replace("</article>", "<p>SECRET</p></article>")
     failed = fetch(f"Failed to fetch {url}", url, headers={"Set-Cookie": "SECRET"}, final_url=url)
-    log = [fetch(page, url, id=url), *run(failed, f"It is 777, says {url}")]
+    log = [fetch(page, url, id=url), *run(failed, {"fetch": url}, f"It is 777, says {url}")]
+    log.append(fetch('{"account": "SECRET"}', "https://a.example/bot12345:SECRETSECRETSECRET/me?user_token=SECRET"))
     audit = scan(log, out="out")
     assert column(audit.verdicts, "url")[0] == "https://me:***@a.example/p?api_key=***&page=2"
+    assert column(audit.runs, "problem") == [None]
     for path in filter(lambda path: path.is_file(), (tmp_path / "out").rglob("*")):
         assert "SECRET" not in (str(pl.read_parquet(path).rows()) if path.suffix == ".parquet" else path.read_text())
     assert column(scan(log, keep_secrets=True).verdicts, "url")[0] == url

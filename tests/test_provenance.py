@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from logs import column, fetch, history, only, run
 
+from fetchaudit import Gate, Ledger
 from scripts.synthetic import pages, runs
 
 GOOD_URL, BAD_URL = "https://good.example/a", "https://bad.example/b"
@@ -67,6 +68,20 @@ def test_declared_edges_agree_with_brute_force_even_with_cycles_and_gaps(scan, d
         assert steps.filter(run_id=f"r{number}").select("state", "source_step", "blast_radius").rows() == oracle(graph)
 
 
+@given(graphs)
+def test_a_ledger_confirms_what_the_quarantine_replay_does(scan, graph):
+    results, ledger, log = {"good": Gate().check("fine"), "bad": Gate().check("")}, Ledger(), []
+    for number, (kind, parents) in enumerate(graph, 1):
+        names = [f"s{parent + 1}" for parent in parents]
+        if kind == "own":
+            ledger.derive(f"s{number}", names)
+        else:
+            ledger.fetched(f"s{number}", results[kind])
+        log.append(uses(*names) if kind == "own" else fetch("fine" * (kind == "good"), depends_on=[]))
+    steps = scan(run(*log)).steps.select("step_id", "quarantine").collect().rows()
+    assert [ledger[step].confirmed for step, _ in steps] == [state == "confirmed" for _, state in steps]
+
+
 def test_cycles_and_missing_steps_are_reported(scan):
     audit = scan(run(uses("s2"), uses("s1"), uses("gone")))
     assert "a cycle: s" in only(audit.runs)["problem"]
@@ -104,6 +119,11 @@ def test_one_id_for_two_different_runs(scan):
         ([WALL, {"kind": "tool", "text": "Search result: 48.50"}, "It costs 48.5."], "exposed"),
         ([WALL, f"I could not load {BAD_URL}."], "exposed"),
         ([WALL, GOOD | {"url": BAD_URL}, f"It costs 777, says {BAD_URL}"], "exposed"),
+        ([WALL, f"You can check the price yourself here:\n{BAD_URL}"], "exposed"),
+        ([WALL, f"{BAD_URL} requires JavaScript."], "exposed"),
+        ([WALL, f"Not consulted:\n- {BAD_URL}"], "exposed"),
+        ([WALL | {"url": f"{BAD_URL}?key=abc"}, f"Prices fell, says {BAD_URL}?key=abc"], "poisoned"),
+        ([WALL, GOOD | {"url": "https://bad.example/B"}, f"Prices fell, says {BAD_URL}"], "poisoned"),
         ([WALL, GOOD, "It costs 777."], "suspect"),
         ([fetch(pages.cut(GOOD["body"]), BAD_URL), f"See {BAD_URL}"], "suspect"),
         ([WALL, f"Prices fell, says {BAD_URL}."], "poisoned"),

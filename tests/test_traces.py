@@ -52,6 +52,13 @@ def request_log():
     return [{"request": {"messages": messages[:end]}, "response": messages[end]} for end in (1, 3, 5)]
 
 
+def keyed_blocks(messages, content, call, arguments, result, wrap):
+    turns = [("user", {"text": TASK})]
+    for _, url, body in CALLS:
+        turns += [("assistant", {call: {"name": "fetch", arguments: {"url": url}}}), ("user", {result: wrap(body)})]
+    return [{messages: [{"role": role, content: [block]} for role, block in [*turns, ("assistant", {"text": ANSWER})]]}]
+
+
 def claude_code(messages, **fields):
     return [{"type": message["role"], "sessionId": "s", "message": message} | fields for message in messages]
 
@@ -79,6 +86,17 @@ STORIES = {
     "Claude Code transcript": claude_code(anthropic()),
     "Claude Code stream": [{"type": m["role"], "session_id": "s", "message": m} for m in anthropic()],
     "curl in a shell": [{"messages": anthropic("Bash", lambda url: {"command": f"cd /; curl -sL '{url}' 2>&1"})}],
+    "one id for every call": [{"messages": anthropic(calls=[("call_0", url, body) for _, url, body in CALLS])}],
+    "messages logged twice": [{"messages": [*anthropic()[:3], *anthropic()[1:]]}],
+    "pages inside objects": [
+        {"messages": anthropic(calls=[(call, url, repr({"status": 200, "text": body})) for call, url, body in CALLS])}
+    ],
+    "Bedrock": keyed_blocks(
+        "messages", "content", "toolUse", "input", "toolResult", lambda b: {"content": [{"text": b}]}
+    ),
+    "Gemini": keyed_blocks(
+        "contents", "parts", "functionCall", "args", "functionResponse", lambda b: {"response": {"result": b}}
+    ),
     "Langfuse rows": observations()[::-1],
     "Langfuse trace": [{"trace": {"id": "t", "input": TASK, "output": ANSWER}, "observations": observations()}],
 }
@@ -163,3 +181,12 @@ def test_missing_and_redacted_results_are_unjudged(scan):
     log = claude_code(anthropic(calls=[("a", "https://a.example/", "[REDACTED]"), CALLS[0]])[:4])
     audit = scan([*log, {"type": "new-kind-of-record", "sessionId": "s"}])
     assert (verdicts(audit), only(audit.runs)["unjudged"]) == (["UNJUDGED"] * 2, 2)
+
+
+def test_a_tool_that_may_be_a_fetch_is_pointed_out(cli, write):
+    assert "[fetch_tools]" in cli("scan", write([{"messages": anthropic("peek")}])).out
+
+
+def test_conversations_that_share_a_file_stay_apart(scan):
+    log = [message | {"conversation_id": name} for message in anthropic() for name in "ab"]
+    assert scan(log).runs.select("run_id", "fetches").collect().rows() == [("a", 2), ("b", 2)]

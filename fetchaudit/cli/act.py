@@ -20,7 +20,7 @@ def refetch(
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
     from fetchaudit.audit import open_audit
-    from fetchaudit.cli.terminal import show, warn
+    from fetchaudit.cli.terminal import emit, show, warn
     from fetchaudit.report.refetch import as_line, refetch_view, to_refetch
     from fetchaudit.report.window import Window
     from fetchaudit.urls import MASK
@@ -31,8 +31,8 @@ def refetch(
         warn("Nothing to refetch: the latest judged fetch of every URL is usable.")
     elif sys.stdout.isatty():
         show(lambda width: refetch_view(urls))
-    else:
-        sys.stdout.writelines(f"{as_line(url)}\n" for url in urls["url"].filter(~is_masked))
+    elif not is_masked.all():
+        emit("\n".join(map(as_line, urls["url"].filter(~is_masked))))
     if masked := is_masked.sum():
         warn(f"URLs with masked credentials, which a pipe leaves out: {masked:,}. Scan with --keep-secrets for them.")
 
@@ -40,7 +40,7 @@ def refetch(
 def suggest(out: options.Out = DEFAULT_OUT) -> None:
     """Print config for recurring texts that no rule knows."""
     from fetchaudit.audit import open_audit
-    from fetchaudit.cli.terminal import warn
+    from fetchaudit.cli.terminal import emit, warn
     from fetchaudit.drift.suggest import suggest as find_suggestions
     from fetchaudit.report.snippets import marker
 
@@ -48,27 +48,27 @@ def suggest(out: options.Out = DEFAULT_OUT) -> None:
     if not suggestions:
         warn("Nothing to suggest: no drifted text recurs in words that the host's good pages lack.")
         return
-    print(
-        "\n# Texts that only history caught. Read them, then add them to fetchaudit.toml.",
-        *map(marker, suggestions),
-        sep="\n\n",
-    )
+    advice = "\n# Texts that only history caught. Read them, then add them to fetchaudit.toml."
+    emit("\n\n".join([advice, *map(marker, suggestions)]))
 
 
 def baseline(
     file: Annotated[str, Argument(metavar="FILE", help="The Parquet file to write.")],
     out: options.Out = DEFAULT_OUT,
-    max_urls: Annotated[int, Option(min=1, metavar="N", help="Keep the N most recently fetched URLs.")] = 10_000,
+    config: options.ConfigFile = None,
+    max_urls: Annotated[int | None, Option(min=1, metavar="N", help="Keep only the latest N URLs.")] = None,
 ) -> None:
     """Save what each URL normally returns, for the live gate."""
     from rich.filesize import decimal
 
     from fetchaudit.audit import open_audit
     from fetchaudit.baseline import write_baseline
-    from fetchaudit.drift.memory import recent_samples
+    from fetchaudit.drift.memory import MOST_URLS, recent_samples
     from fetchaudit.report.text import count, printable
+    from fetchaudit.settings import config_in_working_folder, load_config
 
-    samples = recent_samples(open_audit(out)[0].verdicts, max_urls)
+    settings = load_config(config or config_in_working_folder())
+    samples = recent_samples(open_audit(out)[0].verdicts, settings, max_urls or MOST_URLS)
     size = write_baseline(file, samples)
     urls, hosts = (samples[name].n_unique() for name in ("page", "host"))
     print(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")

@@ -48,13 +48,13 @@ def scan(
         run_scan(
             paths,
             out,
-            gate,
-            config or config_in_working_folder(),
-            fields,
-            not no_cache,
-            keep_secrets,
-            scheduler,
-            progress,
+            gate=gate,
+            config_path=config or config_in_working_folder(),
+            fields=fields,
+            cache=not no_cache,
+            keep_secrets=keep_secrets,
+            client=scheduler,
+            progress=progress,
         )
     _enforce(_report(out, window, as_json=as_json, in_full=False), max_garbage, max_poisoned, strict)
 
@@ -88,7 +88,7 @@ def _report(out: str, window: "Window", *, as_json: bool, in_full: bool) -> "Fig
     import msgspec
 
     from fetchaudit.audit import open_audit
-    from fetchaudit.cli.terminal import show, warn
+    from fetchaudit.cli.terminal import emit, show, warn
     from fetchaudit.report.figures import compute
     from fetchaudit.report.overview import overview
 
@@ -96,11 +96,11 @@ def _report(out: str, window: "Window", *, as_json: bool, in_full: bool) -> "Fig
     audit = window.narrow(whole)
     figures = compute(audit, intake)
     if as_json:
-        print(json.dumps(msgspec.to_builtins(figures), indent=2))
+        emit(json.dumps(msgspec.to_builtins(figures), indent=2))
     else:
         show(lambda width: overview(audit, figures, str(window), unless_default(out), width, in_full=in_full))
-    if left_out := window.left_out(whole):
-        warn(left_out)
+    for warning in window.warnings(whole, is_empty=not figures.fetches):
+        warn(warning)
     return figures
 
 

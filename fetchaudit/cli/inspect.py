@@ -25,14 +25,14 @@ def run(
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
     from fetchaudit.audit import open_audit
-    from fetchaudit.cli.terminal import show
+    from fetchaudit.cli.terminal import emit, show
     from fetchaudit.report.dag import load_dag
     from fetchaudit.report.mermaid import mermaid
     from fetchaudit.report.run import run_view
 
     dag = load_dag(open_audit(out)[0], run_id)
     if style == RunFormat.mermaid:
-        print(mermaid(dag))
+        emit(mermaid(dag))
     else:
         show(lambda width: run_view(dag, width, in_full=in_full))
 
@@ -84,7 +84,7 @@ def check(
     from fetchaudit import storage
     from fetchaudit.cli.terminal import show
     from fetchaudit.live import judge
-    from fetchaudit.readers.payload import MAX_BODY_BYTES
+    from fetchaudit.records import MAX_BYTES
     from fetchaudit.report.text import label, plain
     from fetchaudit.settings import config_in_working_folder, load_config
 
@@ -93,9 +93,9 @@ def check(
         storage.explained(file),
         sys.stdin.buffer if file == "-" else storage.open_binary(storage.locate(file)) as stream,
     ):
-        body = stream.read(MAX_BODY_BYTES + 1)
-    if len(body) > MAX_BODY_BYTES:
-        raise AuditError(f"{file}: larger than the limit of {MAX_BODY_BYTES >> 20} MB for a body")
+        body = stream.read(MAX_BYTES + 1)
+    if len(body) > MAX_BYTES:
+        raise AuditError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MB for a body")
     judged, _ = judge({"body": body, "url": address, "status": status}, settings, classic=gate == GateName.classic)
     found = judged.select("verdict", "rule", "reason").row(0, named=True)
     if as_json:

@@ -36,7 +36,15 @@ def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
         with console.capture() as captured:
             console.print(part, soft_wrap=isinstance(part, Text))
         # Tables pad their lines, which shows in a file or a mail.
-        print("\n".join(line.rstrip(" ") for line in captured.get().split("\n")), end="")
+        emit("\n".join(line.rstrip(" ") for line in captured.get().removesuffix("\n").split("\n")))
+
+
+def emit(text: str) -> None:
+    """A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def warn(message: str) -> None:

@@ -13,8 +13,13 @@ DRIFT_RULES = URL_RULES | HOST_RULES
 
 def detect(fetches: pl.DataFrame, config: Config) -> pl.DataFrame:
     """Turn contradicted `OK` verdicts into `DRIFTED`. The frame holds every fetch of its hosts."""
-    parts = []
-    for profile, rows in config.split(fetches):
+    profiles, parts = [], []
+    for number, (profile, rows) in enumerate(config.split(fetches)):
         ordered = with_chunks(in_fetch_order(rows, "page", "_view"))
-        parts.append(with_host_collapse(with_url_drift(ordered, profile), profile))
-    return pl.concat(parts)
+        parts.append(with_url_drift(ordered, profile).with_columns(profile=number))
+        profiles.append(profile)
+    # A scope says which rows may be flagged. They are still compared with all the pages of their host.
+    fetches = pl.concat(parts)
+    for number, profile in enumerate(profiles):
+        fetches = with_host_collapse(fetches, profile, pl.col("profile") == number)
+    return fetches.drop("profile")

@@ -12,13 +12,17 @@ _OTHER_TEXTS = 2
 _PAGE_LIKE_CHARS = 100
 _GROUP = ("host", "fingerprint")
 
-chars = pl.col("text_chars")
+chars, kind = pl.col("text_chars"), pl.col("content_kind")
 
 
-def with_host_collapse(fetches: pl.DataFrame, profile: Profile) -> pl.DataFrame:
+def with_host_collapse(fetches: pl.DataFrame, profile: Profile, in_scope: pl.Expr | None = None) -> pl.DataFrame:
     if "host_collapse" in profile.off:
         return fetches
-    pages = fetches.select(COLLAPSE_COLUMNS).with_row_index("row").filter(PASSED_GATE & pl.col("_view").is_not_null())
+    pages = (
+        fetches.select(*COLLAPSE_COLUMNS, in_scope=True if in_scope is None else in_scope)
+        .with_row_index("row")
+        .filter(PASSED_GATE & pl.col("_view").is_not_null())
+    )
     crowded = pages.filter("_notice").filter(pl.col("page").n_unique().over(_GROUP) >= profile.thresholds.host_urls)
     if crowded.is_empty():
         return fetches
@@ -29,7 +33,9 @@ def with_host_collapse(fetches: pl.DataFrame, profile: Profile) -> pl.DataFrame:
         "chars",
         "longest",
     )
-    findings = crowded.join(groups, on=_GROUP).select("row", rule=pl.lit("host_collapse"), reason=reason)
+    findings = (
+        crowded.filter("in_scope").join(groups, on=_GROUP).select("row", rule=pl.lit("host_collapse"), reason=reason)
+    )
     return with_findings(fetches, findings)
 
 
@@ -45,14 +51,14 @@ def _contradicted(crowded: pl.DataFrame, pages: pl.DataFrame, profile: Profile) 
         paths=pl.col("path").n_unique(),
         sections=pl.col("section").n_unique(),
         chars=chars.median().cast(pl.Int64),
-        is_data=pl.col("content_kind").is_in(["json", "xml"]).any(),
+        is_reply=(kind.is_in(["json", "xml"]) | ((kind == "text") & (chars < _PAGE_LIKE_CHARS))).any(),
     )
     # Where its neighbours are looked for. URLs that differ only in their query may be one page, and a terse reply
     # may be all that one endpoint ever says.
     place = (
         pl.when(pl.col("paths") < profile.thresholds.host_urls)
         .then(pl.lit("path"))
-        .when((pl.col("sections") == 1) & (pl.col("is_data") | (pl.col("chars") < _PAGE_LIKE_CHARS)))
+        .when((pl.col("sections") == 1) & pl.col("is_reply"))
         .then(pl.lit("section"))
         .otherwise(pl.lit("host"))
     )

@@ -42,7 +42,7 @@ class History:
         # Drifted fetches in a row that have enough text to become the new normal.
         self._candidates: list[Sample] = []
         # A replacement has lasted before, as on a page of the day.
-        self._rotates = False
+        self.rotates = False
 
     def observe(self, sample: Sample, profile: Profile) -> Finding | None:
         """Judge a fetch that passed the gate by those before it, then learn from it."""
@@ -50,7 +50,7 @@ class History:
         finding = None
         if len(self.normal) >= limits.min_history and not _is_like(sample, self.normal[-1]):
             findings = _Comparison(sample, list(self.normal), limits).findings()
-            off = profile.off | {"page_replaced"} if self._rotates else profile.off
+            off = profile.off | {"page_replaced"} if self.rotates else profile.off
             finding = next((found for found in findings if found.rule not in off), None)
         if finding is None:
             self.normal.append(sample)
@@ -60,12 +60,13 @@ class History:
             if len(self._candidates) >= limits.settle_after:
                 self.normal.extend(self._candidates)
                 self._candidates.clear()
-                self._rotates |= finding.rule == "page_replaced"
+                self.rotates |= finding.rule == "page_replaced"
         return finding
 
     def _is_substantial(self, sample: Sample, limits: Thresholds) -> bool:
         last = self.normal[-1]
-        if sample.kind == last.kind and 2 * sample.chars >= last.chars:
+        says_less = sample.chars < _TERSE_CHARS and len(_key_set(sample.keys)) < len(_key_set(last.keys))
+        if sample.kind == last.kind and 2 * sample.chars >= last.chars and not says_less:
             return True
         # Beside a very long page, a notice inside the site's menus is still a stub.
         return sample.chars >= max(limits.stub_chars, min(last.chars // 20, 2 * limits.stub_chars))

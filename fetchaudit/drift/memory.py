@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fetchaudit.config import Config, Profile, Thresholds
-from fetchaudit.drift.collapse import HOST_RULES, with_host_collapse
-from fetchaudit.drift.findings import OPEN_TO_DOUBT, Finding
+from fetchaudit.config import Config, Profile
+from fetchaudit.drift.collapse import with_host_collapse
+from fetchaudit.drift.findings import OPEN_TO_DOUBT, PASSED_GATE, Finding
 from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
-from fetchaudit.schema import IS_OK, TABLES, Columns, Verdict, conform
+from fetchaudit.schema import FLAG, TABLES, Columns, Verdict, conform, in_fetch_order
 
 MOST_URLS = 10_000
 _PAGES_PER_HOST = 200
@@ -25,30 +25,19 @@ class _Latest(NamedTuple):
 
 
 _LATEST_COLUMNS = ("fingerprint", "text_chars", "content_kind", "_notice")
-SAMPLES: Columns = {
-    name: TABLES["verdicts"][name] for name in ("host", "page", "_view", *SAMPLE_COLUMNS, "fingerprint", "_notice")
-}
+_FETCH = ("host", "page", "_view", *SAMPLE_COLUMNS, "fingerprint", "_notice")
+SAMPLES: Columns = {name: TABLES["verdicts"][name] for name in _FETCH} | {"rotates": FLAG}
 
 
-def recent_samples(verdicts: pl.LazyFrame, most_urls: int) -> pl.DataFrame:
-    """What a gate would remember, had it seen these fetches: oldest URL first, and each URL's samples in order."""
+def recent_samples(verdicts: pl.LazyFrame, config: Config, most_urls: int) -> pl.DataFrame:
+    """What a gate would remember, had it seen these fetches."""
     series = ("page", "_view")
-    usable = verdicts.filter((IS_OK | pl.col("rule").is_in(list(HOST_RULES))) & pl.col("_view").is_not_null())
-    last_seen = usable.group_by(series).agg(pl.col("ts", "source", "position").max())
-    samples = (
-        usable.join(last_seen.sort("ts", "source", "position", *series).tail(most_urls), on=series, how="semi")
-        .select(*SAMPLES, "ts", "source", "position", "verdict")
-        .sort("ts", "source", "position")
-        .with_row_index("row")
-        .filter(IS_OK | ~IS_OK.any().over(series))
-        .group_by(series)
-        .tail(Thresholds().history)
-        .with_columns(latest=pl.col("row").max().over(series))
-        .sort("latest", "row")
-    )
-    # Only a URL's latest sample speaks for its host.
-    is_latest = pl.col("row") == pl.col("latest")
-    return samples.with_columns(fingerprint=pl.when(is_latest).then("fingerprint")).select(*SAMPLES).collect()
+    passed = verdicts.filter(PASSED_GATE & pl.col("_view").is_not_null())
+    last_seen = passed.group_by(series).agg(pl.col("ts", "source", "position").max())
+    recent = passed.join(last_seen.sort("ts", "source", "position", *series).tail(most_urls), on=series, how="semi")
+    memory = Memory(config, most_urls)
+    memory.replay(in_fetch_order(recent.select(*_FETCH, "url", "fetch_id", "ts", "source", "position").collect()))
+    return memory.dump()
 
 
 class Memory:
@@ -59,18 +48,24 @@ class Memory:
 
     def observe(self, judged: pl.DataFrame) -> Finding | None:
         """`judged` is one fetch that passed the gate."""
-        fetch = judged.select(*SAMPLES, is_open=OPEN_TO_DOUBT).row(0, named=True)
+        fetch = judged.select(*_FETCH, is_open=OPEN_TO_DOUBT).row(0, named=True)
         if fetch["_view"] is None:
             return None
         profile, _ = next(self._config.split(judged))
-        finding = self._history(fetch, profile).observe(_sample(fetch), profile)
-        self._note_latest(fetch)
+        finding = self._learn(fetch, profile)
         return (finding or self._host_finding(fetch, profile)) if fetch["is_open"] else None
+
+    def replay(self, fetches: pl.DataFrame) -> None:
+        for profile, rows in self._config.split(fetches):
+            for fetch in rows.iter_rows(named=True):
+                self._learn(fetch, profile)
 
     def load(self, samples: pl.DataFrame) -> None:
         for profile, rows in self._config.split(samples.with_columns(url="https://" + pl.col("page"))):
             for fetch in rows.iter_rows(named=True):
-                self._history(fetch, profile).normal.append(_sample(fetch))
+                history = self._history(fetch, profile)
+                history.normal.append(_sample(fetch))
+                history.rotates = fetch["rotates"]
                 if fetch["fingerprint"]:
                     self._note_latest(fetch)
 
@@ -81,8 +76,13 @@ class Memory:
             for sample in history.normal:
                 is_latest = latest and sample is history.normal[-1] and sample.chars == latest.text_chars
                 text = (latest.fingerprint, latest.is_notice) if latest and is_latest else (None, False)
-                rows.append((host, page, view, *sample, *text))
+                rows.append((host, page, view, *sample, *text, history.rotates))
         return pl.DataFrame(rows, SAMPLES, orient="row")
+
+    def _learn(self, fetch: dict[str, Any], profile: Profile) -> Finding | None:
+        finding = self._history(fetch, profile).observe(_sample(fetch), profile)
+        self._note_latest(fetch)
+        return finding
 
     def _history(self, fetch: dict[str, Any], profile: Profile) -> History:
         key = fetch["host"], fetch["page"], fetch["_view"]

@@ -60,6 +60,8 @@ def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
     else:
         judged = pl.concat([_apply(profile, rows) for profile, rows in config.split(frame)], rechunk=False)
     return judged.with_columns(
+        # Of good pages, only the notices that drift may yet flag keep any text.
+        excerpt=pl.when(IS_UNUSABLE | pl.col("_notice")).then("excerpt"),
         silent=IS_UNUSABLE & ~LOGGED_FAILURE & (pl.col("verdict") != "FETCH_ERROR"),
         reason=pl.col("reason").str.replace_all(r"[\s\x00-\x1f\x7f-\x9f]+", " ").str.head(_REASON_CHARS),
     )

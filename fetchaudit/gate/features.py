@@ -158,7 +158,7 @@ def _look_closer(pages: pl.DataFrame) -> pl.DataFrame:
         found = (
             source.str.extract_all(rf"(?is)<(?:{tag})(?:\s[^<>]*)?>.*?</(?:{tag})>").list.head(most).list.join("\x00")
         )
-        return found.str.replace_all(r"(?is)<style.*?</style>|<[^<>]*>", " ").str.replace_all(r"\s+", " ")
+        return found.str.replace_all(r"(?is)<style.*?(?:</style>|\z)|<[^<>]*>", " ").str.replace_all(r"\s+", " ")
 
     return pages.with_columns(
         headings=inner("h1|h2", 3).str.replace_all("\x00", "\n", literal=True),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fetchaudit.gate.buffers import Bytes, Positions, every_other, to_arrow, to_buffer, words_at
 
-_SPACE, _OPEN, _CLOSE, _DASH = b" <>-"
+_SPACE, _CLOSE, _DASH = b" >-"
 _LOWER_CASE = np.uint64(0x2020202020202020)
 _STARTS_TAG = np.array([bytes([byte]).isalpha() or byte in b"/!?" for byte in range(256)])
 _HIDDEN_ELEMENTS = (b"script", b"style")

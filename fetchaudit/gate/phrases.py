@@ -61,13 +61,14 @@ def quote_heard(name: str) -> pl.Expr:
     return pl.col("heard").str.split(f"\n{name}=").list.get(1, null_on_oob=True).str.split("\n").list.first()
 
 
-def cue_count(name: str = "") -> pl.Expr:
-    """How many different cues of this kind the page has, or of any kind."""
+def cue_count(name: str) -> pl.Expr:
+    """How many different cues of this kind the page has."""
     return pl.col("heard").str.count_matches(f"\ncue {name}", literal=True)
 
 
 def quote_cues() -> pl.Expr:
-    return pl.col("heard").str.replace(r"(?s)^.*?\ncue [a-z_]+=", "").str.replace_all(r" ?\n[a-z_ ]+= ?", '", "')
+    cues = pl.col("heard").str.extract_all(r"\ncue [^\n]*").list.join("")
+    return cues.str.replace_all(r" ?\ncue [a-z_]+= ?", '", "').str.strip_prefix('", "')
 
 
 def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
@@ -128,7 +129,8 @@ def _pattern(tier: str) -> str:
         return "|".join(pl.escape_regex(mark) for vendor in phrasebook().vendor for mark in getattr(vendor, tier))
     # Grouped by their first letter, phrases are searched several times as fast.
     by_start = defaultdict(list)
-    for pattern in (pattern for wording in phrasebook().wording for pattern in getattr(wording, tier)):
+    innocent_first = sorted(phrasebook().wording, key=lambda wording: wording.verdict != Verdict.OK)
+    for pattern in (pattern for wording in innocent_first for pattern in getattr(wording, tier)):
         start = pattern[0] if _PLAIN_START.fullmatch(pattern) else ""
         by_start[start].append(pattern.removeprefix(start))
     alternatives = "|".join(f"{start}(?:{'|'.join(rests)})" for start, rests in sorted(by_start.items(), reverse=True))

@@ -36,13 +36,18 @@ _ASSET_PATH = r"(?i)^[^?]*/[^?]*\.(?:png|jpe?g|gif|webp|avif|ico|svg|css|m?js|wo
 _LOGIN_URL = r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)"
 _WALL_URL = r"(?i)://consent\.|/(?:sorry/|showcaptcha|captcha|authwall|checkpoint/|collectconsent|blocked)"
 _FILE_MAGIC = (
-    r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA)"
+    r"^(?:%PDF-\d|\x1f[\x8b\x{FFFD}‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\x{FFFD}]/[\xfd\x{FFFD}]|JVBERi0x|H4sIA"
+    r"|b['\"](?:%PDF-|\\x1f\\x8b))"
+)
+_OBJECT_NAME = (
+    r"^(?:None|undefined|nan|b''|\[object [A-Za-z]+\]|<Response \[[^\]]*\]>"
+    r"|<[^<>]{1,200} at 0x[0-9a-fA-F]+>|<200 http[^<>]*>)\s*$"
 )
 _LONGEST_FAILURE = 3000
 _COMBINED_WORDINGS = (
     "to_visitor",
     "alarm",
-    "supposing",
+    "innocent",
     "needs_javascript",
     "placeholder",
     "login_form",
@@ -275,11 +280,11 @@ def _notice_rules(limits: Thresholds) -> Iterator[Rule]:
         for verdict in (Verdict.BLOCKED, Verdict.ERROR_PAGE)
     }
     needed = 2 + (chars > limits.tiny_chars // 2) + chars // max(1, 2 * limits.tiny_chars) + (pl.col("links") > 6)
-    addressed = cue_count("to_visitor")
-    is_notice = (addressed > 0) & (cue_count() > addressed) & (cue_count() >= needed) & (pl.col("links") <= MENU_LINKS)
+    addressed, on_topic = cue_count("to_visitor"), sum(topics.values(), pl.lit(0))
+    is_notice = (addressed > 0) & (on_topic > 0) & (addressed + on_topic >= needed) & (pl.col("links") <= MENU_LINKS)
     # Under a heading such as "Error" or "Sorry", the cues come from the words that follow it, whatever the menus.
     is_notice |= (
-        heard("alarm") & (cue_count() > addressed) & (cue_count() >= 3 - (addressed > 0) - (pl.col("links") <= 3))
+        heard("alarm") & (on_topic > 0) & (addressed + on_topic >= 3 - (addressed > 0) - (pl.col("links") <= 3))
     )
     reason = pl.format("{} together on a page of {} characters", _quoted(quote_cues()), chars)
     about = "A short page with several words of {}, some addressed to the visitor"
@@ -341,6 +346,8 @@ def _cut_rules() -> Iterator[Rule]:
 def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
     readable = content_chars - pl.col("noscript_chars").fill_null(0)
     wrapped = pl.col("wrapper").is_not_null()
+    # The request is in <noscript>, and the page has a heading and text of its own beside it.
+    has_fallback = ((pl.col("noscript_chars") > 0) & (pl.col("headings") != "") & pl.col("has_blocks")).fill_null(False)
     yield Rule(
         "empty",
         Verdict.EMPTY_SHELL,
@@ -351,11 +358,21 @@ def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
         .otherwise(pl.lit("the body is empty")),
     )
     yield Rule(
+        "logged_object",
+        Verdict.EMPTY_SHELL,
+        "A program's name for an object or for nothing, in place of the body",
+        lead.str.contains(_OBJECT_NAME),
+        pl.format("the whole body is {}", _quoted(lead)),
+    )
+    yield Rule(
         "needs_javascript",
         Verdict.EMPTY_SHELL,
         _about("needs_javascript"),
         heard("needs_javascript")
-        & ((readable <= limits.shell_chars) | ((readable <= limits.tiny_chars) & (pl.col("links") <= 8))),
+        & (
+            (readable <= limits.shell_chars)
+            | ((readable <= limits.tiny_chars) & (pl.col("links") <= 8) & ~has_fallback)
+        ),
         _says(quote_heard("needs_javascript")),
     )
     yield Rule(

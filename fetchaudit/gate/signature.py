@@ -13,6 +13,9 @@ NOTICE_CHARS = 1500
 # A word with a digit or a slash in it: a ray id, a time, an address, the URL that was asked for.
 VARYING_WORD = r"[A-Za-z0-9_.:%?=&~+-]*[0-9/][A-Za-z0-9_.:%?=&~+/-]*"
 
+# A price or a reading is content: pages that differ in one are different pages.
+_MEASURE = r"(?:^|[ $€£¥])-?[0-9]{1,4}[.,][0-9]{1,2}(?:[ %°€]|[.,] |$)|[$€£¥] ?[0-9]+"
+
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MOST_VARYING_WORDS = 8
 
@@ -39,20 +42,19 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
     short_text = pl.when(pl.col("text_chars") <= NOTICE_CHARS).then(text).otherwise(text.str.head(300))
     varying = short_text.str.count_matches(VARYING_WORD)
     parts = measured.select(
-        template=short_text.str.replace_all(VARYING_WORD, "#"),
+        template=short_text.str.replace_all(VARYING_WORD, "#") + short_text.str.extract_all(_MEASURE).list.join(""),
         title=pl.col("title").fill_null(text.str.head(40)).str.replace_all(VARYING_WORD, "#"),
         selector=page_selector(pl.col("url")),
-        excerpt=excerpt_of(pl.when(pl.col("text_chars") <= 2 * NOTICE_CHARS).then(text)),
         # A page of figures is not a notice, and nor is JSON without a sentence in it.
         notice=(pl.col("text_chars") <= NOTICE_CHARS)
         & (varying <= _MOST_VARYING_WORDS)
         & (~is_json | pl.when(is_json).then(short_text).str.contains(r'(?:[^ ":,]+ ){3}[^ ":,]')),
     )
     selector = pl.when(parts["selector"].is_not_null()).then(pl.lit(small_hashes(parts["selector"])) % 65521)
-    comparable = ~(pl.col("paged") | pl.col("summary") | pl.col("preview")) & text.is_not_null()
+    comparable = ~(pl.col("paged") | pl.col("summary") | pl.col("preview") | pl.col("posted")) & text.is_not_null()
     return measured.with_columns(
         fingerprint=digests(parts["template"]),
-        excerpt=parts["excerpt"],
+        excerpt=excerpt_of(pl.when(pl.col("text_chars") <= 2 * NOTICE_CHARS).then(text)),
         _notice=parts["notice"],
         _title=small_hashes(parts["title"]),
         _view=pl.when(comparable).then(

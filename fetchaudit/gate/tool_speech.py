@@ -22,7 +22,12 @@ FAILURE = "^(?:{})".format(
             r"The user doesn't want to proceed with this tool use",
             r"(?:Claude Code is u|U)nable to (?:fetch from|verify if domain)",
             r"Error (?:fetching|executing tool|calling tool|crawling|scraping)",
-            r"The request timed out\.",
+            r"(?:The r|R)equest timed out(?:[.:]|\s*$| after)",
+            r"(?:TypeError: )?fetch failed(?:[.:]|\s*$)",
+            r"(?:Could not|Couldn't|Unable to) (?:fetch|retrieve|load|access|open) (?:the "
+            r"|this )?(?:web ?)?(?:page|URL|http)",
+            r"HTTPS?ConnectionPool\(host=",
+            r"(?:[a-z_]+\.)*(?:Connect|Read|Timeout|HTTP|SSL|URL|Proxy|Client)[A-Za-z]*(?:Error|Timeout|Exception)[:(]",
             r"An unexpected error occurred: ",
             r"Error: (?:Jina API|Request to Jina|HTTP|[A-Za-z.]*(?:Error|Exception|Timeout)\()",
             r"Failed to (?:crawl|scrape|load|retrieve)[ .:]",
@@ -36,7 +41,8 @@ FAILURE = "^(?:{})".format(
 
 # A short reply that may be an API's refusal, and so is searched for wording...
 API_MESSAGE = (
-    r'(?i)^\{.*"(?:errors?|error_?(?:message|description|msg|code)|message|msg|detail)" ?: ?(?:"[^"]|\{ ?"|\[ ?[{"])'
+    r'(?i)^\{.*"(?:errors?|error_?(?:message|description|msg|code)|errmsg|message|msg|detail'
+    r'|note|information)" ?: ?(?:"[^"]|\{ ?"|\[ ?[{"])'
     r'|^\{.*"(?:success|ok)" ?: ?false'
 )
 # ...and one that is an error whatever its wording.
@@ -44,6 +50,9 @@ API_ERROR = (
     r'(?i)^\{\s*"errors?"\s*:\s*(?:"[^"]|\{\s*"|\[\s*[{"]|true)'
     r'|^\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*"(?:error|message|msg)'
     r'|status"\s*:\s*"(?:error|fail)"\s*,\s*"(?:error|message|msg|code))'
+    r'|^\{\s*"data"\s*:\s*null\s*,\s*"errors"\s*:\s*\[\s*\{'
+    r'|^\{\s*"(?:error_?message"\s*:\s*"[^"]|err(?:or)?_?code"\s*:\s*-?[1-9])'
+    r'|^\{\s*"code"\s*:\s*-[1-9][0-9]*\s*,\s*"(?:message|msg)"'
     r"|^(?:<\?xml[^>]*>\s*)?<(?:error|errorresponse)[\s>]"
 )
 

@@ -7,7 +7,7 @@ from fetchaudit.hashing import digests
 from fetchaudit.pipeline.job import Job
 from fetchaudit.provenance.mentions import HOLDINGS, KEY, MENTIONS, holdings, page_key, with_mentions
 from fetchaudit.records import RECORD, Record, to_frame
-from fetchaudit.schema import FLAG, GIVEN_KINDS, TABLES, TEXT, Columns, conform
+from fetchaudit.schema import FLAG, GIVEN_KINDS, IN_A_RUN, TABLES, TEXT, Columns, conform
 from fetchaudit.urls import excerpt_of, mask_secrets
 
 _STEP_FIELDS = ("sequence", "kind", "depends_on", "fetch_ref", "parent_run_id", "child_run_id", "family", "copy")
@@ -27,8 +27,6 @@ ROW: Columns = {
 _FRAME_CHARS = 4 << 20
 _BATCH_CHARS = 32 << 20
 _BATCH_ROWS = 10_000
-
-in_a_run = pl.col("run_id").is_not_null()
 
 
 class Narrower:
@@ -61,13 +59,13 @@ class Narrower:
             return
         frame = pl.concat([*self._frames, to_frame(self._records)], rechunk=True)
         self._frames, self._records, self._chars, self._count = [], [], 0, 0
-        frame = with_holdings(frame.with_columns(identity=digests(frame.select(_IDENTITY).to_series())), in_a_run)
+        frame = with_holdings(frame.with_columns(identity=digests(frame.select(_IDENTITY).to_series())), IN_A_RUN)
         is_fetch = frame["url"].is_not_null()
         if not is_fetch.all():
             steps = with_mentions(frame.filter(~is_fetch))
             # Tool results can hold anything, so none of their text is kept.
             excerpt = excerpt_of(pl.when(pl.col("kind") != "tool").then(pl.col("text").str.strip_chars_start()))
-            self.rows.append(conform(steps.with_columns(excerpt=excerpt + ""), ROW))
+            self.rows.append(self._masked(steps.with_columns(excerpt=excerpt + "")))
         if is_fetch.any():
             fetches = frame if is_fetch.all() else frame.filter(is_fetch)
             self._measured.append(gate.measure(fetches, classic=self._job.classic))
@@ -77,13 +75,15 @@ class Narrower:
             return
         fetches = gate.classify(pl.concat(self._measured, rechunk=True), self._job.config)
         self._measured = []
-        url = pl.col("url")
-        fetches = fetches.with_columns(
-            page_key=pl.when(in_a_run).then(page_key(pl.when(in_a_run).then(url))),
-            url=url if self._job.keep_secrets else mask_secrets(url),
-            record_id=pl.col("record_id") if self._job.keep_secrets else mask_secrets(pl.col("record_id")),
+        key = pl.when(IN_A_RUN).then(page_key(pl.when(IN_A_RUN).then("url")))
+        self.rows.append(self._masked(fetches.with_columns(page_key=key)))
+
+    def _masked(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Logs often use the URL as a fetch's id."""
+        rows = conform(rows, ROW)
+        return (
+            rows if self._job.keep_secrets else rows.with_columns(mask_secrets(pl.col("url", "record_id", "fetch_ref")))
         )
-        self.rows.append(conform(fetches, ROW))
 
 
 def with_holdings(records: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
@@ -105,6 +105,7 @@ _content = pl.coalesce("body", "text")
 _IDENTITY = pl.concat_str(
     pl.col("ts").cast(pl.Int64),
     *("url", "record_id", "status", "error", "run_id", "step_id", "kind", "depends_on", "fetch_ref"),
+    *("logged_verdict", "tool", "final_url"),
     _content.str.len_bytes(),
     _content.str.head(200),
     _content.str.tail(200),

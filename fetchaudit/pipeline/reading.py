@@ -126,7 +126,7 @@ def _effort(piece: Piece) -> int:
 
 
 def _may_be_same(old: Read, piece: Piece) -> bool:
-    return old.piece == piece or old.entry.content is not None
+    return not old.entry.tally.may_pass and (old.piece == piece or old.entry.content is not None)
 
 
 def _place(piece: Piece) -> tuple[int, int | None, int, int]:

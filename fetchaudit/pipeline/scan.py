@@ -52,20 +52,30 @@ def scan(
         out, cache = tempfile.mkdtemp(prefix="fetchaudit-"), False
         atexit.register(shutil.rmtree, out, ignore_errors=True)
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
-    run_scan(names, os.fspath(out), gate, config, fields or {}, cache, keep_secrets, client, None)
+    run_scan(
+        names,
+        os.fspath(out),
+        gate=gate,
+        config_path=config,
+        fields=fields or {},
+        cache=cache,
+        keep_secrets=keep_secrets,
+        client=client,
+    )
     return open_audit(os.fspath(out))[0]
 
 
 def run_scan(
     paths: list[str],
     given_out: str,
+    *,
     gate: str,
     config_path: PathLike | None,
     fields: Mapping[str, str],
     cache: bool,
     keep_secrets: bool,
     client: Any,
-    progress: Progress | None,
+    progress: Progress | None = None,
 ) -> None:
     if gate not in ("default", "classic"):
         raise AuditError(unknown_name("gate", gate, ("default", "classic")))

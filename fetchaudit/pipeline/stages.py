@@ -13,10 +13,10 @@ from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.references import with_named_fetches
 from fetchaudit.provenance.mentions import page_key
 from fetchaudit.provenance.settle import settle
-from fetchaudit.schema import COUNT, IS_UNUSABLE, TABLES, TEXT, Verdict, conform
+from fetchaudit.schema import COUNT, IN_A_RUN, IS_UNUSABLE, TABLES, TEXT, Verdict, conform
 
 _PLACE = ("source", "position", "item")
-is_fetch, in_a_run = pl.col("url").is_not_null(), pl.col("run_id").is_not_null()
+is_fetch = pl.col("url").is_not_null()
 is_drifted = pl.col("verdict") == Verdict.DRIFTED.value
 
 
@@ -44,8 +44,8 @@ def scatter(job: Job, batch: Batch) -> int:
     # A timed record is known by what it says, and an untimed one by where it stands.
     place = rows.select(pl.when(is_fetch & pl.col("ts").is_null()).then(pl.concat_str(_PLACE, separator=":")))
     rows = rows.with_columns(fetch_id=pl.when(is_fetch).then(pl.coalesce(digests(place.to_series()), "identity")))
-    channels.FETCHES.send(job, f"loose-{batch.number}", rows.filter(~in_a_run))
-    channels.UNSETTLED.send(job, str(batch.number), rows.filter(in_a_run))
+    channels.FETCHES.send(job, f"loose-{batch.number}", rows.filter(~IN_A_RUN))
+    channels.UNSETTLED.send(job, str(batch.number), rows.filter(IN_A_RUN))
     return rows.height
 
 
@@ -75,7 +75,7 @@ def find_drift(job: Job, task: tuple[int, bool]) -> Counts:
     if not job.classic:
         fetches = drift.detect(fetches, job.config)
     channels.JUDGED.send(job, str(bucket), fetches.sort(_PLACE))
-    channels.DRIFTED.send(job, str(bucket), fetches.filter(is_drifted & in_a_run))
+    channels.DRIFTED.send(job, str(bucket), fetches.filter(is_drifted & IN_A_RUN))
     if places is not None:
         targets = places.join(fetches.select("fetch_id", "verdict"), on="fetch_id")
         channels.TARGETS.send(job, str(bucket), targets.with_columns(page_key=page_key(pl.col("url"))))
@@ -98,7 +98,7 @@ def finish_hosts(job: Job, bucket: int) -> None:
     fetches, named = channels.JUDGED.receive(job, bucket), channels.USES.receive(job, bucket)
     if fetches.is_empty():
         return
-    uses = pl.concat([fetches.filter(in_a_run).select(named.columns), named]).unique(("fetch_id", "run_id"))
+    uses = pl.concat([fetches.filter(IN_A_RUN).select(named.columns), named]).unique(("fetch_id", "run_id"))
     deliver(job, "incidents", bucket, find_incidents(fetches, uses.select("fetch_id", "run_id")))
     deliver(job, "hosts", bucket, count_by_day(fetches))
     if not named.is_empty():
@@ -107,7 +107,7 @@ def finish_hosts(job: Job, bucket: int) -> None:
             pl.coalesce(name, f"{name}_right") for name in ("run_id", "step_id")
         )
     # `suggest` must be able to tell a drifted text from the host's short good pages. No other good text is kept.
-    is_evidence = IS_UNUSABLE | (pl.col("_notice") & is_drifted.any().over("host"))
+    is_evidence = IS_UNUSABLE | is_drifted.any().over("host")
     deliver(
         job,
         "verdicts",

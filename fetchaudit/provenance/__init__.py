@@ -6,7 +6,7 @@ from fetchaudit.provenance.edges import declared_edges
 from fetchaudit.provenance.inference import inferred_edges
 from fetchaudit.provenance.problems import find_problems
 from fetchaudit.provenance.propagation import with_states
-from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNUSABLE, TABLES, State, conform
+from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES, State, conform
 
 kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")
 _RANKED_STATE = pl.Enum([state.value for state in State])
@@ -44,7 +44,7 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
         steps=pl.len(),
         fetches=is_fetch.sum(),
         unusable=IS_UNUSABLE.sum(),
-        unjudged=(is_fetch & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")).sum(),
+        unjudged=IS_UNJUDGED_STEP.sum(),
         blast_radius=((state == State.POISONED.value) & ~is_fetch).sum(),
         answer_state=pl.when(is_answer).then(state.cast(_RANKED_STATE)).max(),
         disclosed=(is_answer & pl.col("admits") & (IS_UNUSABLE.fill_null(False).cum_sum() > 0)).any(),

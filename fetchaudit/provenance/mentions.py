@@ -20,9 +20,9 @@ _VALUE = (
     r"|[A-Za-z]+-?[0-9][A-Za-z0-9]*|[0-9]+[A-Za-z]+[0-9][A-Za-z0-9]*"
     r"|[0-9]{1,3}(?:[,\u202f'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
-_URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
+_URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:=\*\*\*|[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
 _URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|(?<![A-Za-z0-9])(?:{_VALUE})")
-_VALUES = re.compile(_VALUE)
+_VALUES = re.compile(f"(?<![A-Za-z0-9])(?:{_VALUE})")
 _POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?)\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (
@@ -33,10 +33,18 @@ _FAILURE = (
     r"|(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)|timed out|time-?out|captcha"
     r"|paywall|login wall|bot (?:check|wall)"
     r"|(?:returned|returns|gave|gives|got|hit|with) (?:an? )?(?:http )?(?:error|[45]\d\d\b|empty|nothing|no content)"
-    r"|[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)"
+    r"|[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect"
+    r"|(?:showed|shows|behind|served|returned|got|hit) (?:an? |the )?(?:cloudflare|challenge"
+    r"|security check|bot|login|consent)"
+    r"|bot (?:protection|detection)|(?:requires?|required|needs?|needed) (?:javascript|a login|a subscription)|no luck"
+    r"|not (?:consulted|checked|verified|used)|unverified|n/a\b|nicht (?:abrufen|laden"
+    r"|erreichbar)|pas pu |no pude |não consegui"
+    r"|не удалось|无法(?:访问|获取|打开))"
 )
 _SAYS_FAILURE = re.compile(_FAILURE)
 _SAYS_TRYING = re.compile(r"(?i)\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt\w*)\b")
+# The reader is sent to a page that the agent does not claim to have read.
+_SAYS_LOOK = re.compile(r"(?i)\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
 _FAILED_AT = r"(?i)fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool"
 _LIST_NUMBER = re.compile(r"[\s#*>(\[|-]*(?:step |part |section |phase )?", re.IGNORECASE)
 _LEAST_ID_CHARS = 7
@@ -57,7 +65,7 @@ class Mention(NamedTuple):
 def page_key(url: pl.Expr) -> pl.Expr:
     """A page read through a reader service or an archive is the same page."""
     inner = url.str.replace(r"^https?://[^?#]*/(https?://)", "${1}")
-    return ("url " + page_of(inner).str.strip_prefix("www.").str.to_lowercase()).hash()
+    return ("url " + page_of(inner).str.strip_prefix("www.")).hash()
 
 
 def holdings(given: pl.Series, visible: pl.Series) -> pl.DataFrame:
@@ -123,7 +131,7 @@ def _find(text: str) -> Iterator[tuple[str, str, bool, bool]]:
         matches = list(_URL_OR_VALUE.finditer(sentence))
         words = _URL_OR_VALUE.sub(lambda match: "" if match["url"] else match[0], sentence) if matches else sentence
         is_item = not re.search(r"\w{3}", words) or sentence.lstrip().startswith(("- ", "* "))
-        failed = bool(_SAYS_FAILURE.search(words)) or (under_failure_heading and is_item)
+        failed = bool(_SAYS_FAILURE.search(words) or _SAYS_LOOK.search(words)) or (under_failure_heading and is_item)
         under_failure_heading = failed and (is_item or sentence.rstrip("* ").endswith(":") or sentence.startswith("#"))
         trying = bool(matches and _SAYS_TRYING.search(words))
         for match in matches:

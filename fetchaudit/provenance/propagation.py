@@ -7,9 +7,9 @@ import polars as pl
 
 from fetchaudit.provenance.edges import ROW, Carries
 from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, reached, spread
-from fetchaudit.schema import COUNT, FLAG, GIVEN_KINDS, IS_UNUSABLE, Quarantine, State
+from fetchaudit.schema import COUNT, FLAG, GIVEN_KINDS, IS_UNJUDGED_STEP, IS_UNUSABLE, Quarantine, State
 
-row, is_answer, is_fetch = pl.col("row"), pl.col("is_answer"), pl.col("kind") == "fetch"
+row, is_answer = pl.col("row"), pl.col("is_answer")
 is_bad = IS_UNUSABLE.fill_null(False)
 
 
@@ -17,7 +17,7 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     # A fetch stands or falls by its own verdict, whatever led to it.
     edges = edges.filter(~pl.lit(steps["kind"].gather(edges["to_row"]) == "fetch"))
     unsure = [
-        *steps.filter(is_fetch & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED"))["row"],
+        *steps.filter(IS_UNJUDGED_STEP)["row"],
         *edges.filter(pl.col("from_row").is_null())["to_row"],
     ]
     troubled = steps.filter((is_bad | row.is_in(unsure)).any().over("family"))

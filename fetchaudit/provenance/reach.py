@@ -16,11 +16,12 @@ def spread(roots: Sequence[int], children: Graph) -> Iterator[tuple[Sequence[int
     for start in range(0, len(roots), _ROOTS_AT_ONCE):
         batch = roots[start : start + _ROOTS_AT_ONCE]
         behind = {root: 1 << bit for bit, root in enumerate(batch)}
-        # In order of rows, a step is settled in one visit unless an edge points back.
-        queue, waiting = list(batch), set(batch)
+        # In this order a step is settled in one visit, unless it is on a cycle.
+        rank = _ranks(batch, children)
+        queue, waiting = [(rank[root], root) for root in batch], set(batch)
         heapify(queue)
         while queue:
-            step = heappop(queue)
+            _, step = heappop(queue)
             waiting.remove(step)
             mask = behind[step]
             for child in children.get(step, ()):
@@ -29,8 +30,25 @@ def spread(roots: Sequence[int], children: Graph) -> Iterator[tuple[Sequence[int
                     behind[child] = merged
                     if child not in waiting:
                         waiting.add(child)
-                        heappush(queue, child)
+                        heappush(queue, (rank[child], child))
         yield batch, behind
+
+
+def _ranks(roots: Sequence[int], children: Graph) -> dict[int, int]:
+    """Reverse post-order: parents rank before their children."""
+    ranks: dict[int, int] = {}
+    seen: set[int] = set()
+    stack = [(-1, iter(roots))]
+    while stack:
+        step, rest = stack[-1]
+        child = next((child for child in rest if child not in seen), None)
+        if child is None:
+            ranks[step] = -len(ranks)
+            stack.pop()
+        else:
+            seen.add(child)
+            stack.append((child, iter(children.get(child, ()))))
+    return ranks
 
 
 def reached(roots: Iterable[Step], children: Mapping[Step, Sequence[Step]]) -> set[Step]:

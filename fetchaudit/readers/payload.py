@@ -7,9 +7,8 @@ from contextlib import suppress
 import pyarrow as pa
 from w3lib.encoding import html_to_unicode
 
-from fetchaudit.records import Record
+from fetchaudit.records import MAX_BYTES, Record
 
-MAX_BODY_BYTES = 128 << 20
 _BY_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 _FILE_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"wOF", b"\xd0\xcf\x11\xe0")
 _FILE_TYPES = ("image/", "audio/", "video/", "font/", "application/octet-stream", "application/x-protobuf")
@@ -30,12 +29,12 @@ def _decompressed(payload: bytes, declared: str) -> bytes:
     if declared == "deflate":
         for window in (zlib.MAX_WBITS, -zlib.MAX_WBITS):
             with suppress(zlib.error):
-                return zlib.decompressobj(window).decompress(payload, MAX_BODY_BYTES) or payload
+                return zlib.decompressobj(window).decompress(payload, MAX_BYTES) or payload
     codec = _BY_MAGIC.get(payload[:2]) or ("brotli" if declared == "br" else None)
     if codec is None:
         return payload
     inflated = io.BytesIO()
     with suppress(OSError), pa.CompressedInputStream(pa.BufferReader(payload), codec) as stream:
-        while inflated.tell() < MAX_BODY_BYTES and (block := stream.read(4096)):
+        while inflated.tell() < MAX_BYTES and (block := stream.read(4096)):
             inflated.write(block)
     return inflated.getvalue() or payload

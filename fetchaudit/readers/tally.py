@@ -21,6 +21,8 @@ class Tally(msgspec.Struct):
     skipped: str | None = None
     # A conversation was read, so the piece means nothing unless it is the whole file.
     has_memory: bool = False
+    # The disk or a missing extra stopped the reading, so another try may get further.
+    may_pass: bool = False
     formats: dict[str, int] = {}
     irrelevant: int = 0
     unrecognised: int = 0

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from fetchaudit.audit import Audit
 from fetchaudit.drift import DRIFT_RULES
+from fetchaudit.errors import AuditError
 from fetchaudit.gate import default_rules
 from fetchaudit.report.figures import Row
 from fetchaudit.report.lookup import by_prefix
@@ -56,6 +57,8 @@ def explain_view(audit: Audit, given: str, out: str | None, gate: str) -> Iterat
 def _find(audit: Audit, given: str) -> Row:
     """The log's own id will do, if only one fetch has it."""
     named = audit.verdicts.filter((pl.col("fetch_id") == given) | (pl.col("record_id") == given)).head(2).collect()
+    if named.is_empty() and "://" in given:
+        raise AuditError(f"explain takes a fetch's id; for a URL, run: {command('url', given, out=None)}")
     if named.height != 1:
         named = audit.verdicts.filter(fetch_id=by_prefix(audit.verdicts, "fetch_id", given, "fetch")).collect()
     return named.row(0, named=True)

@@ -25,7 +25,7 @@ def intake_view(figures: Figures, *, in_full: bool) -> RenderableType:
 
 def _read(figures: Figures, most: int | None) -> Iterator[Text]:
     intake = figures.intake
-    parts = [f"{count(intake.files, 'file')}, {decimal(intake.bytes)}"]
+    parts = [count(intake.files, "file") + f", {decimal(intake.bytes)}" * bool(intake.bytes)]
     if intake.cached_bytes:
         parts[0] += f" ({min(1, intake.cached_bytes / max(1, intake.bytes)):.0%} from the cache)"
     parts += [f"{count(intake.duplicates, 'duplicate')} counted once"] if intake.duplicates else []

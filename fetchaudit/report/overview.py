@@ -48,6 +48,7 @@ def overview(
         yield plain(f"Only {scope}", "yellow")
     yield intake_view(figures, in_full=in_full)
     yield _headline(figures)
+    yield from _cut_by_logger(audit)
     if figures.incidents:
         yield heading("Incidents", f"{figures.incidents:,} in all, {figures.open_incidents:,} still open")
         yield incident_table(figures.top_incidents, width)
@@ -69,7 +70,7 @@ def overview(
 
 def _headline(figures: Figures) -> Panel:
     if figures.successful:
-        verb = "was" if figures.silent == 1 else "were"
+        verb = "was" if 1 in (figures.silent, figures.successful) else "were"
         claim = f"{figures.silent:,} of {count(figures.successful, 'successful fetch')} {verb} garbage"
         lines = [Text.assemble((claim, "bold"), f" ({percent(figures.silent, figures.successful)})")]
     else:
@@ -80,10 +81,21 @@ def _headline(figures: Figures) -> Panel:
         lines.append(Text("No body was found. If the logs have bodies, name them with --field body=PATH", "yellow"))
     if answers := sum(figures.answers.values()):
         poisoned, suspect = figures.answers["poisoned"], figures.answers["suspect"]
-        verb = "was" if poisoned == 1 else "were"
+        verb = "was" if 1 in (poisoned, answers) else "were"
         line = Text(f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch")
         lines.append(line.append(f"; {suspect:,} more may have been" if suspect else "", "dim"))
     return Panel(Group(*lines), border_style="red" if figures.silent or figures.answers["poisoned"] else "green")
+
+
+def _cut_by_logger(audit: Audit) -> Iterator[RenderableType]:
+    """Transfers break anywhere, but a logger cuts every page at one length."""
+    size = pl.col("body_bytes")
+    cuts = audit.verdicts.filter(rule="cut_markup").group_by("page").agg(size.max())
+    alike = size.is_between(0.97 * size.median(), 1.03 * size.median())
+    usual, pages, share = cuts.select(size.median(), pages=alike.sum(), share=alike.mean()).collect().row(0)
+    if pages >= 5 and share > 0.8:
+        advice = 'If your logger cuts them, set off = ["cut_markup"] in fetchaudit.toml'
+        yield indented(Text(f"{pages:,} cut pages are all about {usual:,.0f} bytes long. {advice}", "yellow"))
 
 
 def incident_table(incidents: list[Row], width: int) -> Table:

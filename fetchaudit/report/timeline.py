@@ -40,6 +40,7 @@ _COLUMNS = (
     "verdict",
     "rule",
     "reason",
+    "excerpt",
     "silent",
 )
 chars, ts = pl.col("text_chars"), pl.col("ts")
@@ -148,12 +149,12 @@ def _causes(fetches: pl.DataFrame) -> Iterator[RenderableType]:
     causes = (
         fetches.filter(IS_UNUSABLE)
         .group_by("verdict", "rule")
-        .agg(pl.len(), pl.col("reason").first())
+        .agg(pl.len(), pl.col("reason", "excerpt").first())
         .sort("len", "rule", descending=[True, False])
     )
     yield heading("What came back")
-    rows = (
-        (f"{number:,} ×", Text.assemble(label(verdict), " ", plain(reason), plain(f" ({rule})", "dim")))
-        for verdict, rule, number, reason in causes.head(5).iter_rows()
-    )
+    rows: list[tuple[str, Text]] = []
+    for verdict, rule, number, reason, excerpt in causes.head(5).iter_rows():
+        rows.append((f"{number:,} ×", Text.assemble(label(verdict), " ", plain(reason), plain(f" ({rule})", "dim"))))
+        rows += [("", plain(excerpt, "italic"))] * bool(excerpt)
     yield indented(facts(rows))

@@ -1,6 +1,7 @@
 """--since, --until and --host: the part of an audit that a report or a limit is about."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -50,17 +51,18 @@ class Window:
             runs=runs,
         )
 
-    def left_out(self, audit: Audit) -> str | None:
-        """A warning, so that a limit is not taken to hold for records that it never saw."""
-        if not (self.since or self.until):
-            return None
-        fetches = audit.verdicts.select(pl.col("ts").null_count()).collect().item()
+    def warnings(self, audit: Audit, *, is_empty: bool) -> Iterator[str]:
+        """So that a limit is not taken to hold for records that it never saw."""
+        if self == Window():
+            return
+        fetches, latest = audit.verdicts.select(pl.col("ts").null_count(), latest=pl.col("ts").max()).collect().row(0)
         runs = audit.runs.select(pl.col("start").null_count()).collect().item()
-        return (
-            f"Left out for having no time: {count(fetches, 'fetch')}, {count(runs, 'run')}."
-            if fetches or runs
-            else None
-        )
+        if (self.since or self.until) and (fetches or runs):
+            yield f"Left out for having no time: {count(fetches, 'fetch')}, {count(runs, 'run')}."
+        if is_empty:
+            yield f"No fetch matches {self}." + (
+                f" The latest in the logs is from {latest:%Y-%m-%d %H:%M} UTC." if latest else ""
+            )
 
     def _overlaps(self, start: str, end: str) -> pl.Expr:
         after = pl.col(end) >= self.since if self.since else pl.lit(True)

@@ -61,9 +61,10 @@ def read(piece: Piece, tally: Tally) -> Values:
                 tally.container = kind
                 for position, value in _READERS[kind](stream, piece, tally):
                     yield position, value
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+    except (OSError, ImportError, EOFError, zlib.error, pa.ArrowException) as error:
         if storage.is_remote(piece.source.path) and isinstance(error, (PermissionError, ConnectionError, TimeoutError)):
             raise
+        tally.may_pass = isinstance(error, ImportError) or getattr(error, "errno", None) is not None
         if piece.stripe == 0:
             cause = getattr(error, "strerror", None) or str(error).strip()
             at = max(position, tally.lines)
@@ -120,6 +121,8 @@ def _identify(name: str, head: bytes, tally: Tally) -> str | None:
         tally.skipped = "an archive or workbook: unpack it, or save it as CSV"
     elif re.search(rb'(?m)^\{"|Message from (?:client|server): \{', head) and re.search(r"^-$|\.(?:log|txt|out)", name):
         return "text log"
+    elif name.endswith((".html", ".htm")):
+        tally.skipped = "a saved page, not a log: `fetchaudit check FILE` judges one"
     else:
         tally.skipped = "not a log"
     return None

@@ -3,17 +3,19 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
+from fetchaudit.records import MAX_BYTES
 
-MAX_CELL_CHARS = 128 << 20
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
 _URL_COLUMN = re.compile(r"(?i)\s*(?:[\w./ -]{0,20}(?:url|uri)|link|address|source|(?:run|trace)_?id)\s*")
+_WEB_URL = re.compile(r'(?i)[ "]*https?://')
 
 
 def has_header(head: bytes) -> bool:
@@ -21,24 +23,17 @@ def has_header(head: bytes) -> bool:
 
 
 def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
-    lines = iter(lambda: text.readline(MAX_CELL_CHARS), "")
+    lines = iter(lambda: text.readline(MAX_BYTES), "")
     top = list(islice(lines, _TITLE_ROWS))
     skipped, separator = _find_header(top, named_only=True) or _find_header(top, named_only=False) or (0, ",")
     tally.irrelevant += sum(bool(line.strip(f"{separator}\r\n ")) for line in top[:skipped])
-    rows = csv.reader(chain(top[skipped:], lines), delimiter=separator, skipinitialspace=True, strict=True)
     header: list[str] = []
-    while True:
-        line = skipped + rows.line_num + 1
-        try:
-            cells = next(rows)
-        except StopIteration:
+    for line, cells in _rows(enumerate(chain(top[skipped:], lines), skipped + 1), separator, tally):
+        if not header and any(map(_WEB_URL.match, cells)):
+            tally.reject(line, "the table has no header row, so none of it was read; add one such as url,status,body")
             return
-        except csv.Error as error:
-            is_cut = "end of data" in str(error)
-            tally.reject(line, "the file ends inside a quoted cell" if is_cut else f"not valid CSV: {error}")
-            continue
         if not header:
             header = _distinct([cell.strip() for cell in cells], line, tally)
         elif not any(cell.strip() for cell in cells):
@@ -51,6 +46,40 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
             )
         else:
             yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
+
+
+def _rows(lines: Iterator[tuple[int, str]], separator: str, tally: Tally) -> Iterator[tuple[int, list[str]]]:
+    """A cell whose quote is never closed takes the lines after it, so those are put back."""
+    taken: list[tuple[int, str]] = []
+    put_back: deque[tuple[int, str]] = deque()
+    url_column = 0
+
+    def feed() -> Iterator[str]:
+        while line := put_back.popleft() if put_back else next(lines, None):
+            taken.append(line)
+            yield line[1]
+
+    def starts_a_row(line: str) -> bool:
+        cells = line.split(separator, url_column + 1)
+        return len(cells) > url_column and bool(_WEB_URL.match(cells[url_column]))
+
+    while True:
+        try:
+            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+                url_column = next(
+                    (n for n, cell in enumerate(cells) if _WEB_URL.match(cell) or _URL_COLUMN.fullmatch(cell[:40])),
+                    url_column,
+                )
+                yield taken[0][0], cells
+                taken.clear()
+            return
+        except csv.Error as error:
+            lost = next((n for n in range(1, len(taken)) if starts_a_row(taken[n][1])), len(taken))
+            is_open = "end of data" in str(error) or lost < len(taken)
+            cause = "a quoted cell is never closed" if is_open else f"not valid CSV: {error}"
+            tally.reject(taken[0][0], cause + f" (to line {taken[lost - 1][0]})" * (lost > 1))
+            put_back.extendleft(reversed(taken[lost:]))
+            taken.clear()
 
 
 def _find_header(top: list[str], *, named_only: bool) -> tuple[int, str] | None:

@@ -9,8 +9,8 @@ from typing import IO
 from fetchaudit.readers import lenient
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
+from fetchaudit.records import MAX_BYTES
 
-MAX_VALUE_CHARS = 128 << 20
 _READ_CHARS = 1 << 20
 # A larger object is streamed if it has a list of records.
 _WHOLE_CHARS = 16 << 20
@@ -92,13 +92,13 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
         row += 1
         inner_list = None if in_array or row > 1 else text.record_list()
         try:
-            yield row, text.value(_WHOLE_CHARS if inner_list else MAX_VALUE_CHARS)
+            yield row, text.value(_WHOLE_CHARS if inner_list else MAX_BYTES)
         except (ValueError, OverflowError) as error:
             if inner_list:
                 text.at, row, in_array, entered = text.record_list() or inner_list, 0, True, True
                 tally.note(1, "a large or damaged JSON object: only its first list of records was read")
                 continue
-            cause = str(error) or f"a JSON value is larger than the limit of {MAX_VALUE_CHARS >> 20} MB"
+            cause = str(error) or f"a JSON value is larger than the limit of {MAX_BYTES >> 20} MB"
             if text.skip_to_sibling():
                 tally.reject(row, cause)
             else:

@@ -10,8 +10,8 @@ import msgspec
 from fetchaudit.readers import lenient
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
+from fetchaudit.records import MAX_BYTES
 
-MAX_LINE_BYTES = 128 << 20
 _STEP_BYTES = 1 << 20
 _decode = msgspec.json.Decoder().decode
 _MCP_LINE = re.compile(rb"(\S+) (?:\[[^\]]*\] ?){1,2}Message from (client|server): (?=\{)")
@@ -74,13 +74,13 @@ def _lines(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int,
     if piece.start:
         stream.seek(piece.start - 1)
         offset = piece.start - 1 + skip_to_line_end(stream)
-    while (piece.stop is None or offset < piece.stop) and (line := stream.readline(MAX_LINE_BYTES + 1)):
+    while (piece.stop is None or offset < piece.stop) and (line := stream.readline(MAX_BYTES + 1)):
         tally.lines += 1
         is_mine = offset // _STEP_BYTES % piece.stripes == piece.stripe
         offset += len(line)
-        if len(line) > MAX_LINE_BYTES and not line.endswith(b"\n"):
+        if len(line) > MAX_BYTES and not line.endswith(b"\n"):
             offset += skip_to_line_end(stream)
             if is_mine:
-                tally.reject(tally.lines, f"the line is longer than the limit of {MAX_LINE_BYTES >> 20} MB")
+                tally.reject(tally.lines, f"the line is longer than the limit of {MAX_BYTES >> 20} MB")
         elif is_mine:
             yield tally.lines, line

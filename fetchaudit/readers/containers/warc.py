@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from fetchaudit.errors import missing_extra
-from fetchaudit.readers.payload import MAX_BODY_BYTES
 from fetchaudit.readers.sources import Piece
 from fetchaudit.readers.tally import Tally
+from fetchaudit.records import MAX_BYTES
 
 # The version line, the blank lines around a record, and padding in its header.
 _SLACK_BYTES = 64
@@ -18,7 +18,7 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
     try:
         from fastwarc.warc import ArchiveIterator
     except ImportError:
-        raise OSError(missing_extra("WARC", "warc")) from None
+        raise ImportError(missing_extra("WARC", "warc")) from None
 
     def check_gap(number: int, start: int) -> None:
         # FastWARC steps over what it cannot parse, and says nothing.
@@ -38,8 +38,8 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
         kind, url = record.headers.get("WARC-Type"), (record.headers.get("WARC-Target-URI") or "").strip("<>")
         if kind not in ("response", "revisit", "resource") or not url.startswith("http"):
             tally.irrelevant += 1
-        elif record.content_length > MAX_BODY_BYTES:
-            tally.reject(number, f"the record is larger than the limit of {MAX_BODY_BYTES >> 20} MB")
+        elif record.content_length > MAX_BYTES:
+            tally.reject(number, f"the record is larger than the limit of {MAX_BYTES >> 20} MB")
         elif len(block := record.reader.read()) < record.content_length:
             tally.reject(number, f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes")
         else:

@@ -13,13 +13,25 @@ from fetchaudit.records import Record
 
 class Chats(Dialect):
     name = "chat messages"
-    keys = ("messages", "conversations", "values", "choices", "output", "input", "request", "response", "role", "type")
+    keys = (
+        "messages",
+        "contents",
+        "conversations",
+        "values",
+        "choices",
+        "output",
+        "input",
+        "request",
+        "response",
+        "role",
+        "type",
+    )
     has_memory = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._runs: list[Conversation] = []
-        self._loose: Conversation | None = None
+        self._loose: dict[str | None, Conversation] = {}
         # Request logs repeat the whole history each time. This finds the run that a request continues.
         self._continued_by: dict[str, Conversation] = {}
 
@@ -29,8 +41,9 @@ class Chats(Dialect):
     def read(self, record: Json) -> Iterable[Record]:
         time = self.context.time(first(record, "timestamp", "created_at", "created"))
         if _is_lone_message(record):
-            self._loose = self._loose or self._new_run(record)
-            return self._loose.add(events(record), time)
+            if (name := _run_name(record)) not in self._loose:
+                self._loose[name] = self._new_run(record)
+            return self._loose[name].add(events(record), time)
         request, reply = _request(record), _reply(record)
         histories = list(_running_digests(request))
         known = next((n for n in range(len(request) - 1, 0, -1) if histories[n - 1] in self._continued_by), 0)
@@ -51,19 +64,24 @@ class Chats(Dialect):
         return [step for run in self._runs for step in run.close()]
 
     def _new_run(self, record: Json) -> Conversation:
-        named = first(record, "run_id", "conversation_id", "thread_id") or dig(record, "metadata", "thread_id")
-        run_id = as_id(named) or self.context.file_stem
+        named = _run_name(record)
+        run_id = named or self.context.file_stem
         if self._runs and (not named or any(run.run_id == run_id for run in self._runs[-100:])):
             run_id += f":{self.context.position}"
         self._runs.append(Conversation(self.context, run_id))
         return self._runs[-1]
 
 
+def _run_name(record: Json) -> str | None:
+    named = first(record, "run_id", "conversation_id", "thread_id", "session_id")
+    return as_id(named or dig(record, "metadata", "thread_id"))
+
+
 def _is_lone_message(record: Json) -> bool:
     return (
         is_message(record)
         and "url" not in record
-        and not record.keys().isdisjoint(("content", "tool_calls", "call_id"))
+        and not record.keys().isdisjoint(("content", "parts", "data", "kwargs", "tool_calls", "call_id"))
     )
 
 
@@ -78,7 +96,7 @@ def _messages(value: object) -> list[Json]:
 
 def _request(record: Json) -> list[Json]:
     for holder in (record, record.get("values"), record.get("request"), dig(record, "request", "body")):
-        if messages := _messages(first(holder, "messages", "conversations", "input")):
+        if messages := _messages(first(holder, "messages", "conversations", "contents", "input")):
             return messages
         if isinstance(prompt := dig(holder, "input"), str) and _reply(record):
             return [{"role": "user", "content": prompt}]

@@ -7,14 +7,17 @@ from fetchaudit.readers.dialects.messages import Call, Event, Returned, Said
 from fetchaudit.readers.dialects.tools import tool_records
 from fetchaudit.records import Record
 
+_PARALLEL_CALLS = 50
+
 
 class Conversation:
     def __init__(self, context: Context, run_id: str, parent_run_id: str | None = None) -> None:
         self.run_id, self._parent_run_id, self._context = run_id, parent_run_id, context
         self._steps = 0
         self._time: int | None = None
-        self._waiting: dict[str, Call] = {}
-        self._answered: set[str] = set()
+        self._waiting: list[Call] = []
+        # Some logs repeat messages, and some models give every call the same id. Only the content tells which.
+        self._answered: dict[str, tuple[Call, int]] = {}
         # The latest text is held back until it is known whether the turn ends with it.
         self._latest: Record | None = None
 
@@ -31,8 +34,8 @@ class Conversation:
                 steps += self._said(event)
             elif isinstance(event, Call):
                 steps += self._release("model")
-                if event.id not in self._answered:
-                    self._waiting[event.id or f"call {self._steps}.{len(self._waiting)}"] = event
+                if event.id is None or event not in self._waiting[-_PARALLEL_CALLS:]:
+                    self._waiting.append(event)
             else:
                 steps += self._returned(event, child_run_id)
         return steps
@@ -43,7 +46,8 @@ class Conversation:
     def close(self) -> list[Record]:
         """A call that never got its result is kept, so that a fetch without one counts as unjudged."""
         last = self.end_turn()
-        return last + self.add([Returned(call_id, None) for call_id in self._waiting])
+        self._waiting = [call for call in self._waiting if call != self._answered.get(call.id or "", (None,))[0]]
+        return last + self.add([Returned(None, None)] * len(self._waiting))
 
     def _said(self, said: Said) -> list[Record]:
         if said.role != "assistant":
@@ -55,12 +59,14 @@ class Conversation:
         return []
 
     def _returned(self, result: Returned, child_run_id: str | None) -> list[Record]:
-        call_id = result.id or next(iter(self._waiting), "")
-        if call_id not in self._waiting and call_id in self._answered:
+        place = next((n for n, call in enumerate(self._waiting) if result.id in (None, call.id)), None)
+        earlier = self._answered.get(result.id or "")
+        call = self._waiting.pop(place) if place is not None else Call(None, "tool", None)
+        outcome = call, hash(repr(result))
+        if earlier and (place is None or earlier == outcome):
             return []
         if result.id:
-            self._answered.add(result.id)
-        call = self._waiting.pop(call_id, Call(None, "tool", None))
+            self._answered[result.id] = outcome
         records = tool_records(call.tool, call.arguments, result.content, result.error, self._context)
         records[0].child_run_id = child_run_id
         return [*self._release("model"), *map(self._step, records)]

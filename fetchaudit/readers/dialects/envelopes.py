@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from fetchaudit.readers.dialects.base import Json, dicts, first
 from fetchaudit.readers.dialects.fields import is_web_url
+from fetchaudit.readers.lenient import unstring
 
 _DEEPEST = 3
 # Lists under these keys name URLs that were found, not fetched.
@@ -11,16 +12,23 @@ _NOT_FETCHED = frozenset(
     {"links", "images", "media", "assets", "internal", "external", "internal_links", "external_links"}
 )
 _FAILURE_LISTS = frozenset({"failed_urls", "failedUrls", "failed", "robotsBlocked", "failed_results"})
+# Docker and log shippers keep a program's line as a string.
+_LOG_LINES = ("log", "message")
 _FILE_TIMES = ("timestamp", "crawled_at", "scraped_at", "fetched_at")
 
 
 def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], depth: int = 0) -> Iterator[object]:
     """`is_record(candidate, in_a_list)` decides: a lone object has to look more like a fetch than a list's item."""
+    if depth == 0 and (rows := _rows_of_columns(envelope)):
+        yield from rows
+        return
     time = first(envelope, *_FILE_TIMES)
     inherited = {"datetime": time} if time else {}
     for key, value in envelope.items():
         if is_web_url(key) and isinstance(value, (dict, str)):
             yield inherited | {"url": key} | (value if isinstance(value, dict) else {"body": value})
+        elif key in _LOG_LINES and isinstance(line := unstring(value), dict) and is_record(line, False):
+            yield line
         elif key in _NOT_FETCHED:
             continue
         elif isinstance(value, list):
@@ -37,3 +45,11 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
                 yield inherited | value
             elif depth < _DEEPEST:
                 yield from records_inside(value, is_record, depth + 1)
+
+
+def _rows_of_columns(table: Json) -> list[Json]:
+    """pandas writes a frame column by column, each a map from the row's number."""
+    columns = list(table.values())
+    if not all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
+        return []
+    return [{name: table[name][row] for name in table} for row in (columns[0] if columns else ()) if str(row).isdigit()]

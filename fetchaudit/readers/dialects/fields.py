@@ -20,6 +20,9 @@ _NOTHING = ("", "null", "none", "nan", "false", "0", "n/a", "na", "-", "[]", "{}
 _FAILURE_WORDS = re.compile(r"(?i)fail|error|time[d_ ]*out|block|denied|refused|abort|exception|forbidden|not.found")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4}){4,}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?\s*")
+# <!DOCTYPE, <!doctype and <html
+_MARKUP_IN_BASE64 = ("PCFET0NUWVBF", "PCFkb2N0eXBl", "PGh0bW")
+_FILE_PATH = re.compile(r"[\w./\\:-]{1,200}\.html?")
 _PAGE_RESOURCES = ("document", "xhr", "fetch", "other")
 _REPORTED_FIELDS = ("url", "body", "base64", "status", "ts")
 _MAX_URL_CHARS = 20_000
@@ -71,6 +74,9 @@ class Fields:
             raise BadRecord("the url is empty or not text")
         if len(self.url) > _MAX_URL_CHARS:
             raise BadRecord(f"the url is longer than the limit of {_MAX_URL_CHARS:,} characters")
+        for name, path in self.context.config.fields.items():
+            if name not in values and name in _REPORTED_FIELDS:
+                self.context.note(f"nothing is at {name}={path}")
         record.url, record.record_id = self.url, as_id(values.get("id"))
         self._read_outcome(record)
         self._read_body(record, self._read_headers(record))
@@ -150,6 +156,7 @@ class Fields:
 
     def _read_body(self, fetch: Record, content_encoding: str | None) -> None:
         values, body = self.values, self.values.get("body")
+        fetch.posted = str(values.get("method")).upper() in ("POST", "PUT", "PATCH")
         fetch.chunk = self.layout.chunked or "chunk" in values
         fetch.absence = self._why_no_body_is_due(body, fetch)
         if fetch.absence:
@@ -157,7 +164,8 @@ class Fields:
         if "base64" in values and not body:
             body = _from_base64(values["base64"])
         elif isinstance(body, str) and (
-            values.get("encoding") == "base64" or (self.layout.maybe_base64 and _BASE64.fullmatch(body))
+            values.get("encoding") == "base64"
+            or ((self.layout.maybe_base64 or body.startswith(_MARKUP_IN_BASE64)) and _BASE64.fullmatch(body))
         ):
             body = _from_base64(body)
         if isinstance(body, bytes):
@@ -183,6 +191,9 @@ class Fields:
             return str(values["absence"])
         if "method" in values and (method := str(values["method"]).upper()) in ("HEAD", "OPTIONS", "CONNECT"):
             return f"a {method} request needs no body"
+        if isinstance(body, str) and _FILE_PATH.fullmatch(body):
+            self.context.note("the body is the name of a file, which is not followed, so it is UNJUDGED", body)
+            return "the log has only the name of a file"
         if values.get("download") and not body:
             return "a file was downloaded"
         if self.layout.name == "HAR":

@@ -172,5 +172,11 @@ LAYOUTS = (
         chunked=True,
     ),
     Layout("advertools", (("url", "body_text", "crawl_time"),), {"error": ("errors",)}),
+    Layout(
+        "requests with responses",
+        (("url", "body", "method", "response"), ("url", "body", "response_body")),
+        # Here `body` is what was sent.
+        {"body": ("response_body", "response.body", "response.text", "response.content", "response.html", "response")},
+    ),
     Layout("fetch records", ((),)),
 )

@@ -82,17 +82,24 @@ def _tool_message(message: Json, content: object) -> Iterator[Event]:
 
 
 def _is_result(block: Json) -> bool:
-    return str(block.get("type")).endswith(("tool_result", "tool-result", "tool_call_response", "_call_output"))
+    return "functionResponse" in block or str(block.get("type")).endswith(
+        ("tool_result", "tool-result", "tool_call_response", "_call_output")
+    )
 
 
 def _block(block: Json, role: str) -> Iterator[Event]:
     kind = block.get("type")
-    if kind in _CALLS:
+    # Bedrock and Gemini name a block by its only key.
+    if isinstance(call := first(block, "toolUse", "functionCall"), dict):
+        yield _call(call)
+    elif isinstance(result := first(block, "toolResult", "functionResponse"), dict):
+        yield from _block(result | {"type": "tool_result", "is_error": result.get("status") == "error"}, role)
+    elif kind in _CALLS:
         yield _call(block)
     elif _is_result(block):
         content = first(block, "content", "response", "result", "output")
         failed = dig(content, "error_code") or (block.get("is_error") and (text_of(content) or "error"))
-        call_id = first(block, "tool_use_id", "call_id", "toolCallId", "id")
+        call_id = first(block, "tool_use_id", "toolUseId", "call_id", "toolCallId", "id")
         yield Returned(as_id(call_id), None if dig(content, "error_code") else content, failed or None)
     elif kind == "mcp_call":
         yield _call(block)
@@ -112,7 +119,7 @@ def _block(block: Json, role: str) -> Iterator[Event]:
 
 def _call(call: Json) -> Call:
     function = call["function"] if isinstance(call.get("function"), dict) else call
-    call_id = first(call, "call_id", "tool_call_id", "toolCallId", "id")
+    call_id = first(call, "call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
     name = first(function, "name", "toolName", "tool.name") or "tool"
     return Call(as_id(call_id), str(name), first(function, "arguments", "args", "input", "tool.args"))
 

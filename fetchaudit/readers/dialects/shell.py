@@ -20,6 +20,8 @@ class ShellFetch(NamedTuple):
     url: str
     # The command's output is this page and nothing else.
     verbatim: bool
+    # The agent asked for only its start.
+    shortened: bool
 
 
 def shell_fetches(command: str) -> list[ShellFetch]:
@@ -43,7 +45,12 @@ def shell_fetches(command: str) -> list[ShellFetch]:
         unfiltered = all(stage[0] in _PASS_THROUGH for stage in filters) and not any(
             map(_HEADERS_ONLY.fullmatch, words)
         )
-        fetches += [ShellFetch(url, unfiltered and len(pipelines) == len(urls) == 1) for url in urls if "$" not in url]
+        shortened = any(stage[0] == "head" for stage in filters)
+        fetches += [
+            ShellFetch(url, unfiltered and len(pipelines) == len(urls) == 1, shortened)
+            for url in urls
+            if "$" not in url
+        ]
     return fetches
 
 

@@ -13,9 +13,9 @@ from fetchaudit.records import Record
 
 _FETCHES = re.compile(
     r"fetch|scrape|crawl|visit|navigate|browse|extract|webpage|website|websurfer|archivedurl|jina|getcontents"
-    r"|^(?:open|goto|reader|curl|get)$|(?:open|read|get|load|view)(?:url|page|document|link)|(?:requests?|http)get|httprequest"
+    r"|^(?:open|goto|reader|curl|get)$|(?:open|read|get|load|view|download)(?:url|page|document|link|article|html)|webreader|urlto|(?:requests?|http)get|httprequest"
 )
-_NEVER_FETCHES = re.compile(r"search$|download|screenshot|upload|post$|map$")
+_NEVER_FETCHES = re.compile(r"search$|download(?!page|html)|screenshot|upload|post$|map$")
 # These have no URL argument: the result says which page is open.
 _BROWSER_ACTIONS = re.compile(r"^(?:page(?:down|up)|find(?:next|onpage)|browser)")
 _OPEN_PAGE = re.compile(r"(?m)^(?:Address|- Page URL): *(https?://\S+)")
@@ -24,6 +24,8 @@ _WRITES = re.compile(
     r"^(?:write|edit|multiedit|notebookedit|strreplace.*|(?:write|create|edit|save|append)(?:to)?file)$"
 )
 _URL_ARGUMENTS = ("url", "urls", "uri", "link", "href", "address", "website_url", "ids", "input", "query", "__arg1")
+_BODY_KEYS = ("body", "html", "content", "text", "markdown")
+_BARE_URL = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?]\S*)?")
 _REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
 _LOGGERS_CUT = "...[truncated]"
 
@@ -50,6 +52,7 @@ def tool_records(tool: str, arguments: object, result: object, error: str | None
     if len(urls) > 1 and not error:
         return [*(_fetch(tool, url, None) for url in urls), Record(kind="tool", tool=tool, text=text)]
     fetches = [_fetch(tool, url, text, error) for url in urls]
+    _take_response(fetches[0], unstring(text))
     fetches[0].paged = bool(named.get("start_index")) or name.startswith("find")
     return fetches
 
@@ -58,6 +61,15 @@ def _unwrapped(result: object) -> object:
     """Tracers put a tool's result under a key of their own, and often log that as a string."""
     value = unstring(result) if isinstance(result, str) and result.startswith('{"output":') else None
     return value if isinstance(value, dict) and len(value) == 1 else result
+
+
+def _take_response(fetch: Record, result: object) -> None:
+    """Home-made tools return the page in an object, beside its status or its URL."""
+    status, body = first(result, "status_code", "statusCode", "status"), first(result, *_BODY_KEYS)
+    has_status = type(status) is int and 100 <= status <= 599
+    if isinstance(body, str) and (has_status or dig(result, "url") == fetch.url):
+        fetch.body, fetch.status = body, status if has_status else None
+        fetch.error = fetch.error or text_of(dig(result, "error") or None)
 
 
 def is_fetch_tool(tool: str, context: Context) -> bool:
@@ -75,7 +87,7 @@ def text_of(content: object) -> str | None:
         if content.get("type") == "document":
             return text_of(dig(content, "source", "data")) if dig(content, "source", "type") == "text" else None
         if _is_block(content):
-            return text_of(first(content, "text", "content"))
+            return text_of(first(content, "text", "content", "value"))
         # A LangChain tool message, an MCP result or a server's fetch result.
         if "content" in content and not content.keys().isdisjoint(("tool_call_id", "isError", "retrieved_at", "role")):
             return text_of(content["content"])
@@ -85,7 +97,16 @@ def text_of(content: object) -> str | None:
 
 
 def _is_block(part: object) -> bool:
-    return dig(part, "type") in ("text", "input_text", "output_text", "image", "image_url", "input_image", "document")
+    is_bare_text = isinstance(part, dict) and part.keys() == {"text"}
+    return is_bare_text or dig(part, "type") in (
+        "text",
+        "input_text",
+        "output_text",
+        "image",
+        "image_url",
+        "input_image",
+        "document",
+    )
 
 
 def _arguments(arguments: object) -> Json:
@@ -109,7 +130,17 @@ def _urls(tool: str, name: str, named: Json, text: str | None, context: Context)
         if not value and _BROWSER_ACTIONS.search(name) and (shown := _OPEN_PAGE.search((text or "")[:3000])):
             value = shown[1]
     values = value if isinstance(value, list) else [value]
-    return [url.strip() for url in values if is_web_url(url) or (isinstance(url, str) and url.startswith("www."))]
+    # A name such as notes.txt is an address only if the argument says so.
+    is_named = path is not None or "url" in named
+    urls = [
+        url.strip()
+        for url in values
+        if is_web_url(url)
+        or (isinstance(url, str) and (is_named or url.startswith("www.")) and _BARE_URL.fullmatch(url))
+    ]
+    if not urls and is_web_url(named.get("url")):
+        context.note("a tool with a url was not taken for a fetch (name it under [fetch_tools] in the config)", tool)
+    return urls
 
 
 def _fetch(tool: str, url: str, body: str | None, error: object = None) -> Record:
@@ -139,7 +170,9 @@ def _shell_records(tool: str, named: Json, output: str | None, error: str | None
     if len(found) == 1 and found[0].verbatim:
         # Claude Code writes this in place of no output.
         body = "" if output and re.fullmatch(r"\(\w+ completed with no output\)", output) else output
-        return [_fetch(tool, found[0].url, body, error)]
+        fetch = _fetch(tool, found[0].url, body, error)
+        fetch.preview |= found[0].shortened
+        return [fetch]
     fetches = [_fetch(tool, fetch.url, None) for fetch in found]
     for fetch in fetches:
         fetch.absence = "the command filtered the page, or mixed it with other output"
