@@ -53,17 +53,16 @@ def page_of(url: pl.Expr) -> pl.Expr:
     return mask_secrets(authority.str.to_lowercase().str.strip_suffix(":443").str.strip_suffix(":80") + rest)
 
 
-def host_of(page: pl.Expr) -> pl.Expr:
-    return page.str.extract(r"^(?:\[[^\]/]*\]|[^/?#:]*)", 0)
-
-
 def page_selector(url: pl.Expr) -> pl.Expr:
     """The masked parameters that may yet choose the page, so that their histories can be kept apart."""
     return url.str.extract(rf"(?i)[?&](?:{_AMBIGUOUS_NAMES})=[^&#]+", 0)
 
 
+_PAGE, _HOST = page_of(pl.col("url")), pl.col("page").str.extract(r"^(?:\[[^\]/]*\]|[^/?#:]*)", 0)
+
+
 def with_page_and_host(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(page=page_of(pl.col("url"))).with_columns(host=host_of(pl.col("page")))
+    return frame.with_columns(page=_PAGE).with_columns(host=_HOST)
 
 
 def page_and_host(url: str) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """The gate: a verdict for each body, from that body alone. Frames in, frames out.
 
 `measure` reduces a few megabytes of bodies at a time; `classify` then judges thousands of the narrow rows at once.
+Scans are parallel by process, so this uses polars' `_seq` methods, which spare a live call the thread pool.
 """
 
 import polars as pl

@@ -66,9 +66,9 @@ def with_classic_verdict(fetches: pl.DataFrame) -> pl.DataFrame:
         for holds, verdict, name, why in checks
     )
     judged = (
-        fetches.select(body, bare=_disarm_unclosed(body, "script"), lower=body.str.to_lowercase())
-        .with_columns(bare=_disarm_unclosed(bare, "style"), marker=lower.str.extract(_MARKER, 0))
-        .with_columns(ratio=visible.str.strip_chars(" ").str.len_chars() / body.str.len_chars())
-        .select(outcome.struct.unnest())
+        fetches.select_seq(body, bare=_disarm_unclosed(body, "script"), lower=body.str.to_lowercase())
+        .with_columns_seq(bare=_disarm_unclosed(bare, "style"), marker=lower.str.extract(_MARKER, 0))
+        .with_columns_seq(ratio=visible.str.strip_chars(" ").str.len_chars() / body.str.len_chars())
+        .select_seq(outcome.struct.unnest())
     )
     return fetches.hstack(judged)

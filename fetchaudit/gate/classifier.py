@@ -49,17 +49,17 @@ _PASSED = Rule("passed", Verdict.OK, "", pl.lit(True), pl.format("{} characters 
 
 def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
     """Add `verdict`, `rule`, `reason`, `silent` and what drift needs. The order of rows is not kept."""
-    frame = with_page_and_host(measured).with_columns(**_CONTEXT)
-    frame = with_signature(on_rows(frame, kind != "html", lambda rows: rows.with_columns(**_NOT_IN_HTML)))
+    frame = with_page_and_host(measured).with_columns_seq(**_CONTEXT)
+    frame = with_signature(on_rows(frame, kind != "html", lambda rows: rows.with_columns_seq(**_NOT_IN_HTML)))
     if "classic_verdict" in frame.columns:
-        judged = frame.with_columns(
+        judged = frame.with_columns_seq(
             verdict=pl.coalesce("classic_verdict", "logged_verdict", pl.lit("UNJUDGED")),
             rule=pl.col("classic_rule").fill_null(_NOT_LOGGED.name),
             reason=pl.col("classic_reason").fill_null(_NOT_LOGGED.reason),
         )
     else:
         judged = pl.concat([_apply(profile, rows) for profile, rows in config.split(frame)], rechunk=False)
-    return judged.with_columns(
+    return judged.with_columns_seq(
         # Of good pages, only the notices that drift may yet flag keep any text.
         excerpt=pl.when(IS_UNUSABLE | pl.col("_notice")).then("excerpt"),
         silent=IS_UNUSABLE & ~LOGGED_FAILURE & (pl.col("verdict") != "FETCH_ERROR"),
@@ -96,12 +96,12 @@ def _compiled(profile: Profile, met: frozenset[str]) -> tuple[list[pl.Expr], lis
 def _apply(profile: Profile, pages: pl.DataFrame) -> pl.DataFrame:
     rules, guards = _rulebook(profile)
     pages = with_phrases(pages, profile.thresholds)
-    conditions, outcome = _compiled(profile, frozenset(met.name for met in pages.select(**guards) if met.any()))
-    pages = pages.hstack(pages.with_columns(conditions).select(outcome))
+    conditions, outcome = _compiled(profile, frozenset(met.name for met in pages.select_seq(**guards) if met.any()))
+    pages = pages.hstack(pages.with_columns_seq(conditions).select_seq(outcome))
     parts = []
     for (number,), rows in (pages.partition_by("rule", as_dict=True) or {(-1,): pages}).items():
         rule = rules[number]
         verdict = pl.col("logged_verdict") if rule is _LOGGED_VERDICT else pl.lit(rule.verdict.value)
         reason = rule.reason if rule is _PASSED else mask_secrets(rule.reason)
-        parts.append(rows.with_columns(verdict=verdict, rule=pl.lit(rule.name), reason=reason))
+        parts.append(rows.with_columns_seq(verdict=verdict, rule=pl.lit(rule.name), reason=reason))
     return pl.concat(parts, rechunk=False)

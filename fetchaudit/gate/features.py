@@ -1,7 +1,6 @@
 """Reduces each body to the few narrow columns that rules look at. Bodies go no further than this."""
 
 import html
-from collections.abc import Callable
 
 import polars as pl
 
@@ -72,58 +71,48 @@ _CUT_NOTICE = (
     r"|[\[(<](?:\.\.\. ?)?(?:(?:content|output|text|page|response|result)s? (?:was |has been )?)?truncated"
     r"(?:[ ,:.][^\n\])>]*)?[\])>][.\s]*\z"
 )
+# Servers print warnings ahead of a page; prose about HTML quotes its tags in backticks.
+_IS_PAGE = lead.str.contains(r"(?i)^(?:<[^`]*|[^`#]{0,200})?<(?:!doctype html|html[\s>])") & (
+    lead.str.starts_with("<") | pl.col("tail").str.to_lowercase().str.ends_with("</html>")
+)
+
+
+def _ends(start: pl.Expr, end: pl.Expr) -> dict[str, pl.Expr]:
+    return {"lead": start.str.strip_chars_start(_BLANK).str.head(1000), "tail": end.str.strip_chars_end().str.tail(300)}
+
+
+# Stripping copies its input, so a whole body is stripped only if an end of it is mostly blank.
+_ENDS = _ends(body.str.head(2000), body.str.tail(600))
+_HAS_BLANK_END = (pl.col("body_bytes") > 600) & (
+    (lead.str.len_chars() < pl.col("body_chars").fill_null(1000).clip(upper_bound=1000))
+    | (pl.col("tail").str.len_chars() < 300)
+)
+_HTML_PARTS = {
+    "title": body.str.extract(r"(?i)<title[^<>]*>[^<]*", 0).str.split(">").list.get(1, null_on_oob=True),
+    "closed": body.str.tail(3000).str.contains(r"(?i)</(?:html|body)\s*>"),
+}
 
 
 def measure(fetches: pl.DataFrame) -> pl.DataFrame:
     """Swap the `body` column for features of it. The order of rows is not kept."""
-    frame = unwrap(fetches.with_columns(*_UNMEASURED, **_SIZES))
-    frame = (
-        frame.lazy()
-        .with_columns(
-            lead=_end_of_body(
-                lambda source: source.str.head(2000), lambda end: end.str.strip_chars_start(_BLANK)
-            ).str.head(1000),
-            tail=_end_of_body(lambda source: source.str.tail(600), lambda end: end.str.strip_chars_end()).str.tail(300),
-        )
-        .with_columns(
-            # Servers print warnings ahead of a page; prose about HTML quotes its tags in backticks.
-            is_page=lead.str.contains(r"(?i)^(?:<[^`]*|[^`#]{0,200})?<(?:!doctype html|html[\s>])")
-            & (lead.str.starts_with("<") | pl.col("tail").str.to_lowercase().str.ends_with("</html>"))
-        )
-        .with_columns(content_kind=_KIND)
-        .drop("is_page")
-        .collect(engine="in-memory")
-    )
+    frame = unwrap(fetches.with_columns_seq(*_UNMEASURED, **_SIZES)).with_columns_seq(**_ENDS)
+    frame = on_rows(frame, _HAS_BLANK_END, lambda rows: rows.with_columns_seq(**_ends(body, body)))
+    frame = frame.with_columns_seq(is_page=_IS_PAGE).with_columns_seq(content_kind=_KIND).drop("is_page")
     measurers = {"html": _measure_html, "xml": _measure_xml, "json": _measure_json, "text": _measure_text}
     groups = frame.partition_by("content_kind", as_dict=True)
-    frame = pl.concat(
-        [measurers[name](rows) if name else rows for (name,), rows in groups.items()] or [frame], rechunk=False
-    )
+    parts = [measurers[name](rows) if name else rows for (name,), rows in groups.items()]
+    frame = pl.concat(parts or [frame], rechunk=False)
     frame = on_rows(
         frame.drop("body"),
         text.str.len_bytes() >= SKETCH_FROM_CHARS,
-        lambda rows: rows.with_columns(_sketch=sketches(rows["text"])),
+        lambda rows: rows.with_columns_seq(_sketch=sketches(rows["text"])),
     )
-    return _shorten(frame)
-
-
-def _end_of_body(take: Callable[[pl.Expr], pl.Expr], strip: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
-    """Stripping copies its input, so the whole body is stripped only if its end is mostly blank."""
-    end = strip(take(body))
-    is_blank = 2 * end.str.len_bytes() < take(body).str.len_bytes()
-    return pl.coalesce(strip(pl.when(is_blank).then(body)), end)
+    return on_rows(frame.with_columns_seq(**_SHORTENED), _HAS_ENTITIES, _decode_entities)
 
 
 def _measure_html(pages: pl.DataFrame) -> pl.DataFrame:
-    visible = visible_text(pages["body"])
-    pages = pages.with_columns(
-        text=visible["text"],
-        title=body.str.extract(r"(?i)<title[^<>]*>[^<]*", 0).str.split(">").list.get(1, null_on_oob=True),
-        closed=body.str.tail(3000).str.contains(r"(?i)</(?:html|body)\s*>"),
-        cut=pl.when(visible["ends_in_markup"]).then(pl.lit("ends inside a tag or script")),
-    )
-    pages = on_rows(pages, ~pl.col("closed"), _find_html_cut)
-    pages = pages.with_columns(cut=pl.when(~pl.col("closed")).then("cut"))
+    pages = pages.with_columns_seq(*visible_text(pages["body"]), **_HTML_PARTS)
+    pages = on_rows(pages, ~pl.col("closed"), _find_html_cut).drop("ends_in_markup")
     return on_rows(pages, text.str.len_chars() <= TEXT_CHARS, _look_closer)
 
 
@@ -136,10 +125,9 @@ def _find_html_cut(pages: pl.DataFrame) -> pl.DataFrame:
     whole_page = lead.str.contains(r"(?i)<(?:!doctype html|html|head|body)[\s>]")
     never_closed = whole_page & ~lower.str.contains_any(["</html>", "</body>"])
     ends_in_text = ~tail.str.contains(r"[>.!?。)\]\"”]$")
-    return pages.with_columns(
-        cut=pl.coalesce(
-            "cut",
-            pl.when(tail.str.ends_with("<"))
+    return pages.with_columns_seq(
+        cut=(
+            pl.when(pl.col("ends_in_markup") | tail.str.ends_with("<"))
             .then(pl.lit("ends inside a tag or script"))
             .when(never_closed & ((left_open >= 3) | ((left_open >= 1) & ~tail.str.ends_with(">"))))
             .then(pl.format("ends with {} elements left open", left_open))
@@ -148,7 +136,7 @@ def _find_html_cut(pages: pl.DataFrame) -> pl.DataFrame:
             .when(never_closed & lower.str.contains(r"<head[\s>]") & ~lower.str.contains("<(?:body|p|div|h1|a)[ >]"))
             .then(pl.lit("ends before the page's body"))
             .when(never_closed & tail.str.contains("(?i)(?:</head(?:er)?|<(?:div|span|a|p|li|ul|tr|td)(?: [^<>]*)?)>$"))
-            .then(pl.lit("ends where content should follow")),
+            .then(pl.lit("ends where content should follow"))
         )
     )
 
@@ -160,7 +148,7 @@ def _look_closer(pages: pl.DataFrame) -> pl.DataFrame:
         )
         return found.str.replace_all(r"(?is)<style.*?(?:</style>|\z)|<[^<>]*>", " ").str.replace_all(r"\s+", " ")
 
-    return pages.with_columns(
+    return pages.with_columns_seq(
         headings=inner("h1|h2", 3).str.replace_all("\x00", "\n", literal=True),
         markup=body.str.head(MARKUP_CHARS // 2) + body.str.slice(MARKUP_CHARS // 2).str.tail(MARKUP_CHARS // 2),
         links=body.str.count_matches(r"(?i)<a\s"),
@@ -179,7 +167,7 @@ def _measure_xml(documents: pl.DataFrame) -> pl.DataFrame:
     closed = body.str.contains("</" + root, literal=True) | body.str.contains(r"^\s*(?:<\?[^>]*>\s*)*<[^<>]*/>\s*$")
     # Without a declaration, an opening tag may be prose in angle brackets.
     surely_xml = lead.str.starts_with("<?xml") | lead.str.contains("</", literal=True)
-    return documents.with_columns(
+    return documents.with_columns_seq(
         text=visible["text"],
         closed=closed,
         cut=pl.when(surely_xml & ~closed).then(pl.format("<{}> is never closed", root)),
@@ -197,14 +185,14 @@ def _measure_json(documents: pl.DataFrame) -> pl.DataFrame:
 
     def find_cut(rows: pl.DataFrame) -> pl.DataFrame:
         left_open = unclosed(body.str.replace_all(r'(?s)"(?:[^"\\]|\\.)*(?:"|\\?\z)', ""))
-        return rows.with_columns(cut=pl.when(left_open > 0).then(pl.format("JSON ends {} levels deep", left_open)))
+        return rows.with_columns_seq(cut=pl.when(left_open > 0).then(pl.format("JSON ends {} levels deep", left_open)))
 
     keys = body.str.head(TEXT_CHARS).str.extract_all(r'"[A-Za-z_@$][A-Za-z_ -]{0,30}" ?:')
     empty_list = pl.when(lead.str.contains(r"\[\s*\]")).then(pl.lit(EMPTY_LIST)).otherwise(pl.lit(""))
-    documents = documents.with_columns(
+    documents = documents.with_columns_seq(
         text=_collapse_spaces(body),
         _keys=keys.list.unique(maintain_order=True).list.head(16).list.join("").str.replace_all(r'" ?:"|" ?:|"', ","),
-    ).with_columns((pl.col("_keys") + empty_list).str.strip_chars(","))
+    ).with_columns_seq((pl.col("_keys") + empty_list).str.strip_chars(","))
     # Brackets inside strings upset the quick count; only then are the strings taken out.
     return on_rows(documents, (unclosed(body) != 0) | ~pl.col("tail").str.contains(r"[}\]]$"), find_cut)
 
@@ -217,7 +205,7 @@ def _measure_text(pages: pl.DataFrame) -> pl.DataFrame:
     headings = head.str.extract_all(r"(?m)^ *#{1,2} [^\n]*|^[^\n]+\n={3,}").list.head(3)
     # Converters drop the title and often the heading marks, leaving a short line of words that is no link or item.
     labels = head.str.extract_all(r"(?m)^[|# ]*(?:\*\*)?[^\s\[*!0-9|#`-][^\n\[`]{3,50}$").list.head(6)
-    pages = pages.with_columns(
+    pages = pages.with_columns_seq(
         text=_collapse_spaces(prose),
         title=first_line,
         cut_notice=body.str.extract(_CUT_NOTICE, 0),
@@ -225,7 +213,7 @@ def _measure_text(pages: pl.DataFrame) -> pl.DataFrame:
     return on_rows(
         pages,
         text.str.len_chars() <= MENU_CHARS,
-        lambda rows: rows.with_columns(
+        lambda rows: rows.with_columns_seq(
             headings=pl.concat_list(
                 headings, pl.when(text.str.len_chars() <= TEXT_CHARS).then(labels).otherwise([])
             ).list.join("\n"),
@@ -240,25 +228,25 @@ def _collapse_spaces(source: pl.Expr) -> pl.Expr:
     return source.str.replace_all(r"\s\s+|[\n\r\t]", " ").str.strip_chars(" \ufeff")
 
 
-def _shorten(frame: pl.DataFrame) -> pl.DataFrame:
-    frame = frame.with_columns(
-        text_chars=text.str.len_chars().cast(pl.Int64),
-        sentences=pl.when(text.str.len_bytes() <= 3 * MENU_CHARS).then(text).str.count_matches(r"[^ .0-9A-Z][.!?] |。"),
-        # Slices share memory with the body they came from; concatenation copies them and lets it go.
-        **{name: pl.col(name).str.head(500) + "" for name in ("title", "headings", "tail")},
-        lead=lead + "",
-        text=text.str.head(TEXT_CHARS) + "",
-    )
-    has_entities = pl.any_horizontal(pl.col(_DECODED).str.contains("&", literal=True))
-    return on_rows(frame, kind.is_in(["html", "xml"]) & has_entities, _decode_entities)
+_SHORTENED = {
+    "text_chars": text.str.len_chars().cast(pl.Int64),
+    "sentences": pl.when(text.str.len_bytes() <= 3 * MENU_CHARS).then(text).str.count_matches(r"[^ .0-9A-Z][.!?] |。"),
+    # Slices share memory with the body they came from; concatenation copies them and lets it go.
+    **{name: pl.col(name).str.head(500) + "" for name in ("title", "headings", "tail")},
+    "lead": lead + "",
+    "text": text.str.head(TEXT_CHARS) + "",
+}
+_HAS_ENTITIES = kind.is_in(["html", "xml"]) & pl.concat_str(_DECODED, ignore_nulls=True).str.contains("&", literal=True)
 
 
 def _decode_entities(pages: pl.DataFrame) -> pl.DataFrame:
-    found = pages.select(
+    found = pages.select_seq(
         pl.concat_str(_DECODED, ignore_nulls=True).str.extract_all(r"&#?[A-Za-z0-9]{2,8};").explode().unique()
     )
     entities = ["&amp;", *found.to_series().drop_nulls()]
     characters = [html.unescape(entity).replace("\xa0", " ") for entity in entities]
-    decoded = pages.select(pl.col(_DECODED).str.replace_many(entities, characters)).with_columns(_collapse_spaces(text))
+    decoded = pages.select_seq(pl.col(_DECODED).str.replace_many(entities, characters)).with_columns_seq(
+        _collapse_spaces(text)
+    )
     saved = pages["text"].str.len_chars() - decoded["text"].str.len_chars()
-    return pages.with_columns(*decoded, pl.col("text_chars") - saved)
+    return pages.with_columns_seq(*decoded, pl.col("text_chars") - saved)

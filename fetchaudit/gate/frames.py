@@ -10,7 +10,7 @@ def on_rows(frame: pl.DataFrame, wanted: pl.Expr, change: Callable[[pl.DataFrame
 
     Unlike `when().then()`, this does not even compile the regexes of a branch that no row takes.
     """
-    mask = frame.select(wanted).to_series().fill_null(False)
+    mask = frame.select_seq(wanted).to_series().fill_null(False)
     if not mask.any():
         return frame
     if mask.all():

@@ -12,6 +12,7 @@ import polars as pl
 
 from fetchaudit.config import Thresholds
 from fetchaudit.gate.features import MENU_CHARS
+from fetchaudit.gate.frames import on_rows
 from fetchaudit.schema import Verdict
 
 Tier = Literal["titles", "says", "hints", "cues"]
@@ -19,10 +20,16 @@ Tier = Literal["titles", "says", "hints", "cues"]
 _FEW_LINKS = 6
 MENU_LINKS = 20
 _FEW_SENTENCES = 12
-_LEDE_CHARS = 250
 # Opens with a letter that must be there, and has no | outside its groups.
 _PLAIN_START = re.compile(r"\w(?![?*+{])(?:[^|()]|\((?:[^()]|\([^()]*\))*\))*")
 _SEPARATOR = r"(?:\s+[–—·•»/-]+\s+|\s*[:|!#=*\n]+\s*|[.…?]+(?:\s+|$))+|^\s+|\s+$"
+
+chars, text = pl.col("text_chars"), pl.col("text")
+_MOSTLY_MENUS = (chars <= MENU_CHARS) & (pl.col("sentences") <= _FEW_SENTENCES + chars // 1000)
+# Inside a site's menus, a notice is what follows the first heading.
+_HEADING = pl.col("headings").str.splitn("\n", 2).struct[0].str.strip_chars("# ")
+_UNTITLED = text.str.strip_prefix(pl.col("title").str.strip_chars().fill_null(""))
+_LEDE = pl.when(_MOSTLY_MENUS & (_HEADING != "")).then(_UNTITLED).str.splitn(_HEADING, 2).struct[1].str.head(250)
 
 
 class Wording(msgspec.Struct, frozen=True):
@@ -73,8 +80,13 @@ def quote_cues() -> pl.Expr:
 
 def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     """Add `heard`: a line of `name=phrase` for each match. The surer a tier, the longer the page it is trusted on."""
+    worth_hearing = (chars <= limits.short_chars) | _MOSTLY_MENUS | (pl.col("headers") != "") | pl.col("api_error")
+    return on_rows(pages.with_columns_seq(heard=pl.lit("")), worth_hearing, lambda rows: _listen(rows, limits))
+
+
+def _listen(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     lines = [pl.lit("")]
-    for source in pages.lazy().select(*_sources(limits)).collect(engine="in-memory"):
+    for source in pages.with_columns_seq(lede=_LEDE).select_seq(*_sources(limits)):
         if source.null_count() == len(source):
             continue
         matches = source.str.extract_all(_pattern(source.name))
@@ -82,34 +94,26 @@ def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
             named = {phrase: f"\n{_name_of(source.name, phrase)}={phrase}" for phrase in phrases}
             distinct = matches.list.unique(maintain_order=True)
             lines.append(pl.lit(distinct.list.eval(pl.element().replace_strict(named)).list.join("")))
-    return pages.with_columns(heard=pl.concat_str(lines, ignore_nulls=True))
+    return pages.with_columns_seq(heard=pl.concat_str(lines, ignore_nulls=True))
 
 
 @lru_cache(maxsize=64)
 def _sources(limits: Thresholds) -> list[pl.Expr]:
     """The text that each tier, and each kind of signature, is looked for in."""
-    chars, text = pl.col("text_chars"), pl.col("text")
     is_page = ~pl.col("summary") & pl.col("content_kind").is_in(["html", "text"])
     whole = is_page & ~pl.col("paged") & ~pl.col("preview")
     short, tiny = chars <= limits.short_chars, chars <= limits.tiny_chars
-    mostly_menus = (chars <= MENU_CHARS) & (pl.col("sentences") <= _FEW_SENTENCES + chars // 1000)
     few_links = pl.col("links") <= _FEW_LINKS
     titles = pl.concat_str("wrapper_title", "title", "headings", separator="\n", ignore_nulls=True)
     # APIs put their refusals in a field with one of a few names.
     api_message = pl.when(pl.col("api_error")).then(text)
+    is_plain, lede = pl.col("links") <= MENU_LINKS, pl.col("lede")
     # Fuller pages carry hidden dialogs with error texts, usually at their end.
-    is_plain = pl.col("links") <= MENU_LINKS
-    # Inside a site's menus, a notice is what follows the first heading.
-    heading = pl.col("headings").str.splitn("\n", 2).struct[0].str.strip_chars("# ")
-    untitled = pl.when(mostly_menus & (heading != "")).then(
-        text.str.strip_prefix(pl.col("title").str.strip_chars().fill_null(""))
-    )
-    lede = untitled.str.splitn(heading, 2).struct[1].str.head(_LEDE_CHARS)
     opening = pl.concat_str(pl.when(short).then(text.str.head(800)), lede, separator=" ", ignore_nulls=True)
     said = pl.when(((chars <= 1500) | is_plain) & (short | few_links)).then(text).otherwise(opening)
     sources: dict[Tier, pl.Expr] = {
-        "titles": pl.when(is_page & (short | mostly_menus)).then(titles.str.replace_all(_SEPARATOR, "\n")),
-        "says": pl.when(is_page & (short | mostly_menus)).then(said).otherwise(api_message),
+        "titles": pl.when(is_page & (short | _MOSTLY_MENUS)).then(titles.str.replace_all(_SEPARATOR, "\n")),
+        "says": pl.when(is_page & (short | _MOSTLY_MENUS)).then(said).otherwise(api_message),
         "hints": pl.when(whole & tiny & few_links).then(text).otherwise(api_message),
         "cues": pl.when(whole & short & is_plain).then(text).when(whole).then(lede),
     }

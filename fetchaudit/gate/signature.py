@@ -41,7 +41,7 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
     text, is_json = pl.col("text"), pl.col("content_kind") == "json"
     short_text = pl.when(pl.col("text_chars") <= NOTICE_CHARS).then(text).otherwise(text.str.head(300))
     varying = short_text.str.count_matches(VARYING_WORD)
-    parts = measured.select(
+    parts = measured.select_seq(
         template=short_text.str.replace_all(VARYING_WORD, "#") + short_text.str.extract_all(_MEASURE).list.join(""),
         title=pl.col("title").fill_null(text.str.head(40)).str.replace_all(VARYING_WORD, "#"),
         selector=page_selector(pl.col("url")),
@@ -52,7 +52,7 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
     )
     selector = pl.when(parts["selector"].is_not_null()).then(pl.lit(small_hashes(parts["selector"])) % 65521)
     comparable = ~(pl.col("paged") | pl.col("summary") | pl.col("preview") | pl.col("posted")) & text.is_not_null()
-    return measured.with_columns(
+    return measured.with_columns_seq(
         fingerprint=digests(parts["template"]),
         excerpt=excerpt_of(pl.when(pl.col("text_chars") <= 2 * NOTICE_CHARS).then(text)),
         _notice=parts["notice"],

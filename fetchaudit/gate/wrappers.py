@@ -117,7 +117,7 @@ _NO_WRAPPER = [pl.lit(None, dtype).alias(name) for name, dtype in UNWRAPPED.item
 
 def unwrap(fetches: pl.DataFrame) -> pl.DataFrame:
     """Replace each wrapped `body` with the page inside, and add the `UNWRAPPED` columns."""
-    return on_rows(fetches.with_columns(_NO_WRAPPER), _IS_WRAPPED, _unwrap_each)
+    return on_rows(fetches.with_columns_seq(_NO_WRAPPER), _IS_WRAPPED, _unwrap_each)
 
 
 def _unwrap_each(wrapped: pl.DataFrame) -> pl.DataFrame:
@@ -133,7 +133,7 @@ def _unwrap(rows: pl.DataFrame, wrapper: Wrapper) -> pl.DataFrame:
 
     page = pl.coalesce(*(pl.col("body").str.json_path_match(path) for path in wrapper.json_paths), "body")
     length = page.str.len_chars().cast(pl.Int64)
-    return rows.with_columns(
+    return rows.with_columns_seq(
         wrapper=pl.lit(wrapper.name),
         wrapper_title=capture(wrapper.title),
         wrapper_status=capture(wrapper.status).cast(pl.Int64, strict=False),

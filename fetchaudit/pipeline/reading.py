@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from math import ceil
 
 from fetchaudit import storage
 from fetchaudit.pipeline.job import Job
@@ -18,7 +19,7 @@ SPLIT_FROM_BYTES = 2 << 20
 PARALLEL_FROM_BYTES = 24 << 20
 # Every stripe decompresses the whole file, so more would not pay.
 _MOST_STRIPES = 4
-_MOST_BUNDLE_BYTES = 136 << 20
+_MOST_BUNDLE_BYTES = 256 << 20
 _FILE_OVERHEAD_BYTES = 8 << 10
 _INFLATION = 5
 
@@ -96,8 +97,9 @@ def _read(job: Job, pieces: list[Piece], workers: Workers) -> list[Read]:
     pipes = [[piece] for piece in pieces if piece.source.version is None]
     files = sorted((piece for piece in pieces if piece.source.version), key=_order)
     total = sum(map(_effort, files))
-    effort = min(_MOST_BUNDLE_BYTES, max(total // (3 * workers.count), PARALLEL_FROM_BYTES // 3))
-    bundles = list(_bundles(files, effort))
+    # A bundle has a fixed cost, so there are few: at least two for each worker, and equally many for each.
+    rounds = max(2, ceil(total / (workers.count * _MOST_BUNDLE_BYTES)))
+    bundles = _bundles(files, max(total / (rounds * workers.count), PARALLEL_FROM_BYTES / 2))
     # The longest first, so that no worker is left alone with one at the end.
     bundles.sort(key=lambda bundle: -sum(map(_effort, bundle)))
     parts = [
@@ -107,17 +109,12 @@ def _read(job: Job, pieces: list[Piece], workers: Workers) -> list[Read]:
     return [Read(entry.piece, entry, part) for part in parts for entry in part.entries]
 
 
-def _bundles(pieces: list[Piece], most_effort: int) -> Iterator[list[Piece]]:
-    bundle: list[Piece] = []
-    effort = 0
+def _bundles(pieces: list[Piece], effort: float) -> list[list[Piece]]:
+    bundles, before = defaultdict(list), 0
     for piece in pieces:
-        if bundle and effort + _effort(piece) > most_effort:
-            yield bundle
-            bundle, effort = [], 0
-        bundle.append(piece)
-        effort += _effort(piece)
-    if bundle:
-        yield bundle
+        bundles[(before + _effort(piece) / 2) // effort].append(piece)
+        before += _effort(piece)
+    return list(bundles.values())
 
 
 def _effort(piece: Piece) -> int:
