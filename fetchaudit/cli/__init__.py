@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import what they need when they run, so that --help is quick."""
 
+import gc
+import os
 import sys
 from io import TextIOWrapper
 from typing import Annotated
@@ -38,6 +40,9 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Start-up is mostly imports: spare them garbage collection, and NumPy's idle threads.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")

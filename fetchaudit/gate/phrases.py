@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections import defaultdict
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
@@ -20,8 +19,7 @@ Tier = Literal["titles", "says", "hints", "cues"]
 _FEW_LINKS = 6
 MENU_LINKS = 20
 _FEW_SENTENCES = 12
-# Opens with a letter that must be there, and has no | outside its groups.
-_PLAIN_START = re.compile(r"\w(?![?*+{])(?:[^|()]|\((?:[^()]|\([^()]*\))*\))*")
+_STARTS_A_WORD = re.compile(r"[a-z]|\(\?:[a-z][^|()]*(?:\|[a-z][^|()]*)*\)")
 _SEPARATOR = r"(?:\s+[–—·•»/-]+\s+|\s*[:|!#=*\n]+\s*|[.…?]+(?:\s+|$))+|^\s+|\s+$"
 
 chars, text = pl.col("text_chars"), pl.col("text")
@@ -86,10 +84,9 @@ def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
 
 def _listen(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     lines = [pl.lit("")]
-    for source in pages.with_columns_seq(lede=_LEDE).select_seq(*_sources(limits)):
-        if source.null_count() == len(source):
-            continue
-        matches = source.str.extract_all(_pattern(source.name))
+    sources = pages.with_columns_seq(lede=_LEDE).select_seq(*_sources(limits))
+    for source, pattern in ((one, pattern) for one in sources if one.count() for pattern in _patterns(one.name)):
+        matches = source.str.extract_all(pattern)
         if phrases := matches.explode().drop_nulls().unique().to_list():
             named = {phrase: f"\n{_name_of(source.name, phrase)}={phrase}" for phrase in phrases}
             distinct = matches.list.unique(maintain_order=True)
@@ -128,22 +125,21 @@ def _sources(limits: Thresholds) -> list[pl.Expr]:
 
 
 @cache
-def _pattern(tier: str) -> str:
+def _patterns(tier: str) -> list[str]:
     if tier in ("markup", "headers"):
-        return "|".join(pl.escape_regex(mark) for vendor in phrasebook().vendor for mark in getattr(vendor, tier))
-    # Grouped by their first letter, phrases are searched several times as fast.
-    by_start = defaultdict(list)
+        return ["|".join(pl.escape_regex(mark) for vendor in phrasebook().vendor for mark in getattr(vendor, tier))]
     innocent_first = sorted(phrasebook().wording, key=lambda wording: wording.verdict != Verdict.OK)
-    for pattern in (pattern for wording in innocent_first for pattern in getattr(wording, tier)):
-        start = pattern[0] if _PLAIN_START.fullmatch(pattern) else ""
-        by_start[start].append(pattern.removeprefix(start))
-    alternatives = "|".join(f"{start}(?:{'|'.join(rests)})" for start, rests in sorted(by_start.items(), reverse=True))
-    return f"(?m)^(?:{alternatives})$" if tier == "titles" else alternatives
+    phrases = [phrase for wording in innocent_first for phrase in getattr(wording, tier)]
+    if tier == "titles":
+        return [f"(?m)^(?:{'|'.join(phrases)})$"]
+    # One regex of them all outgrows the matcher's cache, and is five times as slow as these two.
+    plain = [phrase for phrase in phrases if phrase.isascii() and _STARTS_A_WORD.match(phrase)]
+    return [rf"(?-u:\b)(?:{'|'.join(plain)})", "|".join(phrase for phrase in phrases if phrase not in plain)]
 
 
 @lru_cache(maxsize=4096)
 def _name_of(tier: str, phrase: str) -> str:
-    """One regex finds all phrases, since polars caches few. This names each distinct find."""
+    """Few regexes find all phrases, since polars caches few. This names each distinct find."""
     if tier in ("markup", "headers"):
         vendor = next(vendor for vendor in phrasebook().vendor if phrase in getattr(vendor, tier))
         return vendor.name if tier == "markup" else f"{vendor.name} header"

@@ -1,5 +1,6 @@
 """Runs tasks in this process, in a pool of processes, or on any other `Executor`."""
 
+import gc
 import os
 import signal
 import threading
@@ -73,20 +74,22 @@ class Workers:
             from loky import ProcessPoolExecutor
 
             self._pool = ProcessPoolExecutor(
-                self.count, env=_WORKER_ENVIRONMENT, initializer=_follow_parent, initargs=(os.getpid(),)
+                self.count, env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
             )
         executor: Executor | None = self._pool
         return executor
 
 
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _start_worker(parent: int) -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
 
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
         os._exit(1)
 
+    # Records hold no cycles, and looking for some takes a twentieth of the time.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
