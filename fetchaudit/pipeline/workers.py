@@ -19,8 +19,13 @@ Progress = Callable[[str, int, int], None]
 
 # Each process has one core to itself.
 _WORKER_ENVIRONMENT = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
-# glibc would hand each batch's memory back to the system, and fault it in again for the next.
-_WORKER_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
+# Allocators would hand each batch's memory back to the system, and fault it in again for the next.
+_WORKER_ENVIRONMENT |= {
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "_RJEM_MALLOC_CONF": "dirty_decay_ms:5000,oversize_threshold:0,narenas:1",
+}
 
 
 class Workers:
