@@ -1,6 +1,7 @@
 """Draws a command's output on the sample logs: python -m scripts.draw_report [FILE.svg [WIDTH [ARGUMENT...]]]"""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,9 @@ def draw(target: str = "docs/report.svg", width: str = "120", *arguments: str) -
             title = " ".join(["fetchaudit", *command])
     console = Console(record=True, width=int(width), file=StringIO())
     console.print(Text.from_ansi(output.decode().rstrip()))
-    Path(target).write_text(console.export_svg(title=title, unique_id="report"), "utf-8")
+    # The picture should need nothing from the web, so rich's links to fonts go.
+    picture = re.sub(r"(?s)@font-face \{.*?\}", "", console.export_svg(title=title, unique_id="report"))
+    Path(target).write_text(picture, "utf-8")
 
 
 if __name__ == "__main__":

@@ -58,6 +58,7 @@ def test_a_long_run_stays_short(cli, write):
 
 def test_timelines_say_when_it_broke_and_whether_it_recovered(cli, sample_out):
     assert "Good since Mar 11 12:00" in cli("host", "Shop.example", "--out", sample_out).out
+    assert "Broken since Mar 12 00:00" in cli("host", "news.example", "--out", sample_out).out
     assert "Broken since Mar 10 12:01" in cli("url", "https://rail.example/terms#x", "--out", sample_out).out
 
 

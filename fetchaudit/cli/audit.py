@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def scan(
     paths: Annotated[
-        list[str], Argument(metavar="PATH...", help="Files, folders, s3:// prefixes, or - for standard input.")
+        list[str], Argument(metavar="PATH", help="Files, folders, s3:// prefixes, or - for standard input.")
     ],
     out: options.Out = DEFAULT_OUT,
     gate: options.GateChoice = GateName.default,

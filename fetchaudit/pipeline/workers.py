@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from typing import Any, TypeVar
@@ -78,6 +79,8 @@ class Workers:
         if self._pool is None and not is_light and self.count > 1:
             from loky import ProcessPoolExecutor
 
+            # loky renews a worker that has held a large bucket, and calls that a leak.
+            warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning)
             self._pool = ProcessPoolExecutor(
                 self.count, env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
             )

@@ -101,6 +101,7 @@ def _cut_by_logger(audit: Audit) -> Iterator[RenderableType]:
 def incident_table(incidents: list[Row], width: int) -> Table:
     is_wide = width >= _WIDE
     table = listing("**where", "verdict", "from", ">for", ">fetches", ">runs", "", *["***evidence"] * is_wide)
+    table.width = width
     for incident in incidents:
         urls = "" if incident["url"] else f" {incident['urls']:,} URLs"
         where = short_url(incident["url"]) or shorten(incident["host"], max(24, width // 5) - len(urls))

@@ -1,6 +1,7 @@
 """One host or one URL over time."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 import polars as pl
 from rich.console import RenderableType
@@ -49,7 +50,9 @@ chars, ts = pl.col("text_chars"), pl.col("ts")
 def host_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator[RenderableType]:
     host = page_and_host(given)[1]
     fetches = _fetches(audit, "host", host)
-    yield from _summary(host, fetches, count(fetches["page"].n_unique(), "URL"))
+    incidents = rank_incidents(audit.incidents.filter(pl.col("host") == host)).collect()
+    outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches")
+    yield from _summary(host, fetches, count(fetches["page"].n_unique(), "URL"), outage=next(outages.iter_rows(), None))
     pages = (
         fetches.group_by("page")
         .agg(bad=IS_UNUSABLE.sum(), judged=IS_JUDGED.sum(), now=pl.col("verdict").filter(IS_JUDGED).last())
@@ -66,14 +69,14 @@ def host_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator
     for page, bad, _, now in shown.iter_rows():
         strip = charts.failure_strip(page_cells.get(page), strip_width) if now else Text()
         table.add_row(plain(page.removeprefix(host) or "/"), strip, f"{bad:,}", label(now or "UNJUDGED"))
+    table.width = min(width, strip_width + 26 + max(10, *(len(page) - len(host) for page in shown["page"])))
     yield from (heading("Timeline", charts.LEGEND), table)
     if pages.height > shown.height:
         yield Text(f"  and {count(pages.height - shown.height, 'more URL')}", "dim")
 
-    incidents = rank_incidents(audit.incidents.filter(pl.col("host") == host)).collect()
     if not incidents.is_empty():
         yield heading("Incidents", f"the worst {_MOST_ROWS} of {incidents.height:,}" * (incidents.height > _MOST_ROWS))
-        yield incident_table(incidents.head(_MOST_ROWS).sort("start").to_dicts(), 0)
+        yield incident_table(incidents.head(_MOST_ROWS).sort("start").to_dicts(), min(width, 90))
         yield from _causes(fetches)
         yield heading("Next")
         yield Text.assemble("  ", command("url", fetches.filter(page=shown["page"][0])["url"][-1], out=out))
@@ -124,7 +127,10 @@ def _strip_width(fetches: pl.DataFrame, room: int) -> int:
     return max(14, min(room, most if most > 1 else room))
 
 
-def _summary(name: str, fetches: pl.DataFrame, *details: str) -> Iterator[RenderableType]:
+def _summary(
+    name: str, fetches: pl.DataFrame, *details: str, outage: tuple[datetime | None, int] | None = None
+) -> Iterator[RenderableType]:
+    """`outage` is the start and size of an open host-wide incident, which a stray good fetch does not end."""
     judged = fetches.filter(IS_JUDGED)
     bad = judged.filter(IS_UNUSABLE)
     yield plain(name, "bold")
@@ -137,12 +143,9 @@ def _summary(name: str, fetches: pl.DataFrame, *details: str) -> Iterator[Render
         f"{bad.height:,} unusable ({percent(bad.height, judged.height)}), {bad['silent'].sum():,} of them silently"
     )
     latest = judged.filter(pl.struct(IS_UNUSABLE).rle_id() == pl.struct(IS_UNUSABLE).rle_id().max())
-    since = f" since {moment(latest['ts'][0], span)}" if latest["ts"][0] else ""
-    is_broken = latest["verdict"][0] in UNUSABLE
-    yield Text(
-        f"{'Broken' if is_broken else 'Good'}{since} ({count(latest.height, 'fetch')})",
-        "bold red" if is_broken else "green",
-    )
+    start, number = outage or (latest["ts"][0], latest.height)
+    state, style = ("Broken", "bold red") if outage or latest["verdict"][0] in UNUSABLE else ("Good", "green")
+    yield Text(f"{state}{f' since {moment(start, span)}' if start else ''} ({count(number, 'fetch')})", style)
 
 
 def _causes(fetches: pl.DataFrame) -> Iterator[RenderableType]:
