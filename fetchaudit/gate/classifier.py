@@ -97,7 +97,7 @@ def _apply(profile: Profile, pages: pl.DataFrame) -> pl.DataFrame:
     rules, guards = _rulebook(profile)
     pages = with_phrases(pages, profile.thresholds)
     conditions, outcome = _compiled(profile, frozenset(met.name for met in pages.select_seq(**guards) if met.any()))
-    pages = pages.hstack(pages.with_columns_seq(conditions).select_seq(outcome))
+    pages = pages.hstack(pages.with_columns(conditions).select_seq(outcome))
     parts = []
     for (number,), rows in (pages.partition_by("rule", as_dict=True) or {(-1,): pages}).items():
         rule = rules[number]

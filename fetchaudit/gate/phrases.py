@@ -29,6 +29,12 @@ _HEADING = pl.col("headings").str.splitn("\n", 2).struct[0].str.strip_chars("# "
 _UNTITLED = text.str.strip_prefix(pl.col("title").str.strip_chars().fill_null(""))
 _LEDE = pl.when(_MOSTLY_MENUS & (_HEADING != "")).then(_UNTITLED).str.splitn(_HEADING, 2).struct[1].str.head(250)
 
+_CUE_COUNTS = {
+    f"cues {topic}": pl.col("heard").str.split(f"\ncue {topic}=").list.len() - 1
+    for topic in ("to_visitor", Verdict.BLOCKED, Verdict.ERROR_PAGE)
+}
+_NOTHING_HEARD = {"heard": pl.lit(""), **dict.fromkeys(_CUE_COUNTS, pl.lit(0, pl.UInt32))}
+
 
 class Wording(msgspec.Struct, frozen=True):
     name: str
@@ -59,39 +65,46 @@ def phrasebook() -> Phrasebook:
 
 def heard(name: str) -> pl.Expr:
     """Whether the page has wording or a signature of this name."""
-    return pl.col("heard").str.contains(f"\n{name}=", literal=True)
+    return pl.col("heard").str.contains_any([f"\n{name}="])
 
 
 def quote_heard(name: str) -> pl.Expr:
     return pl.col("heard").str.split(f"\n{name}=").list.get(1, null_on_oob=True).str.split("\n").list.first()
 
 
-def cue_count(name: str) -> pl.Expr:
-    """How many different cues of this kind the page has."""
-    return pl.col("heard").str.count_matches(f"\ncue {name}", literal=True)
+def cue_count(topic: str) -> pl.Expr:
+    """How many different cues the page has that are `to_visitor`, or that point to this verdict."""
+    return pl.col(f"cues {topic}")
 
 
 def quote_cues() -> pl.Expr:
     cues = pl.col("heard").str.extract_all(r"\ncue [^\n]*").list.join("")
-    return cues.str.replace_all(r" ?\ncue [a-z_]+= ?", '", "').str.strip_prefix('", "')
+    return cues.str.replace_all(r" ?\ncue [A-Za-z_]+= ?", '", "').str.strip_prefix('", "')
 
 
 def with_phrases(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     """Add `heard`: a line of `name=phrase` for each match. The surer a tier, the longer the page it is trusted on."""
     worth_hearing = (chars <= limits.short_chars) | _MOSTLY_MENUS | (pl.col("headers") != "") | pl.col("api_error")
-    return on_rows(pages.with_columns_seq(heard=pl.lit("")), worth_hearing, lambda rows: _listen(rows, limits))
+    return on_rows(pages.with_columns_seq(**_NOTHING_HEARD), worth_hearing, lambda rows: _listen(rows, limits))
 
 
 def _listen(pages: pl.DataFrame, limits: Thresholds) -> pl.DataFrame:
     lines = [pl.lit("")]
     sources = pages.with_columns_seq(lede=_LEDE).select_seq(*_sources(limits))
-    for source, pattern in ((one, pattern) for one in sources if one.count() for pattern in _patterns(one.name)):
-        matches = source.str.extract_all(pattern)
+    searches = {
+        f"{source.name} {number}": pl.col(source.name).str.extract_all(pattern)
+        for source in sources
+        for number, pattern in enumerate(_patterns(source.name) if source.count() else ())
+    }
+    # Each thread caches 32 regexes. On the pool's threads these large ones are not pushed out by those of `measure`.
+    for matches in sources.select(**searches):
         if phrases := matches.explode().drop_nulls().unique().to_list():
-            named = {phrase: f"\n{_name_of(source.name, phrase)}={phrase}" for phrase in phrases}
+            named = {phrase: f"\n{_name_of(matches.name.split()[0], phrase)}={phrase}" for phrase in phrases}
             distinct = matches.list.unique(maintain_order=True)
             lines.append(pl.lit(distinct.list.eval(pl.element().replace_strict(named)).list.join("")))
-    return pages.with_columns_seq(heard=pl.concat_str(lines, ignore_nulls=True))
+    if len(lines) == 1:
+        return pages
+    return pages.with_columns_seq(heard=pl.concat_str(lines, ignore_nulls=True)).with_columns_seq(**_CUE_COUNTS)
 
 
 @lru_cache(maxsize=64)
@@ -144,5 +157,7 @@ def _name_of(tier: str, phrase: str) -> str:
         vendor = next(vendor for vendor in phrasebook().vendor if phrase in getattr(vendor, tier))
         return vendor.name if tier == "markup" else f"{vendor.name} header"
     wordings = phrasebook().wording
-    name = next((w.name for w in wordings if re.fullmatch("|".join(getattr(w, tier)), phrase)), "")
-    return f"cue {name}" if tier == "cues" else name
+    found = next((w for w in wordings if re.fullmatch("|".join(getattr(w, tier)), phrase)), None)
+    if found is None or tier != "cues":
+        return found.name if found else ""
+    return f"cue {found.name if found.name == 'to_visitor' else found.verdict}"

@@ -271,14 +271,7 @@ def _api_rules() -> Iterator[Rule]:
 
 def _notice_rules(limits: Thresholds) -> Iterator[Rule]:
     """Home-made notices: the longer the page, the more cues it takes."""
-    topics = {
-        verdict: pl.sum_horizontal(
-            cue_count(wording.name)
-            for wording in phrasebook().wording
-            if wording.verdict == verdict and wording.name not in _COMBINED_WORDINGS
-        )
-        for verdict in (Verdict.BLOCKED, Verdict.ERROR_PAGE)
-    }
+    topics = {verdict: cue_count(verdict) for verdict in (Verdict.BLOCKED, Verdict.ERROR_PAGE)}
     needed = 2 + (chars > limits.tiny_chars // 2) + chars // max(1, 2 * limits.tiny_chars) + (pl.col("links") > 6)
     addressed, on_topic = cue_count("to_visitor"), sum(topics.values(), pl.lit(0))
     is_notice = (addressed > 0) & (on_topic > 0) & (addressed + on_topic >= needed) & (pl.col("links") <= MENU_LINKS)
