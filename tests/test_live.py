@@ -6,6 +6,7 @@ from logs import history, verdicts
 
 from examples import agent_loop
 from fetchaudit import AuditError, Fact, Gate, Ledger
+from fetchaudit.gate import classifier
 from scripts.synthetic import pages
 from scripts.synthetic.server import serve
 
@@ -57,6 +58,13 @@ def test_a_gate_learns_from_many_threads_saves_itself_and_forgets_the_oldest():
     gate.save("learnt.parquet")
     assert pl.read_parquet("learnt.parquet")["page"].value_counts()["count"].to_list() == [6] * 4
     assert Gate("learnt.parquet").check(pages.STUB, f"{URL}/0").verdict == "DRIFTED"
+
+
+def test_rules_hold_when_each_thread_has_built_its_own(monkeypatch):
+    # Threads that meet a cold cache each get their own copy of the rules.
+    monkeypatch.setattr(classifier, "_rulebook", classifier._rulebook.__wrapped__)
+    monkeypatch.setattr(classifier, "_compiled", classifier._compiled.__wrapped__)
+    assert [Gate().check(body).verdict for body in (pages.challenge(), "", PAGE)] == ["BLOCKED", "EMPTY_SHELL", "OK"]
 
 
 def test_a_file_that_is_no_baseline_is_neither_read_nor_overwritten(tmp_path):

@@ -71,11 +71,7 @@ def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
 def _rulebook(profile: Profile) -> tuple[list[Rule], dict[str, pl.Expr]]:
     """The rules, and each distinct `only_if` of theirs."""
     rules = [_LOGGED_VERDICT, *build_rules(profile), _NOT_LOGGED, _PASSED]
-    return rules, {_name(rule.only_if): rule.only_if for rule in rules if rule.only_if is not None}
-
-
-def _name(condition: pl.Expr) -> str:
-    return f"only if {id(condition)}"
+    return rules, {rule.only_if.name: rule.only_if.when for rule in rules if rule.only_if}
 
 
 @lru_cache(maxsize=256)
@@ -83,10 +79,9 @@ def _compiled(profile: Profile, met: frozenset[str]) -> tuple[list[pl.Expr], lis
     """A column for each rule that can hold, and from those the first that does and the names of all that object."""
     conditions, numbers, objections = [], [], []
     for number, rule in enumerate(_rulebook(profile)[0]):
-        if rule.only_if is None or _name(rule.only_if) in met:
-            conditions.append(
-                (rule.when if rule.only_if is None else rule.only_if & rule.when).alias(f"holds {number}")
-            )
+        if rule.only_if is None or rule.only_if.name in met:
+            holds = rule.only_if.when & rule.when if rule.only_if else rule.when
+            conditions.append(holds.alias(f"holds {number}"))
             numbers.append(pl.when(f"holds {number}").then(number))
             objections += [pl.when(f"holds {number}").then(pl.lit(rule.name))] * (rule.verdict in UNUSABLE)
     names = pl.concat_str(pl.lit(None, pl.String), *objections, separator="\n", ignore_nulls=True)

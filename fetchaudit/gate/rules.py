@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -12,6 +13,13 @@ from fetchaudit.schema import Verdict
 from fetchaudit.urls import mask_secrets
 
 
+class Guard(NamedTuple):
+    """A cheap condition that has to hold too. If it holds for no row, the rule's regexes are not even compiled."""
+
+    name: str
+    when: pl.Expr
+
+
 @dataclass(frozen=True)
 class Rule:
     name: str
@@ -19,14 +27,14 @@ class Rule:
     about: str
     when: pl.Expr
     reason: pl.Expr
-    # A cheap condition that has to hold too. If it holds for no row, the rule's regexes are not even compiled.
-    only_if: pl.Expr | None = None
+    only_if: Guard | None = None
 
 
 chars, text, kind, lead = pl.col("text_chars"), pl.col("text"), pl.col("content_kind"), pl.col("lead")
 status, is_html = pl.col("final_status"), kind == "html"
 # The text that is not the page's title.
 content_chars = chars - pl.when(is_html).then(pl.col("title").str.strip_chars().str.len_chars()).fill_null(0)
+readable = content_chars - pl.col("noscript_chars").fill_null(0)
 whole_page = ~pl.col("paged") & ~pl.col("preview") & ~pl.col("summary")
 
 LOGGED_FAILURE = ((pl.col("status") >= 400) | (pl.col("status") == 0) | pl.col("error").is_not_null()).fill_null(False)
@@ -58,24 +66,23 @@ _COMBINED_WORDINGS = (
 def build_rules(profile: Profile) -> list[Rule]:
     limits = profile.thresholds
     worded = [*_vendor_rules(limits), *_wording_rules()]
-    anything_heard = pl.col("heard") != ""
-    little_text = (content_chars - pl.col("noscript_chars").fill_null(0)) <= max(
-        limits.tiny_chars, 2 * limits.shell_chars
-    )
-    groups: list[tuple[pl.Expr | None, Iterable[Rule]]] = [
+    anything_heard = Guard("anything heard", pl.col("heard") != "")
+    may_not_be_a_page = pl.col("content_type").is_not_null() | is_html.ne_missing(True) | (status != 200)
+    may_be_cut = pl.col("closed").ne_missing(True) | pl.col("wrapper").is_not_null()
+    groups: list[tuple[Guard | None, Iterable[Rule]]] = [
         (None, map(_marker_rule, profile.markers)),
-        (chars < _LONGEST_FAILURE, _tool_failure_rules()),
+        (Guard("may be a failure text", chars < _LONGEST_FAILURE), _tool_failure_rules()),
         (anything_heard, (rule for rule in worded if rule.verdict == Verdict.BLOCKED)),
-        (chars <= max(limits.short_chars, limits.tiny_chars), _wall_rules(limits)),
+        (Guard("short", chars <= max(limits.short_chars, limits.tiny_chars)), _wall_rules(limits)),
         (None, _failure_rules()),
-        (pl.col("content_type").is_not_null() | is_html.ne_missing(True) | (status != 200), _unjudged_rules()),
-        (pl.col("complaint").is_not_null(), _summary_rules()),
+        (Guard("may not be a page", may_not_be_a_page), _unjudged_rules()),
+        (Guard("complains", pl.col("complaint").is_not_null()), _summary_rules()),
         (None, _garbled_rules(limits)),
         (anything_heard, (rule for rule in worded if rule.verdict != Verdict.BLOCKED)),
-        (pl.col("browser_error") | pl.col("api_error"), _api_rules()),
+        (Guard("error reply", pl.col("browser_error") | pl.col("api_error")), _api_rules()),
         (anything_heard, _notice_rules(limits)),
-        (pl.col("closed").ne_missing(True) | pl.col("wrapper").is_not_null(), _cut_rules()),
-        (little_text, _shell_rules(limits)),
+        (Guard("may be cut", may_be_cut), _cut_rules()),
+        (Guard("little text", readable <= max(limits.tiny_chars, 2 * limits.shell_chars)), _shell_rules(limits)),
     ]
     return [
         replace(rule, only_if=only_if) for only_if, rules in groups for rule in rules if rule.name not in profile.off
@@ -337,7 +344,6 @@ def _cut_rules() -> Iterator[Rule]:
 
 
 def _shell_rules(limits: Thresholds) -> Iterator[Rule]:
-    readable = content_chars - pl.col("noscript_chars").fill_null(0)
     wrapped = pl.col("wrapper").is_not_null()
     # The request is in <noscript>, and the page has a heading and text of its own beside it.
     has_fallback = ((pl.col("noscript_chars") > 0) & (pl.col("headings") != "") & pl.col("has_blocks")).fill_null(False)
