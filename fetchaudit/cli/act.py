@@ -63,6 +63,7 @@ def baseline(
 
     from fetchaudit.audit import open_audit
     from fetchaudit.baseline import write_baseline
+    from fetchaudit.cli.terminal import emit
     from fetchaudit.drift.memory import MOST_URLS, recent_samples
     from fetchaudit.report.text import count, printable
     from fetchaudit.settings import config_in_working_folder, load_config
@@ -71,4 +72,4 @@ def baseline(
     samples = recent_samples(open_audit(out)[0].verdicts, settings, max_urls or MOST_URLS)
     size = write_baseline(file, samples)
     urls, hosts = (samples[name].n_unique() for name in ("page", "host"))
-    print(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")
+    emit(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")

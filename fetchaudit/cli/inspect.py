@@ -82,7 +82,7 @@ def check(
     from rich.text import Text
 
     from fetchaudit import storage
-    from fetchaudit.cli.terminal import show
+    from fetchaudit.cli.terminal import emit, show
     from fetchaudit.live import judge
     from fetchaudit.records import MAX_BYTES
     from fetchaudit.report.text import label, plain
@@ -99,7 +99,7 @@ def check(
     judged, _ = judge({"body": body, "url": address, "status": status}, settings, classic=gate == GateName.classic)
     found = judged.select("verdict", "rule", "reason").row(0, named=True)
     if as_json:
-        print(json.dumps(found))
+        emit(json.dumps(found))
     else:
         show(
             lambda width: [

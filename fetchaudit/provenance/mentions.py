@@ -21,8 +21,8 @@ _VALUE = (
     r"|[0-9]{1,3}(?:[,\u202f'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
 _URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:=\*\*\*|[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
-_URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|(?<![A-Za-z0-9])(?:{_VALUE})")
 _VALUES = re.compile(f"(?<![A-Za-z0-9])(?:{_VALUE})")
+_URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|{_VALUES.pattern}")
 _POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?)\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (

@@ -52,13 +52,14 @@ def host_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator
     fetches = _fetches(audit, "host", host)
     incidents = rank_incidents(audit.incidents.filter(pl.col("host") == host)).collect()
     outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches")
-    yield from _summary(host, fetches, count(fetches["page"].n_unique(), "URL"), outage=next(outages.iter_rows(), None))
+    span, urls = charts.time_span(fetches.lazy()), count(fetches["page"].n_unique(), "URL")
+    yield from _summary(host, fetches, span, urls, outage=next(outages.iter_rows(), None))
     pages = (
         fetches.group_by("page")
         .agg(bad=IS_UNUSABLE.sum(), judged=IS_JUDGED.sum(), now=pl.col("verdict").filter(IS_JUDGED).last())
         .sort("bad", "judged", "page", descending=[True, True, False])
     )
-    shown, span = pages.head(_MOST_ROWS), charts.time_span(fetches.lazy())
+    shown = pages.head(_MOST_ROWS)
     strip_width = _strip_width(fetches, width - 28 - width // 4)
     cells = charts.cells(fetches.lazy(), "host", span, strip_width)
     page_cells = charts.cells(fetches.lazy().join(shown.lazy(), on="page", how="semi"), "page", span, strip_width)
@@ -85,8 +86,8 @@ def host_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator
 def url_view(audit: Audit, given: str, out: str | None, width: int) -> Iterator[RenderableType]:
     page = page_and_host(given)[0]
     fetches = _fetches(audit, "page", page)
-    yield from _summary(fetches["url"][-1], fetches)
     span, strip_width = charts.time_span(fetches.lazy()), _strip_width(fetches, width - 13)
+    yield from _summary(fetches["url"][-1], fetches, span)
     if (cells := charts.cells(fetches.lazy(), "page", span, strip_width).get(page)) is not None:
         rows = [
             ("text size", charts.size_strip(cells, strip_width)),
@@ -128,13 +129,16 @@ def _strip_width(fetches: pl.DataFrame, room: int) -> int:
 
 
 def _summary(
-    name: str, fetches: pl.DataFrame, *details: str, outage: tuple[datetime | None, int] | None = None
+    name: str,
+    fetches: pl.DataFrame,
+    span: charts.Span,
+    *details: str,
+    outage: tuple[datetime | None, int] | None = None,
 ) -> Iterator[RenderableType]:
     """`outage` is the start and size of an open host-wide incident, which a stray good fetch does not end."""
     judged = fetches.filter(IS_JUDGED)
     bad = judged.filter(IS_UNUSABLE)
     yield plain(name, "bold")
-    span = charts.time_span(fetches.lazy())
     yield Text(" · ".join([count(fetches.height, "fetch"), *details, period(*span)]))
     if bad.is_empty():
         yield Text("Every judged fetch was usable." if judged.height else "No fetch could be judged.", "green")

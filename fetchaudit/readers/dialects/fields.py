@@ -156,9 +156,10 @@ class Fields:
 
     def _read_body(self, fetch: Record, content_encoding: str | None) -> None:
         values, body = self.values, self.values.get("body")
-        fetch.posted = str(values.get("method")).upper() in ("POST", "PUT", "PATCH")
+        method = str(values.get("method")).upper()
+        fetch.posted = method in ("POST", "PUT", "PATCH")
         fetch.chunk = self.layout.chunked or "chunk" in values
-        fetch.absence = self._why_no_body_is_due(body, fetch)
+        fetch.absence = self._why_no_body_is_due(body, method, fetch)
         if fetch.absence:
             return
         if "base64" in values and not body:
@@ -185,11 +186,11 @@ class Fields:
             fetch.preview = path.lower().endswith(PREVIEW_WORDS)
             fetch.body_field = next((word for word in ("markdown", "text") if word in path.lower()), None)
 
-    def _why_no_body_is_due(self, body: object, fetch: Record) -> str | None:
+    def _why_no_body_is_due(self, body: object, method: str, fetch: Record) -> str | None:
         values = self.values
         if "absence" in values:
             return str(values["absence"])
-        if "method" in values and (method := str(values["method"]).upper()) in ("HEAD", "OPTIONS", "CONNECT"):
+        if method in ("HEAD", "OPTIONS", "CONNECT"):
             return f"a {method} request needs no body"
         if isinstance(body, str) and _FILE_PATH.fullmatch(body):
             self.context.note("the body is the name of a file, which is not followed, so it is UNJUDGED", body)

@@ -47,12 +47,13 @@ def tool_records(tool: str, arguments: object, result: object, error: str | None
     urls = _urls(tool, name, named, text, context)
     if not urls:
         return [Record(kind="tool", tool=tool, text=text)]
-    if not error and (pages := _pages(tool, unstring(text), urls)):
+    parsed = unstring(text)
+    if not error and (pages := _pages(tool, parsed, urls)):
         return pages
     if len(urls) > 1 and not error:
         return [*(_fetch(tool, url, None) for url in urls), Record(kind="tool", tool=tool, text=text)]
     fetches = [_fetch(tool, url, text, error) for url in urls]
-    _take_response(fetches[0], unstring(text))
+    _take_response(fetches[0], parsed)
     fetches[0].paged = bool(named.get("start_index")) or name.startswith("find")
     return fetches
 
