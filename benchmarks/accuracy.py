@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 import fetchaudit
-from fetchaudit.schema import IS_UNUSABLE
+from fetchaudit.model.tables import IS_UNUSABLE
 
 
 def score(folder: Path, gate: str) -> pl.DataFrame:

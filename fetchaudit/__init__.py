@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fetchaudit.audit import Audit
-    from fetchaudit.errors import AuditError
-    from fetchaudit.ledger import Fact, Ledger
-    from fetchaudit.live import Gate, Result, sanity_check
+    from fetchaudit.live.gate import Gate, Result, sanity_check
+    from fetchaudit.live.ledger import Fact, Ledger
+    from fetchaudit.model.errors import AuditError
     from fetchaudit.pipeline.scan import scan
+    from fetchaudit.store.audit import Audit
 
 __version__ = "0.1.0"
 __all__ = ["Audit", "AuditError", "Fact", "Gate", "Ledger", "Result", "sanity_check", "scan"]
 
 # Imported on first use, so that `fetchaudit --help` does not wait for polars.
 _HOMES = {
-    "Audit": "audit",
-    "AuditError": "errors",
-    "Fact": "ledger",
-    "Gate": "live",
-    "Ledger": "ledger",
-    "Result": "live",
-    "sanity_check": "live",
+    "Audit": "store.audit",
+    "AuditError": "model.errors",
+    "Fact": "live.ledger",
+    "Gate": "live.gate",
+    "Ledger": "live.ledger",
+    "Result": "live.gate",
+    "sanity_check": "live.gate",
     "scan": "pipeline.scan",
 }
 

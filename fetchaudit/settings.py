@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from fetchaudit.config import Config, read_config
 from fetchaudit.drift import DRIFT_RULES
 from fetchaudit.gate import rule_names
+from fetchaudit.model.config import Config, read_config
 
 PathLike = str | os.PathLike[str]
 

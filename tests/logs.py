@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from fetchaudit.schema import TABLES
+from fetchaudit.model.tables import TABLES
 from scripts.make_sample_logs import jsonl
 from scripts.synthetic.crawl import at
 

@@ -11,8 +11,8 @@ from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
 from test_crawl_formats import parquet, warc
 
 import fetchaudit
-from fetchaudit.audit import open_audit
 from fetchaudit.pipeline import job, reading, scan
+from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
 LOG = history([pages.article(1)] * 40 + [pages.STUB])

@@ -9,7 +9,7 @@ import pytest
 from logs import ROOT, assert_same_tables, fetch, history, jsonl, run
 
 import fetchaudit
-from fetchaudit.audit import open_audit
+from fetchaudit.store.audit import open_audit
 from scripts import make_sample_logs
 from scripts.synthetic import pages
 

@@ -12,8 +12,9 @@ from logs import ROOT, assert_same_tables, fetch, jsonl, verdicts
 from moto.server import ThreadedMotoServer
 
 import fetchaudit
-from fetchaudit import AuditError, storage
+from fetchaudit import AuditError
 from fetchaudit.pipeline import reading, scan
+from fetchaudit.store import files
 
 SAMPLES = ROOT / "sample_logs"
 
@@ -157,5 +158,5 @@ def test_a_missing_extra_gives_the_install_command(cli, closed_port, monkeypatch
 
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pip install '.[cluster]'" in cli("scan", SAMPLES, "--scheduler", f"127.0.0.1:{closed_port}").err
-    monkeypatch.setattr(storage.fsspec, "filesystem", no_s3fs)
+    monkeypatch.setattr(files.fsspec, "filesystem", no_s3fs)
     assert "pip install '.[s3]'" in cli("scan", "s3://logs/sample").err

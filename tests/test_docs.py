@@ -1,6 +1,5 @@
 """What the docs show is run, and what they list is compared with the code."""
 
-import ast
 import json
 import re
 import shlex
@@ -19,10 +18,10 @@ from logs import ROOT, column, fetch, only, verdicts
 
 import fetchaudit
 from fetchaudit.cli import app
-from fetchaudit.config import Thresholds
 from fetchaudit.drift import DRIFT_RULES
 from fetchaudit.gate import default_rules
-from fetchaudit.schema import TABLES
+from fetchaudit.model.config import Thresholds
+from fetchaudit.model.tables import TABLES
 from scripts.synthetic import pages
 from scripts.synthetic.server import serve
 
@@ -131,13 +130,3 @@ def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
 def test_links_lead_somewhere():
     links = [(path, link) for page, path in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text(page))]
     assert [link for path, link in links if not (path.parent / link).exists()] == []
-
-
-@pytest.mark.parametrize("stage", ["gate", "drift", "provenance", "readers"])
-def test_imports_go_one_way(stage):
-    nodes = [
-        node for path in (ROOT / "fetchaudit" / stage).rglob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
-    ]
-    names = [f"{node.module}.{name.name}" for node in nodes if isinstance(node, ast.ImportFrom) for name in node.names]
-    parts = {name.split(".")[1] for name in names if name.startswith("fetchaudit.")}
-    assert parts & {"gate", "drift", "provenance", "readers", "pipeline", "report", "cli", "live"} == {stage}

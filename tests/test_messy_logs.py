@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from logs import column, fetch, jsonl, only, verdicts
 from test_crawl_formats import CONTAINERS, parquet, warc
 
-from fetchaudit.config import Config
-from fetchaudit.readers import read_piece
+from fetchaudit.model.config import Config
+from fetchaudit.readers import read_shard
 from fetchaudit.readers.containers import lines
-from fetchaudit.readers.sources import Piece, find_sources
-from fetchaudit.readers.tally import Tally
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard, find_sources
 from scripts.synthetic import pages
 
 TIME = datetime(2026, 3, 14, 10, tzinfo=UTC)
@@ -131,8 +131,8 @@ def test_a_copied_log_counts_once(scan):
 
 
 def read(path):
-    tally = Tally()
-    return list(read_piece(Piece(*find_sources([str(path)])), Config(), tally)), tally
+    intake = ShardIntake()
+    return list(read_shard(Shard(*find_sources([str(path)])), Config(), intake)), intake
 
 
 damage = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4)), min_size=1, max_size=3)
@@ -148,10 +148,10 @@ def damaged(content, wounds):
 @given(damage)
 def test_every_line_of_a_damaged_jsonl_file_is_accounted_for(write, wounds):
     content = damaged(jsonl(fetch("text", f"https://a.example/{n}") for n in range(6)), wounds)
-    records, tally = read(write({"log.jsonl": jsonl(RECORDS[:1]) + content}) / "log.jsonl")
-    seen = {record.position for record in records} | {position for position, _ in tally.rejects}
+    records, intake = read(write({"log.jsonl": jsonl(RECORDS[:1]) + content}) / "log.jsonl")
+    seen = {record.position for record in records} | {position for position, _ in intake.rejects}
     expected = {n for n, line in enumerate(content.split(b"\n"), 2) if line.strip(b"\x00\x1a\x1e, \t\r")}
-    assert len(expected - seen) <= tally.unrecognised
+    assert len(expected - seen) <= intake.unrecognised
 
 
 MANY = [fetch(f"Page number {n}", f"https://a.example/{n}") for n in range(8)]
@@ -169,8 +169,8 @@ WHOLE = {
 @given(place=st.floats(0, 1), byte=st.sampled_from(b'\x00\xff"{,\n'))
 def test_a_record_lost_to_a_wrong_byte_is_owned_up_to(write, name, place, byte):
     expected = len(read(write({name: WHOLE[name]}) / name)[0])
-    records, tally = read(write({name: damaged(WHOLE[name], [(place, 1, bytes([byte]))])}) / name)
-    assert len(records) >= expected or tally.rejects or tally.skipped or tally.unrecognised or tally.irrelevant
+    records, intake = read(write({name: damaged(WHOLE[name], [(place, 1, bytes([byte]))])}) / name)
+    assert len(records) >= expected or intake.rejects or intake.skipped or intake.unrecognised or intake.irrelevant
 
 
 @pytest.mark.parametrize("name", ["log.json", "log.jsonl.gz", "log.parquet", "log.har"])

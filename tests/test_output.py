@@ -10,9 +10,10 @@ import pytest
 from logs import DATA, column, fetch, run, verdicts
 
 import fetchaudit
-from fetchaudit import AuditError, Gate, storage
-from fetchaudit.audit import open_audit
-from fetchaudit.schema import TABLES
+from fetchaudit import AuditError, Gate
+from fetchaudit.model.tables import TABLES
+from fetchaudit.store import files, publishing
+from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
 
@@ -31,7 +32,7 @@ def test_all_tables_have_their_columns_and_versions_even_when_empty(scan):
 @pytest.mark.parametrize("moves", range(8))
 def test_a_scan_killed_while_it_publishes_leaves_one_whole_audit(scan, monkeypatch, moves):
     scan([fetch("text")], out="out")
-    allowed, move = iter(range(moves)), storage.move
+    allowed, move = iter(range(moves)), files.move
 
     def move_or_die(source, target):
         if next(allowed, None) is None:
@@ -39,7 +40,7 @@ def test_a_scan_killed_while_it_publishes_leaves_one_whole_audit(scan, monkeypat
         move(source, target)
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(storage, "move", move_or_die)
+        patch.setattr(files, "move", move_or_die)
         scan([fetch("")], out="out")
     audit, _ = open_audit("out")
     assert (verdicts(audit), column(audit.hosts, "silent")) == ((["EMPTY_SHELL"], [1]) if moves else (["OK"], [0]))
@@ -97,6 +98,6 @@ def test_what_format_1_stored_still_opens(cli):
 
 def test_a_later_format_is_refused_by_name(scan, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(AuditError, match="format 2, from a later fetchaudit"):
-        stamp = fetchaudit.tables.Stamp
-        patch.setattr(fetchaudit.tables, "Stamp", lambda table, _, *rest: stamp(table, 2, *rest))
+        stamp = publishing.Stamp
+        patch.setattr(publishing, "Stamp", lambda table, _, *rest: stamp(table, 2, *rest))
         scan([fetch("")], out="out")

@@ -19,11 +19,11 @@ def refetch(
 
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import emit, show, warn
+    from fetchaudit.model.urls import MASK
     from fetchaudit.report.refetch import as_line, refetch_view, to_refetch
     from fetchaudit.report.window import Window
-    from fetchaudit.urls import MASK
+    from fetchaudit.store.audit import open_audit
 
     urls = to_refetch(Window.parse(since, until, hosts).narrow(open_audit(out)[0]))
     is_masked = urls["url"].str.contains(MASK, literal=True)
@@ -39,10 +39,10 @@ def refetch(
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:
     """Print config for recurring texts that no rule knows."""
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.drift.suggest import suggest as find_suggestions
     from fetchaudit.report.snippets import marker
+    from fetchaudit.report.suggest import suggest as find_suggestions
+    from fetchaudit.store.audit import open_audit
 
     suggestions = find_suggestions(open_audit(out)[0].verdicts)
     if not suggestions:
@@ -61,12 +61,12 @@ def baseline(
     """Save what each URL normally returns, for the live gate."""
     from rich.filesize import decimal
 
-    from fetchaudit.audit import open_audit
-    from fetchaudit.baseline import write_baseline
     from fetchaudit.cli.terminal import emit
     from fetchaudit.drift.memory import MOST_URLS, recent_samples
     from fetchaudit.report.text import count, printable
     from fetchaudit.settings import config_in_working_folder, load_config
+    from fetchaudit.store.audit import open_audit
+    from fetchaudit.store.baselines import write_baseline
 
     settings = load_config(config or config_in_working_folder())
     samples = recent_samples(open_audit(out)[0].verdicts, settings, max_urls or MOST_URLS)

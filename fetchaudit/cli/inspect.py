@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
-from fetchaudit.errors import AuditError
+from fetchaudit.model.errors import AuditError
 
 
 class RunFormat(StrEnum):
@@ -24,11 +24,11 @@ def run(
     in_full: options.All = False,
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import emit, show
     from fetchaudit.report.dag import load_dag
     from fetchaudit.report.mermaid import mermaid
     from fetchaudit.report.run import run_view
+    from fetchaudit.store.audit import open_audit
 
     dag = load_dag(open_audit(out)[0], run_id)
     if style == RunFormat.mermaid:
@@ -39,18 +39,18 @@ def run(
 
 def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
     """Show when a host broke, and whether it recovered."""
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import show
     from fetchaudit.report.timeline import host_view
+    from fetchaudit.store.audit import open_audit
 
     show(lambda width: host_view(open_audit(out)[0], name, unless_default(out), width))
 
 
 def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
     """Show one URL's history, and what changed."""
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import show
     from fetchaudit.report.timeline import url_view
+    from fetchaudit.store.audit import open_audit
 
     show(lambda width: url_view(open_audit(out)[0], address, unless_default(out), width))
 
@@ -60,9 +60,9 @@ def explain(
     out: options.Out = DEFAULT_OUT,
 ) -> None:
     """Show why a fetch got its verdict, and how to silence it."""
-    from fetchaudit.audit import open_audit
     from fetchaudit.cli.terminal import show
     from fetchaudit.report.explain import explain_view
+    from fetchaudit.store.audit import open_audit
 
     audit, intake = open_audit(out)
     show(lambda width: explain_view(audit, fetch_id, unless_default(out), intake.gate))
@@ -81,17 +81,17 @@ def check(
     """Give the verdict for one saved body."""
     from rich.text import Text
 
-    from fetchaudit import storage
     from fetchaudit.cli.terminal import emit, show
-    from fetchaudit.live import judge
-    from fetchaudit.records import MAX_BYTES
+    from fetchaudit.live.gate import judge
+    from fetchaudit.model.records import MAX_BYTES
     from fetchaudit.report.text import label, plain
     from fetchaudit.settings import config_in_working_folder, load_config
+    from fetchaudit.store import files
 
     settings = load_config(config or config_in_working_folder())
     with (
-        storage.explained(file),
-        sys.stdin.buffer if file == "-" else storage.open_binary(storage.locate(file)) as stream,
+        files.explained(file),
+        sys.stdin.buffer if file == "-" else files.open_binary(files.locate(file)) as stream,
     ):
         body = stream.read(MAX_BYTES + 1)
     if len(body) > MAX_BYTES:

@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from fetchaudit.config import Config
 from fetchaudit.drift.collapse import HOST_RULES, with_host_collapse
 from fetchaudit.drift.history import URL_RULES
 from fetchaudit.drift.replay import with_chunks, with_url_drift
-from fetchaudit.schema import in_fetch_order
+from fetchaudit.model.config import Config
+from fetchaudit.model.tables import in_fetch_order
 
 DRIFT_RULES = URL_RULES | HOST_RULES
 

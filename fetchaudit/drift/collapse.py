@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from fetchaudit.config import Profile
 from fetchaudit.drift.findings import PASSED_GATE, with_findings
+from fetchaudit.model.config import Profile
 
 HOST_RULES = {"host_collapse": "`host_urls` or more URLs return one short text, on a host whose pages otherwise differ"}
 COLLAPSE_COLUMNS = ("host", "page", "fingerprint", "text_chars", "content_kind", "_view", "_notice", "verdict")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.schema import IS_OK, Verdict
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_OK
 
 PASSED_GATE = pl.col("verdict").is_in([Verdict.OK.value, Verdict.DRIFTED.value])
 # A config marker with the verdict OK vouches for a page, against history too.

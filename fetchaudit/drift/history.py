@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 from operator import eq
 from typing import NamedTuple
 
-from fetchaudit.config import Profile, Thresholds
 from fetchaudit.drift.findings import Finding
-from fetchaudit.schema import EMPTY_LIST
+from fetchaudit.model.config import Profile, Thresholds
+from fetchaudit.model.tables import EMPTY_LIST
 
 URL_RULES = {
     "kind_changed": "A URL that gave JSON or XML gives something else",

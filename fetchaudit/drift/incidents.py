@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from fetchaudit.schema import IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, Verdict, conform, in_fetch_order
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, conform, in_fetch_order
 
 HOST_WIDE_URLS = 3
 # A host has recovered after this many good fetches in a row, or after one for each of its URLs if it has fewer.

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fetchaudit.config import Config, Profile
 from fetchaudit.drift.collapse import with_host_collapse
 from fetchaudit.drift.findings import OPEN_TO_DOUBT, PASSED_GATE, Finding
 from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
-from fetchaudit.schema import FLAG, TABLES, Columns, Verdict, conform, in_fetch_order
+from fetchaudit.model.config import Config, Profile
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import FLAG, TABLES, Columns, conform, in_fetch_order
 
 MOST_URLS = 10_000
 _PAGES_PER_HOST = 200

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from fetchaudit.config import Profile
 from fetchaudit.drift.findings import with_findings
 from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
-from fetchaudit.schema import IS_OK, TEXT
+from fetchaudit.model.config import Profile
+from fetchaudit.model.tables import IS_OK, TEXT
 
 _SERIES = ("page", "_view")
 

@@ -6,13 +6,13 @@ Scans are parallel by process, so this uses polars' `_seq` methods, which spare 
 
 import polars as pl
 
-from fetchaudit.config import Profile
 from fetchaudit.gate.classic import with_classic_verdict
 from fetchaudit.gate.classifier import classify
 from fetchaudit.gate.features import measure as _measure
 from fetchaudit.gate.frames import on_rows
 from fetchaudit.gate.markup import visible_text
 from fetchaudit.gate.rules import Rule, build_rules
+from fetchaudit.model.config import Profile
 
 __all__ = ["classify", "default_rules", "measure", "on_rows", "rule_names", "visible_text"]
 

@@ -5,7 +5,7 @@ It gives the article's verdict on every body, in linear time. Status and history
 
 import polars as pl
 
-from fetchaudit.schema import Verdict
+from fetchaudit.model.enums import Verdict
 
 _MARKERS = (
     r"just a moment\.\.\.",

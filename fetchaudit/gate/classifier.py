@@ -4,14 +4,15 @@ from functools import lru_cache
 
 import polars as pl
 
-from fetchaudit.config import Config, Profile
 from fetchaudit.gate import tool_speech
 from fetchaudit.gate.frames import on_rows
 from fetchaudit.gate.phrases import with_phrases
 from fetchaudit.gate.rules import LOGGED_FAILURE, Rule, build_rules
 from fetchaudit.gate.signature import with_signature
-from fetchaudit.schema import IS_UNUSABLE, UNUSABLE, Verdict
-from fetchaudit.urls import mask_secrets, with_page_and_host
+from fetchaudit.model.config import Config, Profile
+from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.tables import IS_UNUSABLE
+from fetchaudit.model.urls import mask_secrets, with_page_and_host
 
 _API_REPLY_CHARS = 1000
 _REASON_CHARS = 240

@@ -9,10 +9,10 @@ from typing import Literal
 import msgspec
 import polars as pl
 
-from fetchaudit.config import Thresholds
 from fetchaudit.gate.features import MENU_CHARS
 from fetchaudit.gate.frames import on_rows
-from fetchaudit.schema import Verdict
+from fetchaudit.model.config import Thresholds
+from fetchaudit.model.enums import Verdict
 
 Tier = Literal["titles", "says", "hints", "cues"]
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.config import Marker, Profile, Thresholds
 from fetchaudit.gate import tool_speech
 from fetchaudit.gate.phrases import MENU_LINKS, cue_count, heard, phrasebook, quote_cues, quote_heard
-from fetchaudit.schema import Verdict
-from fetchaudit.urls import mask_secrets
+from fetchaudit.model.config import Marker, Profile, Thresholds
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.urls import mask_secrets
 
 
 class Guard(NamedTuple):

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from fetchaudit.gate.buffers import to_arrow, to_buffer, words_at
-from fetchaudit.hashing import digests, small_hashes
-from fetchaudit.urls import excerpt_of, page_selector
+from fetchaudit.model.hashing import digests, small_hashes
+from fetchaudit.model.urls import excerpt_of, page_selector
 
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500

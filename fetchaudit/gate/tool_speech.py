@@ -1,6 +1,6 @@
 """How fetch tools, their models and APIs word a failure."""
 
-from fetchaudit.schema import Verdict
+from fetchaudit.model.enums import Verdict
 
 # Tools that return a model's answer about the page, not the page.
 SUMMARISING_TOOLS = ("WebFetch",)

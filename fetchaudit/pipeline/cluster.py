@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from fetchaudit import storage
-from fetchaudit.errors import AuditError, missing_extra
+from fetchaudit.model.errors import AuditError, missing_extra
 from fetchaudit.pipeline.job import build_key
 from fetchaudit.pipeline.workers import Progress, Workers
+from fetchaudit.store import files
 
 _PATIENCE_SECONDS = 5
 
@@ -54,7 +54,7 @@ def _fault(paths: Sequence[str], client_build: str) -> str | None:
     if build_key() != client_build:
         return "it has another version of fetchaudit or of polars than this machine"
     for path in paths:
-        with storage.explained(path):
-            if not storage.exists(path):
+        with files.explained(path):
+            if not files.exists(path):
                 return f"it cannot see {path}; the logs and --out must be on storage that all workers share"
     return None

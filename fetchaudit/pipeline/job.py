@@ -8,8 +8,8 @@ import msgspec
 import polars as pl
 from xxhash import xxh3_64
 
-from fetchaudit.config import Config
-from fetchaudit.hashing import digest
+from fetchaudit.model.config import Config
+from fetchaudit.model.hashing import digest
 
 
 class Job(msgspec.Struct, frozen=True):

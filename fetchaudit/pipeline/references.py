@@ -2,15 +2,16 @@
 
 import polars as pl
 
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.records import Record, to_frame
+from fetchaudit.model.tables import in_fetch_order
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.narrow import with_holdings
+from fetchaudit.pipeline.rows import with_holdings
 from fetchaudit.provenance.mentions import HOLDINGS
-from fetchaudit.readers import read_piece
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import Record, to_frame
-from fetchaudit.schema import Verdict, in_fetch_order
+from fetchaudit.readers import read_shard
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
@@ -43,7 +44,7 @@ def resolve(job: Job, bucket: int) -> int:
         )
         .join(targets, on="target", how="left")
     )
-    needs_values = ~pl.col("declared") & pl.col("piece").is_not_null()
+    needs_values = ~pl.col("declared") & pl.col("shard").is_not_null()
     to_reread = chosen.filter(needs_values)
     channels.USES.send(job, str(bucket), chosen.drop_nulls("fetch_id"))
     channels.TO_REREAD.send(job, str(bucket), to_reread)
@@ -51,18 +52,18 @@ def resolve(job: Job, bucket: int) -> int:
     return to_reread.height
 
 
-def reread(job: Job, task: tuple[int, dict[str, Piece]]) -> None:
-    bucket, pieces = task
-    for (key,), wanted in channels.TO_REREAD.receive(job, bucket).partition_by("piece", as_dict=True).items():
-        if pieces[key].source.version is None:
+def reread(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
+    bucket, shards = task
+    for (key,), wanted in channels.TO_REREAD.receive(job, bucket).partition_by("shard", as_dict=True).items():
+        if shards[key].source.version is None:
             lost = "its fetch came through a pipe and cannot be read again, so its values were not followed"
             wanted = wanted.with_columns(fetch_problem=pl.lit(lost))
         else:
-            wanted = wanted.join(_values(job, pieces[key], wanted), on=("line", "item"), how="left")
+            wanted = wanted.join(_values(job, shards[key], wanted), on=("line", "item"), how="left")
         channels.RESOLVED.send(job, f"reread-{key}", wanted)
 
 
-def _values(job: Job, piece: Piece, wanted: pl.DataFrame) -> pl.DataFrame:
+def _values(job: Job, shard: Shard, wanted: pl.DataFrame) -> pl.DataFrame:
     places = set(wanted.select("line", "item").iter_rows())
     frames: list[pl.DataFrame] = []
     batch: list[Record] = []
@@ -71,7 +72,7 @@ def _values(job: Job, piece: Piece, wanted: pl.DataFrame) -> pl.DataFrame:
         frames.append(with_holdings(to_frame(batch), pl.lit(True)).select(*HOLDINGS, "item", line="position"))
         batch.clear()
 
-    for record in read_piece(piece, job.config, Tally()):
+    for record in read_shard(shard, job.config, ShardIntake()):
         if (record.position, record.item) in places:
             batch.append(record)
             if len(batch) >= _BATCH_RECORDS:

@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit import drift, provenance, storage
+from fetchaudit import drift, provenance
 from fetchaudit.drift.incidents import count_by_day, find_incidents
-from fetchaudit.hashing import digests
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.hashing import digests
+from fetchaudit.model.tables import COUNT, IN_A_RUN, IS_UNUSABLE, TABLES, TEXT, conform
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.exchange import deliver
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.references import with_named_fetches
+from fetchaudit.provenance.assembly import settle
 from fetchaudit.provenance.mentions import page_key
-from fetchaudit.provenance.settle import settle
-from fetchaudit.schema import COUNT, IN_A_RUN, IS_UNUSABLE, TABLES, TEXT, Verdict, conform
+from fetchaudit.store import files
 
 _PLACE = ("source", "position", "item")
 is_fetch = pl.col("url").is_not_null()
@@ -23,8 +25,8 @@ is_drifted = pl.col("verdict") == Verdict.DRIFTED.value
 class Batch(NamedTuple):
     number: int
     segments: list[str]
-    # The key, file and preceding lines of each piece that still counts. A segment may hold others too.
-    pieces: list[tuple[str, str, int]]
+    # The key, file and preceding lines of each shard that still counts. A segment may hold others too.
+    shards: list[tuple[str, str, int]]
 
 
 class Counts(NamedTuple):
@@ -34,8 +36,8 @@ class Counts(NamedTuple):
 
 def scatter(job: Job, batch: Batch) -> int:
     """Give rows their place and id, and send them to their host's or run's bucket. Returns how many there were."""
-    pieces = pl.DataFrame(batch.pieces, {"piece": TEXT, "source": TEXT, "before": COUNT}, orient="row")
-    rows = pl.concat(map(storage.read_frame, batch.segments)).drop("source").join(pieces, on="piece")
+    shards = pl.DataFrame(batch.shards, {"shard": TEXT, "source": TEXT, "before": COUNT}, orient="row")
+    rows = pl.concat(map(files.read_frame, batch.segments)).drop("source").join(shards, on="shard")
     rows = rows.with_columns(line="position", position=pl.col("position") + pl.col("before"))
     rejects = rows.select("source", "position", reason="rejected").drop_nulls("reason")
     deliver(job, "rejects", batch.number, rejects.sort("source", "position", "reason"))

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
 from typing import Any, TypeVar
 
-from fetchaudit.errors import AuditError
+from fetchaudit.model.errors import AuditError
 from fetchaudit.pipeline.job import Job
 
 Task = TypeVar("Task")

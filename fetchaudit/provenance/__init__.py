@@ -2,11 +2,12 @@
 
 import polars as pl
 
+from fetchaudit.model.enums import GIVEN_KINDS, State
+from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES, conform
 from fetchaudit.provenance.edges import declared_edges
 from fetchaudit.provenance.inference import inferred_edges
 from fetchaudit.provenance.problems import find_problems
 from fetchaudit.provenance.propagation import with_states
-from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES, State, conform
 
 kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")
 _RANKED_STATE = pl.Enum([state.value for state in State])

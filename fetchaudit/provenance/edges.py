@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.records import ID_SEPARATOR
-from fetchaudit.schema import TEXT, Columns
+from fetchaudit.model.records import ID_SEPARATOR
+from fetchaudit.model.tables import TEXT, Columns
 
 ROW = pl.UInt32()
 EDGE: Columns = {"from_row": ROW, "to_row": ROW, "kind": TEXT, "evidence": TEXT, "carries": pl.Int8()}

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, Verdict
+from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
 from fetchaudit.provenance.edges import EDGE, Carries, Edge
 from fetchaudit.provenance.mentions import Mention
-from fetchaudit.schema import GIVEN_KINDS, IS_OK, IS_UNUSABLE, UNUSABLE, Verdict
 
 # An invented value is laid to this many of the latest failures, which keeps the number of edges linear.
 BLAMED_FETCHES = 8

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.schema import FLAG, GIVEN_KINDS, TEXT, Columns
-from fetchaudit.urls import mask_secrets, page_of
+from fetchaudit.model.enums import GIVEN_KINDS
+from fetchaudit.model.tables import FLAG, TEXT, Columns
+from fetchaudit.model.urls import mask_secrets, page_of
 
 KEY = pl.UInt64()
 _MENTION: Columns = {"key": KEY, "shown": TEXT, "quote": TEXT, "sort": TEXT, "excused": FLAG}

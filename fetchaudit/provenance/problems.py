@@ -4,7 +4,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import polars as pl
 
-from fetchaudit.schema import TEXT
+from fetchaudit.model.tables import TEXT
 
 step_id = pl.col("step_id")
 _SHOWN = 5

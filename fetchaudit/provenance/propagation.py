@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from fetchaudit.model.enums import GIVEN_KINDS, Quarantine, State
+from fetchaudit.model.graph import reached
+from fetchaudit.model.tables import COUNT, FLAG, IS_UNJUDGED_STEP, IS_UNUSABLE
 from fetchaudit.provenance.edges import ROW, Carries
-from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, reached, spread
-from fetchaudit.schema import COUNT, FLAG, GIVEN_KINDS, IS_UNJUDGED_STEP, IS_UNUSABLE, Quarantine, State
+from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, spread
 
 row, is_answer = pl.col("row"), pl.col("is_answer")
 is_bad = IS_UNUSABLE.fill_null(False)

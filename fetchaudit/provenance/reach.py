@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from heapq import heapify, heappop, heappush
-from typing import TypeVar
 
-Step = TypeVar("Step")
 Graph = Mapping[int, Sequence[int]]
 
 # Roots are followed this many at a time, one bit each, which bounds the memory for a step.
@@ -49,16 +47,6 @@ def _ranks(roots: Sequence[int], children: Graph) -> dict[int, int]:
             seen.add(child)
             stack.append((child, iter(children.get(child, ()))))
     return ranks
-
-
-def reached(roots: Iterable[Step], children: Mapping[Step, Sequence[Step]]) -> set[Step]:
-    found = set(roots)
-    frontier = list(found)
-    while frontier:
-        new = [child for child in children.get(frontier.pop(), ()) if child not in found]
-        found.update(new)
-        frontier += new
-    return found
 
 
 def count_bits(masks: Iterable[int], width: int) -> list[int]:

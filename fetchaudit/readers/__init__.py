@@ -4,28 +4,28 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
-from fetchaudit.config import Config
+from fetchaudit.model.config import Config
+from fetchaudit.model.records import Record
 from fetchaudit.readers import containers
-from fetchaudit.readers.dialects import Router
-from fetchaudit.readers.sources import Piece, Source
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import Record
+from fetchaudit.readers.dialects.router import Router
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard, Source
 
 
-def read_piece(piece: Piece, config: Config, tally: Tally) -> Iterator[Record]:
-    """Every record of the piece. Whatever does not become a record is accounted for in `tally`."""
-    router = Router(piece.source.name, config, tally)
-    for position, value in containers.read(piece, tally):
+def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Record]:
+    """Every record of the shard. Whatever does not become a record is accounted for in `intake`."""
+    router = Router(shard.source.name, config, intake)
+    for position, value in containers.read(shard, intake):
         yield from router.route(position, value)
     yield from router.finish()
 
 
-def way_to_split(source: Source, config: Config) -> Literal["ranges", "stripes"] | None:
+def way_to_split(source: Source, config: Config) -> Literal["ranges", "shares"] | None:
     """A conversation pairs calls with later results, so one reader has to see all of it."""
-    tally = Tally()
-    router = Router(source.name, config, tally)
-    for position, value in islice(containers.read(Piece(source), tally), 5):
+    intake = ShardIntake()
+    router = Router(source.name, config, intake)
+    for position, value in islice(containers.read(Shard(source), intake), 5):
         router.route(position, value)
-    if tally.has_memory or tally.container not in containers.SPLITTABLE:
+    if intake.needs_whole_file or intake.container not in containers.SPLITTABLE:
         return None
-    return "ranges" if tally.container == "JSONL" and containers.is_plain(source.path) else "stripes"
+    return "ranges" if intake.container == "JSONL" and containers.is_plain(source.path) else "shares"

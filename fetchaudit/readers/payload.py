@@ -7,7 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 from w3lib.encoding import html_to_unicode
 
-from fetchaudit.records import MAX_BYTES, Record
+from fetchaudit.model.records import MAX_BYTES, Record
 
 _BY_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 _FILE_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"wOF", b"\xd0\xcf\x11\xe0")

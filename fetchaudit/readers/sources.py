@@ -1,4 +1,4 @@
-"""The files that the user's paths stand for, and the pieces that they are read in."""
+"""The files that the user's paths stand for, and the shards that they are read in."""
 
 import os
 import stat
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from fetchaudit import storage
-from fetchaudit.errors import AuditError
-from fetchaudit.records import whole_characters
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.records import whole_characters
+from fetchaudit.store import files
 
 STDIN = "-"
 _TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules"})
@@ -23,35 +23,35 @@ class Source(Struct, frozen=True):
     version: str | None = None
 
 
-class Piece(Struct, frozen=True):
-    """The lines of a file that start in [start, stop), or one of several interleaved stripes of it."""
+class Shard(Struct, frozen=True):
+    """The lines of a file that start in [start, stop), or one of several interleaved shares of it."""
 
     source: Source
     start: int = 0
     stop: int | None = None
-    stripe: int = 0
-    stripes: int = 1
+    share: int = 0
+    shares: int = 1
 
     @property
     def size(self) -> int:
-        return ((self.source.size if self.stop is None else self.stop) - self.start) // self.stripes
+        return ((self.source.size if self.stop is None else self.stop) - self.start) // self.shares
 
 
 def find_sources(paths: Sequence[str]) -> list[Source]:
     """Every file under the paths, once, in order of name."""
     found: dict[str, Source] = {}
     for given in paths:
-        with storage.explained(given):
+        with files.explained(given):
             if given == STDIN:
                 found[STDIN] = Source(STDIN, STDIN)
             else:
-                for identity, source in _objects(given) if storage.is_remote(given) else _files(given):
+                for identity, source in _objects(given) if files.is_remote(given) else _files(given):
                     found.setdefault(identity, source)
     return sorted(found.values(), key=lambda source: source.name)
 
 
 def _files(given: str) -> Iterator[tuple[str, Source]]:
-    root = storage.locate(given)
+    root = files.locate(given)
     if not stat.S_ISDIR(Path(root).stat().st_mode):
         yield _file(given, root)
         return
@@ -85,8 +85,8 @@ def _file(name: str, path: str) -> tuple[str, Source]:
 
 
 def _objects(given: str) -> Iterator[tuple[str, Source]]:
-    root = storage.locate(given)
-    bucket = storage.filesystem(root)
+    root = files.locate(given)
+    bucket = files.filesystem(root)
     # A listing hides a refusal, so ask first in a way that does not.
     if not bucket.ls(root):
         raise AuditError(f"{given}: no such object or prefix")

@@ -6,8 +6,8 @@ from datetime import datetime
 import polars as pl
 from rich.text import Text
 
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE
 from fetchaudit.report.text import STYLES
-from fetchaudit.schema import IS_JUDGED, IS_UNUSABLE
 
 Span = tuple[datetime | None, datetime | None]
 

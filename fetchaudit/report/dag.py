@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fetchaudit.audit import Audit
-from fetchaudit.provenance.reach import reached
+from fetchaudit.model.enums import UNUSABLE, State
+from fetchaudit.model.graph import reached
 from fetchaudit.report.figures import Row
 from fetchaudit.report.lookup import by_prefix
-from fetchaudit.schema import UNUSABLE, State
+from fetchaudit.store.audit import Audit
 
 # A run id and a step id.
 Node = tuple[str, str]

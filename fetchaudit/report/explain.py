@@ -6,15 +6,15 @@ import polars as pl
 from rich.console import RenderableType
 from rich.text import Text
 
-from fetchaudit.audit import Audit
 from fetchaudit.drift import DRIFT_RULES
-from fetchaudit.errors import AuditError
 from fetchaudit.gate import default_rules
+from fetchaudit.model.enums import UNUSABLE
+from fetchaudit.model.errors import AuditError
 from fetchaudit.report.figures import Row
 from fetchaudit.report.lookup import by_prefix
 from fetchaudit.report.snippets import silencing
 from fetchaudit.report.text import command, count, facts, heading, label, plain
-from fetchaudit.schema import UNUSABLE
+from fetchaudit.store.audit import Audit
 
 _MOST_USES = 5
 

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from fetchaudit.audit import Audit
-from fetchaudit.intake import Intake
-from fetchaudit.schema import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABLE, State, Verdict
+from fetchaudit.model.enums import State, Verdict
+from fetchaudit.model.intake import Intake
+from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABLE
+from fetchaudit.store.audit import Audit
 
 Row = dict[str, Any]
 

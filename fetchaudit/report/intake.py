@@ -7,7 +7,7 @@ from rich.console import RenderableType
 from rich.filesize import decimal
 from rich.text import Text
 
-from fetchaudit.intake import Format
+from fetchaudit.model.intake import Format
 from fetchaudit.report.figures import Figures
 from fetchaudit.report.text import count, facts, one_line, plain, printable, shorten
 

@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 import polars as pl
 
-from fetchaudit.errors import AuditError
+from fetchaudit.model.errors import AuditError
 
 _SHOWN = 5
 

@@ -2,9 +2,9 @@
 
 import re
 
+from fetchaudit.model.enums import UNUSABLE
 from fetchaudit.report.dag import HURT, Dag, Node
 from fetchaudit.report.text import printable, short_url
-from fetchaudit.schema import UNUSABLE
 
 # Mermaid refuses a chart with more than 500 edges.
 _MOST_NODES = 200

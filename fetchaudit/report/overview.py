@@ -8,7 +8,8 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from fetchaudit.audit import Audit
+from fetchaudit.model.enums import UNUSABLE
+from fetchaudit.model.tables import IS_UNUSABLE
 from fetchaudit.report import charts
 from fetchaudit.report.figures import Figures, Row
 from fetchaudit.report.intake import intake_view
@@ -28,7 +29,7 @@ from fetchaudit.report.text import (
     short_url,
     shorten,
 )
-from fetchaudit.schema import IS_UNUSABLE, UNUSABLE
+from fetchaudit.store.audit import Audit
 
 _WIDE = 110
 _ROWS = 3

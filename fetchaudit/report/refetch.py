@@ -8,10 +8,11 @@ import polars as pl
 from rich.console import RenderableType
 from rich.text import Text
 
-from fetchaudit.audit import Audit
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
 from fetchaudit.report.figures import HARM, harm_by_fetch
 from fetchaudit.report.text import UNPRINTABLE, count, label, listing, plain, short_url
-from fetchaudit.schema import IS_JUDGED, IS_UNUSABLE, Verdict, in_fetch_order
+from fetchaudit.store.audit import Audit
 
 _MOST_ROWS = 30
 _IN_BROWSER = r"^(?:chrome[a-z-]*|about|data|blob):"

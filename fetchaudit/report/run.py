@@ -7,12 +7,12 @@ from textwrap import shorten as shorten_words
 from rich.console import RenderableType
 from rich.text import Text
 
+from fetchaudit.model.enums import UNUSABLE, Quarantine, State
 from fetchaudit.report.dag import HURT, Dag, Node, node_of
 from fetchaudit.report.figures import Row
 from fetchaudit.report.refetch import advice
 from fetchaudit.report.text import STYLES, count, facts, heading, indented, label, period, plain, printable
 from fetchaudit.report.tree import MARKS, Forest
-from fetchaudit.schema import UNUSABLE, Quarantine, State
 
 _MOST = 4
 _MOST_ROOTS = 6

@@ -2,8 +2,8 @@
 
 from fetchaudit.drift.collapse import HOST_RULES
 from fetchaudit.drift.history import URL_RULES
-from fetchaudit.drift.suggest import Suggestion
 from fetchaudit.report.figures import Row
+from fetchaudit.report.suggest import Suggestion
 from fetchaudit.report.text import UNPRINTABLE, count, printable
 
 

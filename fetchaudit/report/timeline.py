@@ -7,7 +7,9 @@ import polars as pl
 from rich.console import RenderableType
 from rich.text import Text
 
-from fetchaudit.audit import Audit
+from fetchaudit.model.enums import UNUSABLE
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.report import charts
 from fetchaudit.report.figures import rank_incidents
 from fetchaudit.report.lookup import not_found
@@ -25,8 +27,7 @@ from fetchaudit.report.text import (
     period,
     plain,
 )
-from fetchaudit.schema import IS_JUDGED, IS_UNUSABLE, UNUSABLE, in_fetch_order
-from fetchaudit.urls import page_and_host
+from fetchaudit.store.audit import Audit
 
 _MOST_ROWS = 10
 _COLUMNS = (

@@ -8,10 +8,10 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from fetchaudit.provenance.reach import reached
+from fetchaudit.model.enums import UNUSABLE
+from fetchaudit.model.graph import reached
 from fetchaudit.report.dag import Dag, Node
 from fetchaudit.report.text import STYLES, count, indented, label, one_line, plain, printable, short_url, shorten
-from fetchaudit.schema import UNUSABLE
 
 MARKS = {"poisoned": "●", "suspect": "?", "exposed": "·", "clean": "·"}
 _DEEPEST = 8

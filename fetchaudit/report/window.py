@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from fetchaudit.audit import Audit
-from fetchaudit.errors import AuditError
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.report.text import count
-from fetchaudit.urls import page_and_host
+from fetchaudit.store.audit import Audit
 
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 

@@ -1,4 +1,4 @@
-"""Tells from its first bytes what kind of file a piece is, and yields the values in it with their positions."""
+"""Tells from its first bytes what kind of file a shard is, and yields the values in it with their positions."""
 
 import json
 import re
@@ -11,14 +11,14 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 
-from fetchaudit import storage
 from fetchaudit.readers.containers import delimited, documents, lines, parquet, warc
-from fetchaudit.readers.sources import STDIN, Piece
-from fetchaudit.readers.tally import Tally
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import STDIN, Shard
+from fetchaudit.store import files
 
 Values = Iterator[tuple[int, object]]
 
-_READERS: dict[str, Callable[[IO[bytes], Piece, Tally], Values]] = {
+_READERS: dict[str, Callable[[IO[bytes], Shard, ShardIntake], Values]] = {
     "JSONL": lines.read,
     "text log": lines.read_text_log,
     "JSON": documents.read,
@@ -51,41 +51,41 @@ class _Replay(RawIOBase):
         return len(block)
 
 
-def read(piece: Piece, tally: Tally) -> Values:
+def read(shard: Shard, intake: ShardIntake) -> Values:
     position = 0
     try:
         with ExitStack() as stack:
-            stream, head = _open(piece, stack)
-            kind = "JSONL" if piece.stop is not None else _identify(piece.source.name.lower(), head, tally)
+            stream, head = _open(shard, stack)
+            kind = "JSONL" if shard.stop is not None else _identify(shard.source.name.lower(), head, intake)
             if kind:
-                tally.container = kind
-                for position, value in _READERS[kind](stream, piece, tally):
+                intake.container = kind
+                for position, value in _READERS[kind](stream, shard, intake):
                     yield position, value
     except (OSError, ImportError, EOFError, zlib.error, pa.ArrowException) as error:
-        if storage.is_remote(piece.source.path) and isinstance(error, (PermissionError, ConnectionError, TimeoutError)):
+        if files.is_remote(shard.source.path) and isinstance(error, (PermissionError, ConnectionError, TimeoutError)):
             raise
-        tally.may_pass = isinstance(error, ImportError) or getattr(error, "errno", None) is not None
-        if piece.stripe == 0:
+        intake.is_temporary = isinstance(error, ImportError) or getattr(error, "errno", None) is not None
+        if shard.share == 0:
             cause = getattr(error, "strerror", None) or str(error).strip()
-            at = max(position, tally.lines)
-            tally.reject(at + 1 if at else None, f"cannot read {'the rest of ' if at else ''}the file: {cause}")
+            at = max(position, intake.lines)
+            intake.reject(at + 1 if at else None, f"cannot read {'the rest of ' if at else ''}the file: {cause}")
 
 
 def is_plain(path: str) -> bool:
     """Whether the lines of the file can be found by seeking in it."""
-    with storage.open_binary(path) as stream:
+    with files.open_binary(path) as stream:
         head = stream.read(8)
     return not head.startswith(tuple(_CODECS)) and json.detect_encoding(head).startswith("utf-8")
 
 
-def _open(piece: Piece, stack: ExitStack) -> tuple[IO[bytes], bytes]:
-    path = piece.source.path
-    stream = sys.stdin.buffer if path == STDIN else stack.enter_context(storage.open_binary(path))
-    if piece.stop is not None:
-        return (BufferedReader(cast(RawIOBase, stream), 1 << 20) if storage.is_remote(path) else stream), b""
-    stream, head = _peek(stream, piece.source.version is not None and not storage.is_remote(path))
-    if head.startswith(b"PAR1") and storage.is_remote(path):
-        return stack.enter_context(storage.open_binary(path)), head
+def _open(shard: Shard, stack: ExitStack) -> tuple[IO[bytes], bytes]:
+    path = shard.source.path
+    stream = sys.stdin.buffer if path == STDIN else stack.enter_context(files.open_binary(path))
+    if shard.stop is not None:
+        return (BufferedReader(cast(RawIOBase, stream), 1 << 20) if files.is_remote(path) else stream), b""
+    stream, head = _peek(stream, shard.source.version is not None and not files.is_remote(path))
+    if head.startswith(b"PAR1") and files.is_remote(path):
+        return stack.enter_context(files.open_binary(path)), head
     if codec := next((name for magic, name in _CODECS.items() if head.startswith(magic)), None):
         stream, head = _peek(pa.CompressedInputStream(stream, codec), False, 4096)
     if head.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -101,12 +101,12 @@ def _peek(stream: IO[bytes], can_seek: bool, size: int = _HEAD_BYTES) -> tuple[I
     return BufferedReader(_Replay(head, stream), 1 << 20), head
 
 
-def _identify(name: str, head: bytes, tally: Tally) -> str | None:
+def _identify(name: str, head: bytes, intake: ShardIntake) -> str | None:
     match = _SUFFIX.search(name)
     suffix = match[1] if match else None
     start = head.lstrip(b"\xef\xbb\xbf \t\r\n")
     if not start:
-        tally.skipped = "empty"
+        intake.skipped = "empty"
     elif head.startswith(b"PAR1") or suffix == "parquet":
         return "Parquet"
     elif start.startswith(b"WARC/") or suffix == "warc":
@@ -118,13 +118,13 @@ def _identify(name: str, head: bytes, tally: Tally) -> str | None:
     elif suffix in ("csv", "tsv") or ((name == STDIN or name.endswith(".txt")) and delimited.has_header(head)):
         return "CSV"
     elif name.endswith(_ARCHIVES):
-        tally.skipped = "an archive or workbook: unpack it, or save it as CSV"
+        intake.skipped = "an archive or workbook: unpack it, or save it as CSV"
     elif re.search(rb'(?m)^\{"|Message from (?:client|server): \{', head) and re.search(r"^-$|\.(?:log|txt|out)", name):
         return "text log"
     elif name.endswith((".html", ".htm")):
-        tally.skipped = "a saved page, not a log: `fetchaudit check FILE` judges one"
+        intake.skipped = "a saved page, not a log: `fetchaudit check FILE` judges one"
     else:
-        tally.skipped = "not a log"
+        intake.skipped = "not a log"
     return None
 
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import IO
 
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import MAX_BYTES
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
@@ -22,33 +22,33 @@ def has_header(head: bytes) -> bool:
     return _find_header(head.decode("utf-8-sig", "replace").splitlines()[:_TITLE_ROWS], named_only=True) is not None
 
 
-def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
     text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
     lines = iter(lambda: text.readline(MAX_BYTES), "")
     top = list(islice(lines, _TITLE_ROWS))
     skipped, separator = _find_header(top, named_only=True) or _find_header(top, named_only=False) or (0, ",")
-    tally.irrelevant += sum(bool(line.strip(f"{separator}\r\n ")) for line in top[:skipped])
+    intake.irrelevant += sum(bool(line.strip(f"{separator}\r\n ")) for line in top[:skipped])
     header: list[str] = []
-    for line, cells in _rows(enumerate(chain(top[skipped:], lines), skipped + 1), separator, tally):
+    for line, cells in _rows(enumerate(chain(top[skipped:], lines), skipped + 1), separator, intake):
         if not header and any(map(_WEB_URL.match, cells)):
-            tally.reject(line, "the table has no header row, so none of it was read; add one such as url,status,body")
+            intake.reject(line, "the table has no header row, so none of it was read; add one such as url,status,body")
             return
         if not header:
-            header = _distinct([cell.strip() for cell in cells], line, tally)
+            header = _distinct([cell.strip() for cell in cells], line, intake)
         elif not any(cell.strip() for cell in cells):
             continue
         elif [cell.strip() for cell in cells] == header:
-            tally.irrelevant += 1
+            intake.irrelevant += 1
         elif any(cells[len(header) :]):
-            tally.reject(
+            intake.reject(
                 line, f"{len(cells)} cells under a header of {len(header)}: a separator in a cell is not quoted"
             )
         else:
             yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
 
 
-def _rows(lines: Iterator[tuple[int, str]], separator: str, tally: Tally) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: Iterator[tuple[int, str]], separator: str, intake: ShardIntake) -> Iterator[tuple[int, list[str]]]:
     """A cell whose quote is never closed takes the lines after it, so those are put back."""
     taken: list[tuple[int, str]] = []
     put_back: deque[tuple[int, str]] = deque()
@@ -77,7 +77,7 @@ def _rows(lines: Iterator[tuple[int, str]], separator: str, tally: Tally) -> Ite
             lost = next((n for n in range(1, len(taken)) if starts_a_row(taken[n][1])), len(taken))
             is_open = "end of data" in str(error) or lost < len(taken)
             cause = "a quoted cell is never closed" if is_open else f"not valid CSV: {error}"
-            tally.reject(taken[0][0], cause + f" (to line {taken[lost - 1][0]})" * (lost > 1))
+            intake.reject(taken[0][0], cause + f" (to line {taken[lost - 1][0]})" * (lost > 1))
             put_back.extendleft(reversed(taken[lost:]))
             taken.clear()
 
@@ -93,9 +93,9 @@ def _find_header(top: list[str], *, named_only: bool) -> tuple[int, str] | None:
     return None
 
 
-def _distinct(header: list[str], line: int, tally: Tally) -> list[str]:
+def _distinct(header: list[str], line: int, intake: ShardIntake) -> list[str]:
     for index, name in enumerate(header):
         if name and name in header[:index]:
-            tally.note(line, "two columns share a name, and the first was used", name)
+            intake.note(line, "two columns share a name, and the first was used", name)
             header[index] = f"{name} ({index + 1})"
     return header

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
+from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import lenient
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import MAX_BYTES
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 _READ_CHARS = 1 << 20
 # A larger object is streamed if it has a list of records.
@@ -80,7 +80,7 @@ class _Text:
         return found.end() if found else None
 
 
-def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     text, row, in_array, entered = _Text(stream), 0, False, False
     while character := text.next_character():
         if character == ("]" if in_array else "["):
@@ -96,13 +96,13 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
         except (ValueError, OverflowError) as error:
             if inner_list:
                 text.at, row, in_array, entered = text.record_list() or inner_list, 0, True, True
-                tally.note(1, "a large or damaged JSON object: only its first list of records was read")
+                intake.note(1, "a large or damaged JSON object: only its first list of records was read")
                 continue
             cause = str(error) or f"a JSON value is larger than the limit of {MAX_BYTES >> 20} MB"
             if text.skip_to_sibling():
-                tally.reject(row, cause)
+                intake.reject(row, cause)
             else:
-                tally.reject(row, f"{cause}; nothing after it was read")
+                intake.reject(row, f"{cause}; nothing after it was read")
                 return
     if in_array:
-        tally.reject(row + 1, "the file is cut off: its array is never closed")
+        intake.reject(row + 1, "the file is cut off: its array is never closed")

@@ -7,55 +7,55 @@ from typing import IO
 
 import msgspec
 
+from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import lenient
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import MAX_BYTES
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 _STEP_BYTES = 1 << 20
 _decode = msgspec.json.Decoder().decode
 _MCP_LINE = re.compile(rb"(\S+) (?:\[[^\]]*\] ?){1,2}Message from (client|server): (?=\{)")
 
 
-def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
-    for number, line in _lines(stream, piece, tally):
+def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
+    for number, line in _lines(stream, shard, intake):
         try:
             value = _decode(line)
         except RecursionError:
-            tally.reject(number, lenient.TOO_DEEP)
+            intake.reject(number, lenient.TOO_DEEP)
         except ValueError:
-            yield from _second_try(number, line, tally)
+            yield from _second_try(number, line, intake)
         else:
             yield number, value
 
 
-def read_text_log(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+def read_text_log(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     """A program's log, with JSON on some of its lines. Claude Desktop writes MCP traffic this way."""
-    for number, line in _lines(stream, piece, tally):
+    for number, line in _lines(stream, shard, intake):
         if mcp := _MCP_LINE.match(line):
             try:
                 message, _ = lenient.DECODER.raw_decode(line[mcp.end() :].decode(errors="replace"))
             except (ValueError, RecursionError):
-                tally.reject(number, "the MCP message is cut off or not valid JSON")
+                intake.reject(number, "the MCP message is cut off or not valid JSON")
             else:
                 yield number, message | {"timestamp": mcp[1].decode(errors="replace"), "from": mcp[2].decode()}
         elif line.lstrip(b"\xef\xbb\xbf").startswith(b'{"'):
-            yield from _second_try(number, line, tally)
+            yield from _second_try(number, line, intake)
         elif line.strip():
-            tally.irrelevant += 1
+            intake.irrelevant += 1
 
 
-def _second_try(number: int, line: bytes, tally: Tally) -> Iterator[tuple[int, object]]:
+def _second_try(number: int, line: bytes, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     try:
         values = lenient.decode_line(line)
     except RecursionError:
-        tally.reject(number, lenient.TOO_DEEP)
+        intake.reject(number, lenient.TOO_DEEP)
     except json.JSONDecodeError as error:
         is_cut = error.pos >= len(error.doc) or error.msg.startswith("Unterminated")
         cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
-        tally.reject(number, "the line is cut off before its JSON ends" if is_cut else f"not valid JSON: {cause}")
+        intake.reject(number, "the line is cut off before its JSON ends" if is_cut else f"not valid JSON: {cause}")
     except ValueError as error:
-        tally.reject(number, f"not valid JSON: {error}")
+        intake.reject(number, f"not valid JSON: {error}")
     else:
         yield from ((number, value) for value in values)
 
@@ -69,18 +69,18 @@ def skip_to_line_end(stream: IO[bytes]) -> int:
     return skipped
 
 
-def _lines(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, bytes]]:
+def _lines(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, bytes]]:
     offset = 0
-    if piece.start:
-        stream.seek(piece.start - 1)
-        offset = piece.start - 1 + skip_to_line_end(stream)
-    while (piece.stop is None or offset < piece.stop) and (line := stream.readline(MAX_BYTES + 1)):
-        tally.lines += 1
-        is_mine = offset // _STEP_BYTES % piece.stripes == piece.stripe
+    if shard.start:
+        stream.seek(shard.start - 1)
+        offset = shard.start - 1 + skip_to_line_end(stream)
+    while (shard.stop is None or offset < shard.stop) and (line := stream.readline(MAX_BYTES + 1)):
+        intake.lines += 1
+        is_mine = offset // _STEP_BYTES % shard.shares == shard.share
         offset += len(line)
         if len(line) > MAX_BYTES and not line.endswith(b"\n"):
             offset += skip_to_line_end(stream)
             if is_mine:
-                tally.reject(tally.lines, f"the line is longer than the limit of {MAX_BYTES >> 20} MB")
+                intake.reject(intake.lines, f"the line is longer than the limit of {MAX_BYTES >> 20} MB")
         elif is_mine:
-            yield tally.lines, line
+            yield intake.lines, line

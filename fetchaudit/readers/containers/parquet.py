@@ -5,16 +5,16 @@ from typing import IO
 
 import pyarrow as pa
 
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.schema import METADATA_KEY
+from fetchaudit.model.tables import METADATA_KEY
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 _BATCH_BYTES = 4 << 20
 # Dictionary encoding hides how large rows really are.
 _MOST_ROWS = 128
 
 
-def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     import pyarrow.parquet as pq
 
     if not stream.seekable():
@@ -22,25 +22,25 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
     file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
     if METADATA_KEY.encode() in (file.metadata.metadata or {}):
         return
-    by_group = file.num_row_groups >= 2 * piece.stripes
+    by_group = file.num_row_groups >= 2 * shard.shares
     end = 0
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         row, end = end, end + group.num_rows
-        if by_group and index % piece.stripes != piece.stripe:
+        if by_group and index % shard.shares != shard.share:
             continue
         size = max(1, min(_MOST_ROWS, _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
         try:
             for number, batch in enumerate(file.iter_batches(size, row_groups=[index], use_threads=False)):
-                if by_group or number % piece.stripes == piece.stripe:
-                    yield from _rows(batch, row + 1, tally)
+                if by_group or number % shard.shares == shard.share:
+                    yield from _rows(batch, row + 1, intake)
                 row += batch.num_rows
         except (OSError, ValueError, pa.ArrowException) as error:
-            if by_group or piece.stripe == 0:
-                tally.reject(row + 1, f"rows {row + 1} to {end} are corrupt: {str(error).strip()}")
+            if by_group or shard.share == 0:
+                intake.reject(row + 1, f"rows {row + 1} to {end} are corrupt: {str(error).strip()}")
 
 
-def _rows(batch: pa.RecordBatch, first: int, tally: Tally) -> Iterator[tuple[int, object]]:
+def _rows(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     columns = [
         column.cast(pa.timestamp("us"), safe=False) if pa.types.is_timestamp(column.type) else column
         for column in batch.columns
@@ -50,9 +50,9 @@ def _rows(batch: pa.RecordBatch, first: int, tally: Tally) -> Iterator[tuple[int
         rows = batch.to_pylist()
     except (ValueError, OverflowError) as error:
         if batch.num_rows == 1:
-            tally.reject(first, f"a value cannot be read: {error}")
+            intake.reject(first, f"a value cannot be read: {error}")
         else:
             for offset in range(batch.num_rows):
-                yield from _rows(batch.slice(offset, 1), first + offset, tally)
+                yield from _rows(batch.slice(offset, 1), first + offset, intake)
     else:
         yield from enumerate(rows, first)

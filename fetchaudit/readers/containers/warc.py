@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from fetchaudit.errors import missing_extra
-from fetchaudit.readers.sources import Piece
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import MAX_BYTES
+from fetchaudit.model.errors import missing_extra
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.sources import Shard
 
 # The version line, the blank lines around a record, and padding in its header.
 _SLACK_BYTES = 64
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
 
 
-def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, object]]:
+def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
     try:
         from fastwarc.warc import ArchiveIterator
     except ImportError:
@@ -22,31 +22,31 @@ def read(stream: IO[bytes], piece: Piece, tally: Tally) -> Iterator[tuple[int, o
 
     def check_gap(number: int, start: int) -> None:
         # FastWARC steps over what it cannot parse, and says nothing.
-        if start - end > _SLACK_BYTES and piece.stripe == 0:
-            tally.reject(number, f"{start - end} bytes from offset {end} are damaged, or no WARC record")
+        if start - end > _SLACK_BYTES and shard.share == 0:
+            intake.reject(number, f"{start - end} bytes from offset {end} are damaged, or no WARC record")
 
     counted, end = _Counted(stream), 0
     for number, record in enumerate(
         ArchiveIterator(counted, parse_http=False, stream_detect=False, quirks_mode=True), 1
     ):
-        tally.lines = number
+        intake.lines = number
         check_gap(number, record.stream_pos)
         header_bytes = sum(len(f"{name}: {value}\r\n".encode(errors="replace")) for name, value in record.headers)
         end = record.stream_pos + header_bytes + record.content_length
-        if number % piece.stripes != piece.stripe:
+        if number % shard.shares != shard.share:
             continue
         kind, url = record.headers.get("WARC-Type"), (record.headers.get("WARC-Target-URI") or "").strip("<>")
         if kind not in ("response", "revisit", "resource") or not url.startswith("http"):
-            tally.irrelevant += 1
+            intake.irrelevant += 1
         elif record.content_length > MAX_BYTES:
-            tally.reject(number, f"the record is larger than the limit of {MAX_BYTES >> 20} MB")
+            intake.reject(number, f"the record is larger than the limit of {MAX_BYTES >> 20} MB")
         elif len(block := record.reader.read()) < record.content_length:
-            tally.reject(number, f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes")
+            intake.reject(number, f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes")
         else:
             yield number, _fetch(kind, url, record.headers, block)
-    if not tally.lines:
+    if not intake.lines:
         raise OSError("it holds no WARC record")
-    check_gap(tally.lines + 1, counted.tell())
+    check_gap(intake.lines + 1, counted.tell())
 
 
 class _Counted:

@@ -1,16 +1,15 @@
-"""What a trace dialect is, and the helpers for reading loosely typed records."""
+"""What a dialect is, and what it knows of the file that it reads."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from fetchaudit.config import Config
-from fetchaudit.readers.dialects.times import parse_time
-from fetchaudit.readers.tally import Tally
-from fetchaudit.records import Record
-
-Json = dict[str, Any]
+from fetchaudit.model.config import Config
+from fetchaudit.model.loose_json import Json
+from fetchaudit.model.records import Record
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.times import parse_time
 
 
 class BadRecord(Exception):
@@ -21,7 +20,7 @@ class BadRecord(Exception):
 class Context:
     source: str
     config: Config
-    tally: Tally
+    intake: ShardIntake
     position: int = 0
 
     @property
@@ -29,7 +28,7 @@ class Context:
         return "stdin" if self.source == "-" else PurePath(self.source).name.split(".json")[0].removesuffix(".log")
 
     def note(self, message: str, example: object = "") -> None:
-        self.tally.note(self.position, message, example)
+        self.intake.note(self.position, message, example)
 
     def time(self, value: object) -> int | None:
         try:
@@ -40,13 +39,13 @@ class Context:
 
 
 class Dialect:
-    """Reads one trace format. An instance lives for one piece of one file."""
+    """Reads one trace format. An instance lives for one shard of one file."""
 
     name: ClassVar[str]
     # `matches` is asked only about records with at least one of these keys.
     keys: ClassVar[tuple[str, ...]]
     # Later records mean something only next to earlier ones, so the file cannot be split.
-    has_memory: ClassVar[bool] = False
+    needs_whole_file: ClassVar[bool] = False
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -59,26 +58,3 @@ class Dialect:
 
     def finish(self) -> Iterable[Record]:
         return ()
-
-
-def dig(value: object, *path: str) -> Any:
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
-
-
-def first(record: object, *keys: str) -> Any:
-    """The first of these keys that is set."""
-    return next((value for key in keys if (value := dig(record, key)) is not None), None)
-
-
-def dicts(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def as_id(value: object) -> str | None:
-    if isinstance(value, float):
-        return None if value != value else str(value).removesuffix(".0")
-    return None if value is None or value == "" else str(value).strip()

@@ -1,0 +1,1 @@
+"""The gate, drift and provenance one call at a time, for use inside an agent or a crawler."""

@@ -1,0 +1,1 @@
+"""What every other part shares: records, verdicts, table columns, config and URLs."""

@@ -1,0 +1,153 @@
+"""The TOML config: its shape, its checks, and which settings hold for which fetch."""
+
+import re
+import tomllib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+import polars as pl
+from msgspec import Meta, Struct
+
+from fetchaudit.model.errors import AuditError, unknown_name
+
+CONFIG_VERSION = 1
+
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Thresholds(Struct, frozen=True):
+    short_chars: Annotated[int, Meta(ge=0, le=4000)] = 2500
+    tiny_chars: Annotated[int, Meta(ge=0, le=4000)] = 450
+    shell_chars: Count = 100
+    garbled_share: Share = 0.1
+    history: Annotated[int, Meta(ge=1, le=1000)] = 21
+    min_history: Positive = 3
+    collapse_share: Share = 0.25
+    replaced_similarity: Share = 0.2
+    stub_chars: Count = 1000
+    settle_after: Positive = 3
+    host_urls: Annotated[int, Meta(ge=2)] = 5
+
+
+class Marker(Struct, frozen=True):
+    name: str
+    text: str | None = None
+    regex: str | None = None
+    verdict: Literal["BLOCKED", "EMPTY_SHELL", "TRUNCATED", "ERROR_PAGE", "GARBLED", "OK"] = "BLOCKED"
+    where: Literal["text", "title", "markup"] = "text"
+    max_chars: Count | None = None
+
+    @property
+    def pattern(self) -> str:
+        return "(?i)" + (self.regex or pl.escape_regex(" ".join((self.text or "").split())))
+
+
+class Section(Struct, frozen=True):
+    off: tuple[str, ...] = ()
+    thresholds: dict[str, Any] = {}
+    marker: tuple[Marker, ...] = ()
+
+
+class Scope(Section, frozen=True):
+    host: str | None = None
+    url: str | None = None
+
+    def matches(self) -> pl.Expr:
+        globs = {"host": self.host and self.host.lower(), "url": self.url}
+        return pl.all_horizontal(
+            pl.col(column).str.contains("(?s)^(?:https?://)?" + ".*".join(map(pl.escape_regex, glob.split("*"))) + "$")
+            for column, glob in globs.items()
+            if glob
+        ).fill_null(False)
+
+
+class Profile(Struct, frozen=True):
+    """The settings in force for one fetch, once every matching scope is applied."""
+
+    thresholds: Thresholds = Thresholds()
+    off: frozenset[str] = frozenset()
+    markers: tuple[Marker, ...] = ()
+
+
+class Config(Section, frozen=True):
+    version: int = CONFIG_VERSION
+    scope: tuple[Scope, ...] = ()
+    fetch_tools: dict[str, str] = {}
+    fields: dict[str, str] = {}
+    dates: Literal["day-first", "month-first"] | None = None
+
+    def split(self, fetches: pl.DataFrame) -> Iterator[tuple[Profile, pl.DataFrame]]:
+        """Group fetches (with `url` and `host`) by the profile that holds for them."""
+        if not self.scope or fetches.is_empty():
+            yield _profile([self]), fetches
+            return
+        flags = {f"in scope {number}": scope.matches() for number, scope in enumerate(self.scope)}
+        groups = fetches.with_columns(**flags).partition_by(*flags, as_dict=True, include_key=False)
+        for matched, group in groups.items():
+            yield _profile([self, *(scope for scope, hit in zip(self.scope, matched, strict=True) if hit)]), group
+
+
+def _profile(sections: list[Section]) -> Profile:
+    return Profile(
+        Thresholds(**{name: value for section in sections for name, value in section.thresholds.items()}),
+        frozenset(name for section in sections for name in section.off),
+        tuple(marker for section in sections for marker in section.marker),
+    )
+
+
+def read_config(path: Path, rules: Collection[str]) -> Config:
+    """Read a config file, or the `[tool.fetchaudit]` table of one. `rules` are the names that can be turned off."""
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if "tool" in document or path.name == "pyproject.toml":
+            document = document.get("tool", {}).get("fetchaudit", {})
+        return _checked(document, rules)
+    except OSError as error:
+        raise AuditError(f"{path}: {error.strerror}") from None
+    except (ValueError, msgspec.ValidationError) as error:
+        raise AuditError(f"{path}: {str(error).replace('`$.', '`')}") from None
+
+
+def _checked(document: dict[str, Any], rules: Collection[str]) -> Config:
+    if document.get("version", CONFIG_VERSION) != CONFIG_VERSION:
+        raise ValueError(f"config version {document['version']} is not supported; this release reads {CONFIG_VERSION}")
+    _check_keys(document, Config)
+    config = msgspec.convert(document, Config)
+    sections: list[Section] = [config, *config.scope]
+    markers = [marker for section in sections for marker in section.marker]
+    names = {*rules, *(marker.name for marker in markers)}
+    for section in sections:
+        msgspec.convert(section.thresholds, Thresholds)
+        if unknown := set(section.off) - names:
+            raise ValueError(unknown_name("rule", min(unknown), names))
+    if any(not (scope.host or scope.url) for scope in config.scope):
+        raise ValueError("every [[scope]] needs a host or a url")
+    if wrong := [scope.host for scope in config.scope if "/" in (scope.host or "")]:
+        raise ValueError(f"the scope host {wrong[0]!r} is a URL: give only the host's name, or use url")
+    for marker in markers:
+        _check_marker(marker)
+    return config
+
+
+def _check_keys(table: object, shape: type[Struct]) -> None:
+    nested: dict[str, type[Struct]] = {"scope": Scope, "marker": Marker, "thresholds": Thresholds}
+    for entry in table if isinstance(table, list) else [table]:
+        for key, value in entry.items() if isinstance(entry, dict) else ():
+            if key not in shape.__struct_fields__:
+                raise ValueError(unknown_name("key", key, shape.__struct_fields__))
+            if key in nested:
+                _check_keys(value, nested[key])
+
+
+def _check_marker(marker: Marker) -> None:
+    if bool(marker.regex) == bool((marker.text or "").strip()):
+        raise ValueError(f"marker {marker.name!r} needs either text or regex")
+    try:
+        pl.Series([""]).str.contains(marker.pattern)
+    except pl.exceptions.PolarsError as error:
+        cause = re.findall(r"error: (.+)", str(error)) or [str(error)]
+        raise ValueError(f"marker {marker.name!r} has a bad regex {marker.regex!r}: {cause[-1]}") from None

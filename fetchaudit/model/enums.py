@@ -1,0 +1,54 @@
+"""Verdicts, states and kinds, as the tables spell them."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    OK = "OK"
+    BLOCKED = "BLOCKED"
+    EMPTY_SHELL = "EMPTY_SHELL"
+    TRUNCATED = "TRUNCATED"
+    ERROR_PAGE = "ERROR_PAGE"
+    GARBLED = "GARBLED"
+    DRIFTED = "DRIFTED"
+    FETCH_ERROR = "FETCH_ERROR"
+    UNJUDGED = "UNJUDGED"
+
+
+class State(StrEnum):
+    """How far a step rests on an unusable fetch, from weakest to strongest."""
+
+    CLEAN = "clean"
+    EXPOSED = "exposed"
+    SUSPECT = "suspect"
+    POISONED = "poisoned"
+
+
+class Quarantine(StrEnum):
+    CONFIRMED = "confirmed"
+    UNKNOWN = "unknown"
+    BLOCKED = "blocked"
+    QUARANTINED = "quarantined"
+
+
+class StepKind(StrEnum):
+    """A native log may use other words too, which count as the agent's own work."""
+
+    PROMPT = "prompt"
+    FETCH = "fetch"
+    TOOL = "tool"
+    MODEL = "model"
+    WRITE = "write"
+    ANSWER = "answer"
+
+
+class ContentKind(StrEnum):
+    HTML = "html"
+    JSON = "json"
+    XML = "xml"
+    TEXT = "text"
+
+
+UNUSABLE = frozenset(verdict.value for verdict in Verdict) - {"OK", "UNJUDGED"}
+# Steps of these kinds hand the agent something; any other kind is its own work.
+GIVEN_KINDS = (StepKind.PROMPT.value, StepKind.FETCH.value, StepKind.TOOL.value)

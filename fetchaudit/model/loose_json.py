@@ -1,0 +1,50 @@
+"""Helpers for reading JSON whose shape nobody promised."""
+
+import ast
+import warnings
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+_LONGEST_REPR = 1 << 20
+
+
+def unstring(value: object) -> object:
+    """The object inside JSON, JSON within JSON or a Python repr. Anything else comes back as it is."""
+    if not isinstance(value, str) or not value.lstrip().startswith(("{", "[", '"')):
+        return value
+    try:
+        return unstring(msgspec.json.decode(value))
+    except (ValueError, RecursionError):
+        if len(value) > _LONGEST_REPR or "'" not in value[:4]:
+            return value
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(value.strip())
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return value
+
+
+def dig(value: object, *path: str) -> Any:
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def first(record: object, *keys: str) -> Any:
+    """The first of these keys that is set."""
+    return next((value for key in keys if (value := dig(record, key)) is not None), None)
+
+
+def dicts(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_id(value: object) -> str | None:
+    if isinstance(value, float):
+        return None if value != value else str(value).removesuffix(".0")
+    return None if value is None or value == "" else str(value).strip()

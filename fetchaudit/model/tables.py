@@ -1,0 +1,126 @@
+"""The columns of every table, defined once."""
+
+import polars as pl
+
+from fetchaudit.model.enums import UNUSABLE, Verdict
+
+FORMAT_VERSION = 1
+# Raised whenever the same logs can get other verdicts or states.
+RULESET_VERSION = 1
+# Every Parquet file of ours has this key in its metadata.
+METADATA_KEY = "fetchaudit"
+
+
+IS_UNUSABLE = pl.col("verdict").is_in(sorted(UNUSABLE))
+IS_OK = pl.col("verdict") == "OK"
+IS_JUDGED = pl.col("verdict") != "UNJUDGED"
+IN_A_RUN = pl.col("run_id").is_not_null()
+IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
+
+Columns = dict[str, pl.DataType]
+TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")
+
+# Stands among the `_keys` of JSON that has an empty list.
+EMPTY_LIST = "[]"
+# What drift remembers of a body. Baseline files hold these, and so do the verdicts they are made from.
+SIGNATURE: Columns = {"_view": TEXT, "_title": pl.UInt32(), "_keys": TEXT, "_sketch": pl.Binary(), "_notice": FLAG}
+
+TABLES: dict[str, Columns] = {
+    "verdicts": {
+        "fetch_id": TEXT,
+        "record_id": TEXT,
+        "source": TEXT,
+        "position": COUNT,
+        "ts": TIME,
+        "url": TEXT,
+        "page": TEXT,
+        "host": TEXT,
+        "status": COUNT,
+        "tool": TEXT,
+        "run_id": TEXT,
+        "step_id": TEXT,
+        "body_bytes": COUNT,
+        "text_chars": COUNT,
+        "content_kind": TEXT,
+        "verdict": TEXT,
+        "rule": TEXT,
+        "reason": TEXT,
+        "silent": FLAG,
+        "excerpt": TEXT,
+        "fingerprint": TEXT,
+        "_rules": TEXT,
+        **SIGNATURE,
+    },
+    "steps": {
+        "run_id": TEXT,
+        "step_id": TEXT,
+        "order": COUNT,
+        "kind": TEXT,
+        "tool": TEXT,
+        "url": TEXT,
+        "fetch_id": TEXT,
+        "verdict": TEXT,
+        "state": TEXT,
+        "source_step": TEXT,
+        "quarantine": TEXT,
+        "blast_radius": COUNT,
+        "recovered": FLAG,
+        "answer_impact": TEXT,
+        "is_answer": FLAG,
+        "excerpt": TEXT,
+    },
+    "edges": {"run_id": TEXT, "from_run": TEXT, "from_step": TEXT, "to_step": TEXT, "kind": TEXT, "evidence": TEXT},
+    "runs": {
+        "run_id": TEXT,
+        "parent_run_id": TEXT,
+        "source": TEXT,
+        "start": TIME,
+        "end": TIME,
+        "steps": COUNT,
+        "fetches": COUNT,
+        "unusable": COUNT,
+        "unjudged": COUNT,
+        "blast_radius": COUNT,
+        "answer_state": TEXT,
+        "disclosed": FLAG,
+        "declared": FLAG,
+        "problem": TEXT,
+    },
+    "hosts": {
+        "host": TEXT,
+        "day": pl.Date(),
+        "fetches": COUNT,
+        **{verdict.lower(): COUNT for verdict in Verdict},
+        "silent": COUNT,
+        "median_text_chars": COUNT,
+    },
+    "incidents": {
+        "host": TEXT,
+        "url": TEXT,
+        "start": TIME,
+        "end": TIME,
+        "open": FLAG,
+        "fetches": COUNT,
+        "silent": COUNT,
+        "urls": COUNT,
+        "verdict": TEXT,
+        "reason": TEXT,
+        "runs": COUNT,
+    },
+    "rejects": {"source": TEXT, "position": COUNT, "reason": TEXT},
+}
+
+
+def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
+    """Exactly these columns with these types; those that the frame lacks are null."""
+    present = set(frame.columns)
+    return pl.DataFrame(
+        frame[name].cast(dtype) if name in present else pl.Series(name, dtype=dtype).clear(frame.height)
+        for name, dtype in columns.items()
+    )
+
+
+def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:
+    """By time, else by file and position. Equal times go by id, so that moving a record changes nothing."""
+    tie_break = pl.when(pl.col("ts").is_not_null()).then("fetch_id")
+    return fetches.sort(*groups, "ts", tie_break, "source", "position", maintain_order=True)

@@ -1,0 +1,69 @@
+"""Adds up what the readers noted of each shard: where its lines start, and the scan's `Intake`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from fetchaudit.model.intake import Doubt, Format, Intake, Skipped, Unrecognised
+from fetchaudit.pipeline.reading import Read
+from fetchaudit.readers.shard_intake import ShardIntake
+
+_MOST_GROUPS = 100
+
+
+def with_first_lines(reads: list[Read]) -> Iterator[tuple[Read, int]]:
+    """Each shard, with the number of lines of its file that come before it."""
+    lines = 0
+    for read in reads:
+        lines = lines if read.shard.start else 0
+        yield read, lines
+        lines += read.entry.intake.lines
+
+
+def summarise(reads: list[Read]) -> Intake:
+    total = Intake(cached_bytes=sum(read.shard.size for read in reads if read.was_cached))
+    formats: dict[tuple[str, ...], Format] = {}
+    skipped: dict[str, Skipped] = {}
+    unrecognised: dict[tuple[str, ...], Unrecognised] = {}
+    for source, group in groupby(reads, key=lambda read: read.shard.source):
+        intakes = [read.entry.intake for read in group]
+        total.irrelevant += sum(intake.irrelevant for intake in intakes)
+        if reason := intakes[0].skipped:
+            skipped.setdefault(reason, Skipped(reason, source.name)).files += 1
+            continue
+        if strangers := [intake for intake in intakes if intake.unrecognised]:
+            keys = strangers[0].unrecognised_keys
+            unknown = unrecognised.setdefault(tuple(keys), Unrecognised(keys, source.name))
+            unknown.files += 1
+            unknown.records += sum(intake.unrecognised for intake in strangers)
+        dialects = _by_dialect(intakes)
+        total.files += bool(dialects)
+        total.bytes += source.size if dialects else 0
+        for dialect, counts in sorted(dialects.items()):
+            # Records of one file may each lack a field or two. The fullest set of fields stands for them.
+            key = (intakes[0].container, dialect, max(sorted(counts), key=len))
+            found = formats.setdefault(key, Format(*key, source.name))
+            found.files += 1
+            found.records += counts.total()
+    total.formats = sorted(formats.values(), key=lambda found: -found.records)[:_MOST_GROUPS]
+    total.skipped = list(skipped.values())
+    total.unrecognised = sorted(unrecognised.values(), key=lambda unknown: -unknown.records)[:_MOST_GROUPS]
+    total.doubts = _doubts(reads)
+    return total
+
+
+def _by_dialect(intakes: list[ShardIntake]) -> dict[str, Counter[str]]:
+    dialects: dict[str, Counter[str]] = defaultdict(Counter)
+    for intake in intakes:
+        for dialect, counts in intake.formats.items():
+            dialects[dialect].update(counts)
+    return dialects
+
+
+def _doubts(reads: list[Read]) -> list[Doubt]:
+    doubts: dict[str, Doubt] = {}
+    for read, lines in with_first_lines(reads):
+        for message, note in read.entry.intake.notes.items():
+            first = Doubt(message, read.shard.source.name, lines + note.position, note.example)
+            doubts.setdefault(message, first).records += note.count
+    return list(doubts.values())

@@ -1,0 +1,85 @@
+"""Makes runs out of step records that may be repeated, spread over files, or at odds with each other."""
+
+from itertools import groupby
+
+import polars as pl
+
+from fetchaudit.model.records import PLACEHOLDER_STEP
+from fetchaudit.model.tables import TEXT
+
+_STEP = ("run_id", "step_id")
+_FILE_ORDER = ("source", "sequence", "position", "item")
+
+run_id, step_id, is_copy = pl.col("run_id"), pl.col("step_id"), pl.col("copy")
+
+
+def settle(steps: pl.DataFrame) -> pl.DataFrame:
+    """Each step once, in order, with its `order`, and with `declared` for its run."""
+    steps = steps.with_columns(logged_id=step_id)
+    if steps["copy"].any():
+        steps = _without_copies(steps)
+    has_repeats = steps.select(pl.struct(_STEP).is_duplicated().any()).item()
+    if has_repeats:
+        steps = _split_rival_runs(steps).sort(*_FILE_ORDER).unique([*_STEP, "identity"], keep="first")
+    # A step without a time stays behind the step that was logged before it.
+    steps = (
+        steps.sort("family", "run_id", *_FILE_ORDER)
+        .with_columns(moment=pl.col("ts").forward_fill().over("run_id"))
+        .sort("family", "run_id", "moment", maintain_order=True)
+        .drop("moment")
+    )
+    if has_repeats:
+        repeat = step_id.cum_count().over(_STEP)
+        steps = steps.with_columns(
+            step_id=pl.when(repeat > 1).then(pl.format("{}~{}", step_id, repeat)).otherwise(step_id)
+        )
+    return steps.with_columns(
+        order=step_id.cum_count().over("run_id").cast(pl.Int64),
+        declared=pl.col("depends_on").is_not_null().any().over("run_id"),
+    )
+
+
+def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
+    """A result repeated in a model's input counts only if the trace has no span for the tool itself."""
+    originals, copies = steps.filter(~is_copy), steps.filter(is_copy)
+    copies = (
+        copies.join(originals, on=_STEP, how="anti")
+        .join(originals.filter(pl.col("kind") != "model"), on=("run_id", "tool"), how="anti")
+        .sort("ts", *_FILE_ORDER)
+        .unique(_STEP, keep="first")
+    )
+    return pl.concat([originals, copies]).filter((step_id != PLACEHOLDER_STEP) | (pl.len().over("run_id") == 1))
+
+
+def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:
+    """If two files give one run different steps under one id, the later is a run of its own."""
+    disputed = (pl.col("identity").n_unique() > 1) & (pl.col("source").n_unique() > 1)
+    rivals = (
+        steps.filter(disputed.over(_STEP).any().over("run_id"))
+        .group_by("run_id", "source")
+        .agg("step_id", "identity", start=pl.col("ts").min())
+        .sort("run_id", "start", "source")
+    )
+    names = []
+    for run, files in groupby(rivals.iter_rows(), key=lambda row: str(row[0])):
+        taken: dict[str, dict[str, set[str]]] = {run: {}}
+        owners: dict[str, str] = {}
+        for _, source, step_ids, identities, _ in files:
+            pairs = list(zip(step_ids, identities, strict=True))
+            # A file is a copy of an earlier one, or continues the latest, or starts anew.
+            latest = next(reversed(taken))
+            candidates = (owners.get(identities[-1], latest), latest)
+            name = next((name for name in candidates if _agrees(pairs, taken[name])), f"{run}@{source}")
+            for step, identity in pairs:
+                taken.setdefault(name, {}).setdefault(step, set()).add(identity)
+                owners[identity] = name
+            names.append((run, source, name))
+    renamed = pl.DataFrame(names, {"old": TEXT, "source": TEXT, "new": TEXT}, orient="row")
+    for column in ("parent_run_id", "child_run_id", "run_id"):
+        steps = steps.join(renamed.rename({"old": column}), on=(column, "source"), how="left")
+        steps = steps.with_columns(pl.coalesce("new", column).alias(column)).drop("new")
+    return steps
+
+
+def _agrees(steps: list[tuple[str, str]], known: dict[str, set[str]]) -> bool:
+    return all(identity in known.get(step, (identity,)) for step, identity in steps)

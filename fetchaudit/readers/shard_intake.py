@@ -1,0 +1,58 @@
+"""What a reader notes of one shard, beside its records."""
+
+from msgspec import Struct
+
+from fetchaudit.model.records import whole_characters
+
+
+class Note(Struct):
+    """Something read with a doubt, and where it first happened."""
+
+    position: int
+    example: str
+    count: int = 0
+
+
+class ShardIntake(Struct):
+    """Everything in one shard that did not simply become a record."""
+
+    container: str = ""
+    # Lines in the shard: those of the next shard of the file count on from here.
+    lines: int = 0
+    # Set when the file is not a log at all.
+    skipped: str | None = None
+    # A conversation was read, so the shard means nothing unless it is the whole file.
+    needs_whole_file: bool = False
+    # The disk or a missing extra stopped the reading, so another try may get further.
+    is_temporary: bool = False
+    # Records read, by dialect and then by the fields that were taken under another name.
+    formats: dict[str, dict[str, int]] = {}
+    irrelevant: int = 0
+    unrecognised: int = 0
+    unrecognised_keys: list[str] = []
+    notes: dict[str, Note] = {}
+    # Emptied into the cache as it is read.
+    rejects: list[tuple[int | None, str]] = []
+
+    def reject(self, position: int | None, reason: str) -> None:
+        self.rejects.append((position, whole_characters(reason[:1000])))
+
+    def used(self, dialect: str, fields: str = "") -> None:
+        counts = self.formats.setdefault(dialect, {})
+        counts[fields] = counts.get(fields, 0) + 1
+
+    def note(self, position: int, message: str, example: object = "") -> None:
+        self.notes.setdefault(message, Note(position, whole_characters(str(example)[:40]))).count += 1
+
+    def not_recognised(self, value: object) -> None:
+        self.unrecognised += 1
+        if isinstance(value, dict) and not self.unrecognised_keys:
+            self.unrecognised_keys = [whole_characters(path[:40]) for path in _paths(value)[:12]]
+
+
+def _paths(record: dict[object, object]) -> list[str]:
+    return [
+        path
+        for key, value in record.items()
+        for path in ([f"{key}.{inner}" for inner in list(value)[:4]] if isinstance(value, dict) else [str(key)])
+    ]

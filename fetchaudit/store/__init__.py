@@ -1,0 +1,1 @@
+"""What fetchaudit keeps on a disk or in a bucket, and how older formats of it are opened."""
