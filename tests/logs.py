@@ -45,5 +45,8 @@ def only(table):
 
 def assert_same_tables(one, other, *, ignore=()):
     for name in TABLES:
-        frames = [getattr(audit, name).collect().drop(ignore, strict=False) for audit in (one, other)]
+        frames = [
+            getattr(audit, name).collect().drop(*ignore, *["_path"] * ("source" in ignore), strict=False)
+            for audit in (one, other)
+        ]
         assert_frame_equal(*(frame.sort(pl.all()) for frame in frames))

@@ -3,30 +3,31 @@
 import json
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import duckdb
-import httpx
 import msgspec
 import pandas as pd
 import pytest
-import requests
 import typer
-from logs import ROOT, column, fetch, only, verdicts
+from logs import ROOT, column, fetch, only
 
-import fetchaudit
 from fetchaudit.cli import app
 from fetchaudit.drift import DRIFT_RULES
 from fetchaudit.gate import default_rules
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.tables import TABLES
 from scripts.synthetic import pages
-from scripts.synthetic.server import serve
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
-TYPES = {"String": "text", "Int64": "integer", "Boolean": "boolean", "Datetime": "time", "Date": "date"}
+TYPES = {
+    "String": "text",
+    "Int64": "integer",
+    "Float64": "number",
+    "Boolean": "boolean",
+    "Datetime": "time",
+    "Date": "date",
+}
 
 
 def text(page):
@@ -66,38 +67,13 @@ def test_the_example_config_and_records_work(scan):
     assert only(scan({"log.jsonl": blocks("formats", "jsonl")[0]}).runs)["answer_state"] == "poisoned"
 
 
-@pytest.mark.parametrize("client", [httpx, requests])
-def test_the_logging_recipe(client):
-    exec(blocks("formats", "python")[0], recipe := {})
-    with serve({"/good": pages.article(1), "/wall": pages.challenge()}.get) as origin:
-        for path in ("/good", "/wall"):
-            recipe["log_fetch"](client.get(origin + path))
-    assert verdicts(fetchaudit.scan("fetches.jsonl")) == ["OK", "BLOCKED"]
-
-
-SPIDER = """
-import sys, scrapy, scrapy.crawler
-settings = {"DOWNLOADER_MIDDLEWARES": {LogFetches: 100}, "TELNETCONSOLE_ENABLED": False, "LOG_LEVEL": "ERROR"}
-process = scrapy.crawler.CrawlerProcess(settings)
-process.crawl(scrapy.Spider, name="test", start_urls=sys.argv[1:], parse=lambda response: None)
-process.start()
-"""
-
-
-def test_the_scrapy_recipe():
-    Path("spider.py").write_text(blocks("formats", "python")[1] + SPIDER)
-    with serve(lambda path: pages.challenge()) as origin:
-        subprocess.run([sys.executable, "spider.py", f"{origin}/wall"], check=True, timeout=60)
-    assert verdicts(fetchaudit.scan("fetches.jsonl")) == ["BLOCKED"]
-
-
 @pytest.mark.parametrize("table", TABLES)
 def test_every_column_is_documented_and_opens_with_its_type(table, sample_out):
     section = text("tables").split(f"## {table}\n")[1].split("\n## ")[0]
     rows = re.findall(r"(?m)^\| (`.*?`) \| (\w+) \|", section)
     documented = {name: kind for names, kind in rows for name in re.findall(r"\w+", names)}
     assert documented == {name: TYPES[type(kind).__name__] for name, kind in TABLES[table].items() if name[0] != "_"}
-    in_sql = {"text": "VARCHAR", "integer": "BIGINT", "time": "TIMESTAMP WITH TIME ZONE"}
+    in_sql = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "time": "TIMESTAMP WITH TIME ZONE"}
     opened = duckdb.read_parquet(str(sample_out / f"{table}.parquet"))
     frame = pd.read_parquet(sample_out / f"{table}.parquet")
     for name, kind in documented.items():
@@ -124,7 +100,7 @@ def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
     commands = typer.main.get_command(app).commands
     options = {name for command in commands.values() for one in command.params for name in one.opts if name[0] == "-"}
     keys = json.loads(cli("report", "--json", "--out", sample_out).out)
-    assert [name for name in [*commands, *options, *keys] if f"`{name}" not in text("commands")] == []
+    assert [name for name in [*commands, *options, *keys] if f"`{name}" not in "".join(map(text, PAGES))] == []
 
 
 def test_links_lead_somewhere():

@@ -9,15 +9,11 @@ from typing import Annotated
 import typer
 
 from fetchaudit import __version__
-from fetchaudit.cli import act, inspect, scan
+from fetchaudit.cli.commands import COMMANDS
 from fetchaudit.model.errors import AuditError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    *(scan.scan, scan.report),
-    *(inspect.run, inspect.host, inspect.url, inspect.explain, inspect.check),
-    *(act.refetch, act.suggest, act.baseline),
-):
+for command in COMMANDS:
     app.command()(command)
 
 

@@ -82,7 +82,7 @@ def check(
     from rich.text import Text
 
     from fetchaudit.cli.terminal import emit, show
-    from fetchaudit.live.gate import judge
+    from fetchaudit.live.engine import judge
     from fetchaudit.model.records import MAX_BYTES
     from fetchaudit.report.text import label, plain
     from fetchaudit.settings import config_in_working_folder, load_config
@@ -97,7 +97,7 @@ def check(
     if len(body) > MAX_BYTES:
         raise AuditError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MB for a body")
     judged, _ = judge({"body": body, "url": address, "status": status}, settings, classic=gate == GateName.classic)
-    found = judged.select("verdict", "rule", "reason").row(0, named=True)
+    found = {"verdict": judged.judgement.verdict, "rule": judged.judgement.rule, "reason": judged.judgement.reason}
     if as_json:
         emit(json.dumps(found))
     else:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.judgement import PASSED
 from fetchaudit.model.tables import IS_OK
 
 PASSED_GATE = pl.col("verdict").is_in([Verdict.OK.value, Verdict.DRIFTED.value])
 # A config marker with the verdict OK vouches for a page, against history too.
-OPEN_TO_DOUBT = IS_OK & (pl.col("rule") == "passed")
+OPEN_TO_DOUBT = IS_OK & (pl.col("rule") == PASSED)
 
 
 class Finding(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fetchaudit.drift.findings import Finding
 from fetchaudit.model.config import Profile, Thresholds
-from fetchaudit.model.tables import EMPTY_LIST
+from fetchaudit.model.judgement import EMPTY_LIST
 
 URL_RULES = {
     "kind_changed": "A URL that gave JSON or XML gives something else",
@@ -18,6 +18,8 @@ URL_RULES = {
     "page_replaced": "A stable page has another title and shares almost no wording with before",
 }
 SAMPLE_COLUMNS = ("text_chars", "content_kind", "_title", "_keys", "_sketch")
+# A text that keeps this share of its length has not shrunk. No rule flags it, so a scan may skip such histories.
+SAME_SIZE = 0.9
 
 _STRUCTURED = ("json", "xml")
 _KIND_NAMES = {"json": "JSON", "xml": "XML", "html": "HTML", "text": "plain text"}
@@ -73,7 +75,7 @@ class History:
 
 
 def _is_like(sample: Sample, last: Sample) -> bool:
-    return sample[1:4] == last[1:4] and sample.chars >= 0.9 * last.chars
+    return sample[1:4] == last[1:4] and sample.chars >= SAME_SIZE * last.chars
 
 
 class _Comparison:
@@ -147,7 +149,7 @@ class _Comparison:
     def _collapse(self, leeway: float) -> Iterator[Finding]:
         if (
             self.least >= _TERSE_CHARS
-            and self.sample.chars < min(0.9, leeway * self.limits.collapse_share) * self.least
+            and self.sample.chars < min(SAME_SIZE, leeway * self.limits.collapse_share) * self.least
         ):
             yield Finding("text_collapse", self._against_sizes())
 
@@ -167,7 +169,7 @@ class _Comparison:
     def _against_sizes(self) -> str:
         low, high = self.least, self.sizes[-1]
         span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
-        but_one = ", all but one," if self.sizes[0] < 0.9 * low else ""
+        but_one = ", all but one," if self.sizes[0] < SAME_SIZE * low else ""
         return f"{self.sample.chars:,} characters of text; the last {len(self.sizes)} fetches{but_one} had {span}"
 
 

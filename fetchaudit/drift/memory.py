@@ -4,13 +4,16 @@ from collections import OrderedDict
 from typing import Any, NamedTuple
 
 import polars as pl
+from msgspec.structs import astuple
 
 from fetchaudit.drift.collapse import with_host_collapse
-from fetchaudit.drift.findings import OPEN_TO_DOUBT, PASSED_GATE, Finding
+from fetchaudit.drift.findings import PASSED_GATE, Finding
 from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
 from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import FLAG, TABLES, Columns, conform, in_fetch_order
+from fetchaudit.model.judgement import EXTRACTOR_VERSION, PASSED, Judged
+from fetchaudit.model.scopes import by_profile
+from fetchaudit.model.tables import BASELINE, SIGNATURE_COLUMNS, in_fetch_order
 
 MOST_URLS = 10_000
 _PAGES_PER_HOST = 200
@@ -26,8 +29,7 @@ class _Latest(NamedTuple):
 
 
 _LATEST_COLUMNS = ("fingerprint", "text_chars", "content_kind", "_notice")
-_FETCH = ("host", "page", "_view", *SAMPLE_COLUMNS, "fingerprint", "_notice")
-SAMPLES: Columns = {name: TABLES["verdicts"][name] for name in _FETCH} | {"rotates": FLAG}
+_FETCH = ("host", "page", *SIGNATURE_COLUMNS)
 
 
 def recent_samples(verdicts: pl.LazyFrame, config: Config, most_urls: int) -> pl.DataFrame:
@@ -47,22 +49,22 @@ class Memory:
         self._histories: OrderedDict[tuple[str, str, str], History] = OrderedDict()
         self._hosts: dict[str, OrderedDict[str, _Latest]] = {}
 
-    def observe(self, judged: pl.DataFrame) -> Finding | None:
-        """`judged` is one fetch that passed the gate."""
-        fetch = judged.select(*_FETCH, is_open=OPEN_TO_DOUBT).row(0, named=True)
-        if fetch["_view"] is None:
+    def observe(self, judged: Judged) -> Finding | None:
+        """`judged` passed the gate."""
+        if judged.signature.view is None:
             return None
-        profile, _ = next(self._config.split(judged))
+        fetch = dict(zip(_FETCH, (judged.host, judged.page, *astuple(judged.signature)), strict=True))
+        (profile,) = self._config.profiles([(judged.url, judged.host)])
         finding = self._learn(fetch, profile)
-        return (finding or self._host_finding(fetch, profile)) if fetch["is_open"] else None
+        return (finding or self._host_finding(fetch, profile)) if judged.judgement.rule == PASSED else None
 
     def replay(self, fetches: pl.DataFrame) -> None:
-        for profile, rows in self._config.split(fetches):
+        for profile, rows in by_profile(fetches, self._config):
             for fetch in rows.iter_rows(named=True):
                 self._learn(fetch, profile)
 
     def load(self, samples: pl.DataFrame) -> None:
-        for profile, rows in self._config.split(samples.with_columns(url="https://" + pl.col("page"))):
+        for profile, rows in by_profile(samples.with_columns(url="https://" + pl.col("page")), self._config):
             for fetch in rows.iter_rows(named=True):
                 history = self._history(fetch, profile)
                 history.normal.append(_sample(fetch))
@@ -78,7 +80,9 @@ class Memory:
                 is_latest = latest and sample is history.normal[-1] and sample.chars == latest.text_chars
                 text = (latest.fingerprint, latest.is_notice) if latest and is_latest else (None, False)
                 rows.append((host, page, view, *sample, *text, history.rotates))
-        return pl.DataFrame(rows, SAMPLES, orient="row")
+        names = ("host", "page", "_view", *SAMPLE_COLUMNS, "fingerprint", "_notice", "rotates")
+        samples = pl.DataFrame(rows, {name: BASELINE[name] for name in names}, orient="row")
+        return samples.with_columns(_main_chars=None, _text_digest=None, _extractor=EXTRACTOR_VERSION)
 
     def _learn(self, fetch: dict[str, Any], profile: Profile) -> Finding | None:
         finding = self._history(fetch, profile).observe(_sample(fetch), profile)
@@ -115,10 +119,15 @@ class Memory:
         known = pl.DataFrame(
             [(page, *latest) for page, latest in pages.items()], ["page", *_LATEST_COLUMNS], orient="row"
         )
-        constants = {"host": fetch["host"], "_view": "", "verdict": Verdict.OK.value, "rule": "passed"}
-        known = conform(
-            known.with_columns(**{name: pl.lit(value) for name, value in constants.items()}), TABLES["verdicts"]
-        )
+        constants = {
+            "host": fetch["host"],
+            "_view": "",
+            "verdict": Verdict.OK.value,
+            "rule": PASSED,
+            "reason": "",
+            "silent": False,
+        }
+        known = known.with_columns(**{name: pl.lit(value) for name, value in constants.items()})
         verdict, rule, reason = with_host_collapse(known, profile).select("verdict", "rule", "reason").row(-1)
         return Finding(rule, reason) if verdict == Verdict.DRIFTED else None
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from fetchaudit.drift.findings import with_findings
-from fetchaudit.drift.history import SAMPLE_COLUMNS, History, Sample
+from fetchaudit.drift.history import SAME_SIZE, SAMPLE_COLUMNS, History, Sample
 from fetchaudit.model.config import Profile
 from fetchaudit.model.tables import IS_OK, TEXT
 
@@ -33,7 +33,7 @@ def with_chunks(ordered: pl.DataFrame) -> pl.DataFrame:
 
 def with_url_drift(ordered: pl.DataFrame, profile: Profile) -> pl.DataFrame:
     chars = pl.col("text_chars")
-    ever_changes = (chars.min() < 0.9 * chars.max()) | pl.any_horizontal(
+    ever_changes = (chars.min() < SAME_SIZE * chars.max()) | pl.any_horizontal(
         pl.col(name).n_unique() > 1 for name in ("content_kind", "_title", "_keys")
     )
     fetches = (

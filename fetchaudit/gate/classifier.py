@@ -11,6 +11,7 @@ from fetchaudit.gate.rules import LOGGED_FAILURE, Rule, build_rules
 from fetchaudit.gate.signature import with_signature
 from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.scopes import by_profile
 from fetchaudit.model.tables import IS_UNUSABLE
 from fetchaudit.model.urls import mask_secrets, with_page_and_host
 
@@ -59,7 +60,7 @@ def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
             reason=pl.col("classic_reason").fill_null(_NOT_LOGGED.reason),
         )
     else:
-        judged = pl.concat([_apply(profile, rows) for profile, rows in config.split(frame)], rechunk=False)
+        judged = pl.concat([_apply(profile, rows) for profile, rows in by_profile(frame, config)], rechunk=False)
     return judged.with_columns_seq(
         # Of good pages, only the notices that drift may yet flag keep any text.
         excerpt=pl.when(IS_UNUSABLE | pl.col("_notice")).then("excerpt"),

@@ -8,7 +8,7 @@ from fetchaudit.gate.frames import on_rows
 from fetchaudit.gate.markup import visible_text
 from fetchaudit.gate.signature import SKETCH_FROM_CHARS, sketches
 from fetchaudit.gate.wrappers import unwrap
-from fetchaudit.model.tables import EMPTY_LIST
+from fetchaudit.model.judgement import EMPTY_LIST
 
 # Rules read this much of the text; pages with less get a closer look at their markup.
 TEXT_CHARS = 4000

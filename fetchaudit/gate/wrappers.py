@@ -117,7 +117,13 @@ _NO_WRAPPER = [pl.lit(None, dtype).alias(name) for name, dtype in UNWRAPPED.item
 
 def unwrap(fetches: pl.DataFrame) -> pl.DataFrame:
     """Replace each wrapped `body` with the page inside, and add the `UNWRAPPED` columns."""
-    return on_rows(fetches.with_columns_seq(_NO_WRAPPER), _IS_WRAPPED, _unwrap_each)
+    opened = {
+        "wrapper": "envelope",
+        "wrapper_title": "envelope_title",
+        "wrapper_status": "envelope_status",
+        "wrapper_cap": "tool_cap",
+    }
+    return on_rows(fetches.with_columns_seq(_NO_WRAPPER).with_columns_seq(**opened), _IS_WRAPPED, _unwrap_each)
 
 
 def _unwrap_each(wrapped: pl.DataFrame) -> pl.DataFrame:

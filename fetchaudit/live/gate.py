@@ -4,18 +4,11 @@ import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-import polars as pl
-
-from fetchaudit import gate
 from fetchaudit.drift.memory import MOST_URLS, Memory
+from fetchaudit.live.engine import judge
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.records import to_frame
-from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.dialects.crawls.fields import Fields
-from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store.baselines import read_baseline, write_baseline
 
@@ -40,7 +33,7 @@ class Result:
 def sanity_check(text: str | bytes | None, url: str = "", status: int | None = None) -> tuple[Verdict, str]:
     """The verdict on one body and the reason for it, with the default rules and no history."""
     judged, _ = judge({"body": text, "url": url, "status": status}, Config())
-    return Verdict(judged["verdict"].item()), judged["reason"].item()
+    return judged.judgement.verdict, judged.judgement.reason
 
 
 class Gate:
@@ -76,7 +69,7 @@ class Gate:
             "tool": tool,
         }
         judged, body = judge(fetch | {"final_url": final_url and str(final_url)}, self._config)
-        verdict, rule, reason = judged.select("verdict", "rule", "reason").row(0)
+        verdict, rule, reason = judged.judgement.verdict, judged.judgement.rule, judged.judgement.reason
         if verdict == Verdict.OK and url:
             with self._lock:
                 finding = self._memory.observe(judged)
@@ -91,11 +84,3 @@ class Gate:
         with self._lock:
             samples = self._memory.dump()
         write_baseline(os.fspath(path), samples)
-
-
-def judge(fetch: dict[str, Any], config: Config, *, classic: bool = False) -> tuple[pl.DataFrame, str | None]:
-    """One native record through the reader and the gate of a scan. Returns its row, and its body as text."""
-    url = str(fetch["url"] or "").strip()
-    record = Fields(fetch | {"url": "-"}, Context("", Config(), ShardIntake())).record()
-    record.url = url
-    return gate.classify(gate.measure(to_frame([record]), classic=classic), config), record.body

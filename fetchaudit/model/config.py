@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -56,13 +57,14 @@ class Scope(Section, frozen=True):
     host: str | None = None
     url: str | None = None
 
-    def matches(self) -> pl.Expr:
-        globs = {"host": self.host and self.host.lower(), "url": self.url}
-        return pl.all_horizontal(
-            pl.col(column).str.contains("(?s)^(?:https?://)?" + ".*".join(map(pl.escape_regex, glob.split("*"))) + "$")
-            for column, glob in globs.items()
-            if glob
-        ).fill_null(False)
+    def matches(self, url: str, host: str) -> bool:
+        globs = ((self.host and self.host.lower(), host), (self.url, url))
+        return all(_glob(glob).fullmatch(name) for glob, name in globs if glob)
+
+
+@cache
+def _glob(glob: str) -> re.Pattern[str]:
+    return re.compile("(?s)(?:https?://)?" + ".*".join(map(re.escape, glob.split("*"))))
 
 
 class Profile(Struct, frozen=True):
@@ -80,15 +82,18 @@ class Config(Section, frozen=True):
     fields: dict[str, str] = {}
     dates: Literal["day-first", "month-first"] | None = None
 
-    def split(self, fetches: pl.DataFrame) -> Iterator[tuple[Profile, pl.DataFrame]]:
-        """Group fetches (with `url` and `host`) by the profile that holds for them."""
-        if not self.scope or fetches.is_empty():
-            yield _profile([self]), fetches
-            return
-        flags = {f"in scope {number}": scope.matches() for number, scope in enumerate(self.scope)}
-        groups = fetches.with_columns(**flags).partition_by(*flags, as_dict=True, include_key=False)
-        for matched, group in groups.items():
-            yield _profile([self, *(scope for scope, hit in zip(self.scope, matched, strict=True) if hit)]), group
+    def profiles(self, places: Iterable[tuple[str, str]]) -> list[Profile]:
+        """The profile for each URL and its host. Equal profiles are one object."""
+        if not self.scope:
+            return [_profile([self])] * len(list(places))
+        known: dict[tuple[int, ...], Profile] = {}
+        found = []
+        for url, host in places:
+            matched = tuple(n for n, scope in enumerate(self.scope) if scope.matches(url, host))
+            if matched not in known:
+                known[matched] = _profile([self, *(self.scope[n] for n in matched)])
+            found.append(known[matched])
+        return found
 
 
 def _profile(sections: list[Section]) -> Profile:

@@ -49,6 +49,15 @@ class ContentKind(StrEnum):
     TEXT = "text"
 
 
+class ToolWarning(StrEnum):
+    """What a tool's envelope says of the page in it, whatever words that tool has for it."""
+
+    CAPTCHA = "captcha"
+    NOT_LOADED = "not loaded"
+    BROWSER_ERROR = "browser error"
+    NO_SNAPSHOT = "no snapshot"
+
+
 UNUSABLE = frozenset(verdict.value for verdict in Verdict) - {"OK", "UNJUDGED"}
 # Steps of these kinds hand the agent something; any other kind is its own work.
 GIVEN_KINDS = (StepKind.PROMPT.value, StepKind.FETCH.value, StepKind.TOOL.value)

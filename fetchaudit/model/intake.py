@@ -42,6 +42,11 @@ class Doubt(Struct):
 
 class Intake(Struct):
     gate: str = "default"
+    # The config file that was used, if any, and its threshold for the scorer.
+    config: str | None = None
+    score_threshold: float | None = None
+    # Fetches whose verdict a mark changed.
+    overruled: int = 0
     files: int = 0
     bytes: int = 0
     cached_bytes: int = 0

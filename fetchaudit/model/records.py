@@ -1,28 +1,39 @@
-"""What every log format is read into: one record for a fetch, a step of a run, or both."""
+"""What every log format is read into: fetches, and the steps of runs."""
 
-from collections.abc import Sequence
+from msgspec import Struct
 
-import msgspec
-import polars as pl
+from fetchaudit.model.enums import StepKind, ToolWarning
 
-from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, Columns
+# The limit on one line, cell, JSON value or body.
+MAX_BYTES = 128 << 20
+# Stands for a trace that has spans but no step, so that its run is still counted.
+PLACEHOLDER_STEP = "(no content)"
 
 
-class Record(msgspec.Struct, gc=False):
-    # Where it was read. `item` orders the records that share a line.
-    shard: str = ""
-    position: int = 0
-    item: int = 0
-    ts: int | None = None  # microseconds since 1970, UTC
+class Location(Struct, frozen=True, gc=False):
+    """Where a record stands in its source. It is enough to read the record again."""
 
-    # A fetch has a url.
-    url: str | None = None
-    record_id: str | None = None
-    status: int | None = None
+    position: int  # line or row, from 1
+    item: int = 0  # orders the records that share a position
+
+
+NOWHERE = Location(0)
+
+
+class Fetch(Struct, gc=False):
+    url: str
     body: str | None = None
+    status: int | None = None
+    location: Location = NOWHERE
+    ts: int | None = None  # microseconds since 1970, UTC
+    record_id: str | None = None
+    # The log's own record, where that is this fetch and nothing else.
+    logged: object = None
+
+    method: str | None = None  # in upper case
+    final_url: str | None = None
     content_type: str | None = None
     content_length: int | None = None
-    final_url: str | None = None
     headers: str | None = None  # only those that mark a challenge, as lower-case "name: value" lines
     error: str | None = None
     tool: str | None = None
@@ -31,53 +42,49 @@ class Record(msgspec.Struct, gc=False):
     absence: str | None = None  # why there is no body, when that is known
     body_field: str | None = None  # "markdown" or "text" when the body is not the page as sent
     preview: bool = False  # an excerpt, or the output of a filter
-    chunk: bool = False  # may be one shard of a split document
+    chunk: bool = False  # may be one piece of a split document
     paged: bool = False  # one part of a page that the agent can page through
-    posted: bool = False  # the reply depends on a request body, so other fetches of the URL say nothing of it
 
-    # A step has a run_id and a step_id.
-    run_id: str | None = None
-    step_id: str | None = None
-    sequence: int = 0  # its place in a conversation, whose steps are not read out in order
-    kind: str | None = None
+    # What a tool put around the page, once `extract` has taken it off.
+    envelope: str | None = None  # its name
+    envelope_title: str | None = None
+    envelope_status: int | None = None
+    envelope_warning: ToolWarning | None = None
+    tool_cap: int | None = None  # the body is exactly as long as this limit, at which its tool cuts without notice
+    summary: bool = False  # the body is a model's answer about the page, not the page
+    pageable: bool = False  # its tool splits long pages and lets the agent read on, so an abrupt end is no cut
+    # A live gate stopped it: the agent got `logged_verdict`, and the reason in `absence`, in place of the body.
+    stopped: bool = False
+
+
+class Step(Struct, gc=False):
+    kind: str  # a StepKind, or the log's own word
     text: str | None = None
-    depends_on: str | None = None  # step ids joined by ID_SEPARATOR; null when not declared
-    fetch_ref: str | None = None
+    tool: str | None = None
+    fetch: Fetch | None = None
+    location: Location = NOWHERE
+    ts: int | None = None
+    run_id: str = ""
+    step_id: str = ""
+    sequence: int = 0  # its place in a conversation, whose steps are not read out in order
+    depends_on: list[str] | None = None  # None when not declared
+    fetch_ref: str | None = None  # the `record_id` of a fetch that is logged elsewhere
     parent_run_id: str | None = None
     child_run_id: str | None = None  # the sub-agent whose answer this tool result is
-    family: str | None = None  # shared by a run and its sub-agents
+    family: str = ""  # shared by a run and its sub-agents
     copy: bool = False  # taken from a model's input, where a trace repeats what it has shown before
+    unread: str | None = None  # it seems to fetch a page that could not be found or judged: why, and what to do
 
 
-# The limit on one line, cell, JSON value or body.
-MAX_BYTES = 128 << 20
-ID_SEPARATOR = "\x1f"
-# Stands for a trace that has spans but no step, so that its run is still counted.
-PLACEHOLDER_STEP = "(no content)"
-
-_FEW_RECORDS = 500
-_NOT_TEXT: Columns = {
-    **dict.fromkeys(("position", "item", "sequence", "status", "content_length"), COUNT),
-    **dict.fromkeys(("preview", "chunk", "paged", "posted", "copy"), FLAG),
-    "ts": TIME,
-}
-RECORD: Columns = {name: _NOT_TEXT.get(name, TEXT) for name in Record.__struct_fields__}
+Record = Fetch | Step
 
 
-def to_frame(records: Sequence[Record]) -> pl.DataFrame:
-    columns = zip(*map(msgspec.structs.astuple, records), strict=True) if records else [()] * len(RECORD)
-    return pl.DataFrame([_column(name, values) for name, values in zip(RECORD, columns, strict=True)])
+def fetch_step(fetch: Fetch) -> Step:
+    return Step(StepKind.FETCH, tool=fetch.tool, fetch=fetch)
 
 
-def _column(name: str, values: tuple[object, ...]) -> pl.Series:
-    if len(values) > _FEW_RECORDS and values.count(None) == len(values):
-        return pl.Series(name, dtype=RECORD[name]).clear(len(values))
-    if name == "ts":
-        return pl.Series(name, values, COUNT).cast(TIME)
-    try:
-        return pl.Series(name, values, RECORD[name])
-    except UnicodeEncodeError:
-        return pl.Series(name, [whole_characters(value) if isinstance(value, str) else None for value in values], TEXT)
+def fetch_of(record: Record) -> Fetch | None:
+    return record if isinstance(record, Fetch) else record.fetch
 
 
 def whole_characters(text: str) -> str:

@@ -4,7 +4,7 @@ import polars as pl
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Raised whenever the same logs can get other verdicts or states.
 RULESET_VERSION = 1
 # Every Parquet file of ours has this key in its metadata.
@@ -20,10 +20,19 @@ IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("U
 Columns = dict[str, pl.DataType]
 TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")
 
-# Stands among the `_keys` of JSON that has an empty list.
-EMPTY_LIST = "[]"
-# What drift remembers of a body. Baseline files hold these, and so do the verdicts they are made from.
-SIGNATURE: Columns = {"_view": TEXT, "_title": pl.UInt32(), "_keys": TEXT, "_sketch": pl.Binary(), "_notice": FLAG}
+# The columns of a `Signature` that are private. Baseline files hold them, and so do the verdicts they are made from.
+SIGNATURE: Columns = {
+    "_main_chars": COUNT,
+    "_view": TEXT,
+    "_title": pl.UInt32(),
+    "_keys": TEXT,
+    "_sketch": pl.Binary(),
+    "_text_digest": TEXT,
+    "_notice": FLAG,
+    "_extractor": pl.UInt8(),
+}
+# With `position`, the way back to a body: the source's absolute path, the `Location`'s item, and a hash of the body.
+WAY_BACK: Columns = {"_path": TEXT, "_item": COUNT, "_body_digest": TEXT}
 
 TABLES: dict[str, Columns] = {
     "verdicts": {
@@ -48,8 +57,10 @@ TABLES: dict[str, Columns] = {
         "silent": FLAG,
         "excerpt": TEXT,
         "fingerprint": TEXT,
+        "score": pl.Float64(),
         "_rules": TEXT,
         **SIGNATURE,
+        **WAY_BACK,
     },
     "steps": {
         "run_id": TEXT,
@@ -68,6 +79,7 @@ TABLES: dict[str, Columns] = {
         "answer_impact": TEXT,
         "is_answer": FLAG,
         "excerpt": TEXT,
+        "unread": TEXT,
     },
     "edges": {"run_id": TEXT, "from_run": TEXT, "from_step": TEXT, "to_step": TEXT, "kind": TEXT, "evidence": TEXT},
     "runs": {
@@ -85,6 +97,7 @@ TABLES: dict[str, Columns] = {
         "disclosed": FLAG,
         "declared": FLAG,
         "problem": TEXT,
+        "unread": COUNT,
     },
     "hosts": {
         "host": TEXT,
@@ -109,15 +122,23 @@ TABLES: dict[str, Columns] = {
     },
     "rejects": {"source": TEXT, "position": COUNT, "reason": TEXT},
 }
+# The column for each field of a `Signature`.
+SIGNATURE_COLUMNS = (
+    *("content_kind", "text_chars", "_main_chars", "_view", "_title", "_keys", "_sketch"),
+    *("fingerprint", "_text_digest", "_notice", "_extractor"),
+)
+BASELINE: Columns = {name: TABLES["verdicts"][name] for name in ("host", "page", *SIGNATURE_COLUMNS)} | {
+    "rotates": FLAG
+}
 
 
 def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
-    """Exactly these columns with these types; those that the frame lacks are null."""
-    present = set(frame.columns)
-    return pl.DataFrame(
-        frame[name].cast(dtype) if name in present else pl.Series(name, dtype=dtype).clear(frame.height)
-        for name, dtype in columns.items()
-    )
+    """Exactly these columns, with these types. A missing one is an error."""
+    return pl.DataFrame(frame[name].cast(dtype) for name, dtype in columns.items())
+
+
+def only(columns: Columns, *names: str) -> Columns:
+    return {name: columns[name] for name in names}
 
 
 def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:

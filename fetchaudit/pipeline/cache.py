@@ -1,122 +1,113 @@
-"""Parts: the narrow rows of some shards of logs, on disk. Kept under `--out`, they are the cache.
+"""The cache: the rows of the shards that have been read, kept under `--out`.
 
-A part is its Parquet segments and an index that is written last. Everything is checksummed, and what fails is read
+Each reading task writes one entry: its row files, and last an index. Everything is checksummed, and what fails is read
 again from the logs.
 """
 
 from collections.abc import Iterable
 
 import msgspec
-import polars as pl
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from fetchaudit.model.hashing import digest
-from fetchaudit.model.tables import conform
-from fetchaudit.model.urls import mask_secrets
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.rows import ROW, Narrower
+from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.rows import RowKind, RowMaker
 from fetchaudit.readers import read_shard
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard
 from fetchaudit.store import files
 
-SEGMENT_ROWS = 50_000
+_ROWS_PER_FILE = 50_000
 _BLOCK_BYTES = 1 << 20
+_CHECKSUM_BYTES = 16
 
 
-class Entry(msgspec.Struct):
-    key: str
+class ReadShard(msgspec.Struct):
+    key: str  # the `shard` of its rows
+    entry: str  # the name of the entry that has them
     shard: Shard
     intake: ShardIntake
-    # Of a range of a local file, to know it again when the file has grown.
+    # A hash of a range of a local file, to know it again when the file has grown.
     content: str | None
+    was_cached: bool = False
 
 
-class Segment(msgspec.Struct, frozen=True):
+class RowFile(msgspec.Struct, frozen=True):
+    kind: RowKind
     name: str
     rows: int
     checksum: str
 
 
-class Part(msgspec.Struct):
+class CacheEntry(msgspec.Struct):
     folder: str
     name: str
     settings: str
-    entries: list[Entry] = []
-    segments: list[Segment] = []
+    shards: list[ReadShard] = []
+    row_files: list[RowFile] = []
 
     @property
-    def files(self) -> list[str]:
-        return [f"{self.folder}/{name}" for name in (f"{self.name}.index", *(s.name for s in self.segments))]
+    def index(self) -> str:
+        return f"{self.folder}/{self.name}.index"
+
+    def path(self, row_file: RowFile) -> str:
+        return f"{self.folder}/{row_file.name}"
 
 
-def make_part(job: Job, shards: list[Shard]) -> Part:
+def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
     is_kept = job.cache is not None and all(shard.source.version for shard in shards)
-    part = Part(str(job.cache) if is_kept else f"{job.work}/parts", digest(repr((job.work, shards))), job.settings_key)
-    narrower = Narrower(job)
-    rejects: list[tuple[str, int | None, str]] = []
-
-    def save(least_rows: int) -> None:
-        if len(rejects) + sum(frame.height for frame in narrower.rows) >= least_rows:
-            _add_segment(part, [*narrower.rows, _reject_rows(rejects)])
-            narrower.rows.clear()
-            rejects.clear()
-
+    folder = str(job.cache) if is_kept else f"{job.work}/rows"
+    entry, maker = CacheEntry(folder, digest(repr((job.work, shards))), job.settings_key), RowMaker(job)
     for number, shard in enumerate(shards):
-        entry = Entry(f"{part.name[:8]}{number:x}", shard, ShardIntake(), content_of(shard) if is_kept else None)
+        key, intake = f"{entry.name[:8]}{number:x}", ShardIntake()
+        entry.shards.append(ReadShard(key, entry.name, shard, intake, content_of(shard) if is_kept else None))
         with files.explained(shard.source.name):
-            records = read_shard(shard, job.config, entry.intake)
-            for count, record in enumerate(records, 1):
-                record.shard = entry.key
-                narrower.add(record)
-                if count % 1000 == 0:
-                    rejects += _take_rejects(entry)
-                    save(SEGMENT_ROWS)
-        rejects += _take_rejects(entry)
-        part.entries.append(entry)
-        save(SEGMENT_ROWS)
-    narrower.flush()
-    save(1)
-    index = msgspec.json.encode(part)
-    files.write_bytes(part.files[0], xxh3_64_hexdigest(index).encode() + index)
-    return part
+            for serial, record in enumerate(opened(read_shard(shard, job.config, intake))):
+                maker.add(key, serial, record)
+                if intake.rejects:
+                    maker.add_rejects(key, intake.take_rejects())
+                if maker.finished_rows >= _ROWS_PER_FILE:
+                    _write_rows(entry, maker)
+        maker.add_rejects(key, intake.take_rejects())
+    maker.flush()
+    _write_rows(entry, maker)
+    index = msgspec.json.encode(entry)
+    files.write_bytes(entry.index, xxh3_64_hexdigest(index).encode() + index)
+    return entry
 
 
-def _take_rejects(entry: Entry) -> list[tuple[str, int | None, str]]:
-    taken, entry.intake.rejects = entry.intake.rejects, []
-    return [(entry.key, *reject) for reject in taken]
+def _write_rows(entry: CacheEntry, maker: RowMaker) -> None:
+    for kind, rows in maker.take().items():
+        content = files.to_parquet(rows)
+        row_file = RowFile(
+            kind, f"{entry.name}-{len(entry.row_files)}.parquet", rows.height, xxh3_64_hexdigest(content)
+        )
+        files.write_bytes(entry.path(row_file), content)
+        entry.row_files.append(row_file)
 
 
-def _reject_rows(rejects: list[tuple[str, int | None, str]]) -> pl.DataFrame:
-    rows = pl.DataFrame(rejects, {name: ROW[name] for name in ("shard", "position", "rejected")}, orient="row")
-    return conform(rows.with_columns(mask_secrets(pl.col("rejected")).str.head(300)), ROW)
-
-
-def _add_segment(part: Part, frames: list[pl.DataFrame]) -> None:
-    rows = pl.concat(frames, rechunk=True)
-    content = files.to_parquet(rows)
-    segment = Segment(f"{part.name}-{len(part.segments)}.parquet", rows.height, xxh3_64_hexdigest(content))
-    files.write_bytes(f"{part.folder}/{segment.name}", content)
-    part.segments.append(segment)
-
-
-def load_part(job: Job, index_path: str) -> Part | None:
+def load_entry(job: Job, index_path: str) -> CacheEntry | None:
     """None if it is damaged, or was made by other code or settings."""
     try:
         content = files.read_bytes(index_path)
-        if xxh3_64_hexdigest(content[16:]).encode() != content[:16]:
+        checksum, index = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if xxh3_64_hexdigest(index).encode() != checksum:
             return None
-        part = msgspec.json.decode(content[16:], type=Part)
-        part.folder = index_path.rpartition("/")[0]
-        checksums = (xxh3_64_hexdigest(files.read_bytes(path)) for path in part.files[1:])
-        is_sound = part.settings == job.settings_key and list(checksums) == [s.checksum for s in part.segments]
+        entry = msgspec.json.decode(index, type=CacheEntry)
+        entry.folder = index_path.rpartition("/")[0]
+        is_sound = entry.settings == job.settings_key and all(
+            xxh3_64_hexdigest(files.read_bytes(entry.path(row_file))) == row_file.checksum
+            for row_file in entry.row_files
+        )
     except (OSError, msgspec.DecodeError):
         return None
-    return part if is_sound else None
+    return entry if is_sound else None
 
 
-def discard_all_but(folder: str, kept: Iterable[Part]) -> None:
-    for path in set(files.list_files(folder)) - {path for part in kept for path in part.files}:
+def discard_all_but(folder: str, kept: Iterable[CacheEntry]) -> None:
+    used = {path for entry in kept for path in (entry.index, *map(entry.path, entry.row_files))}
+    for path in set(files.list_files(folder)) - used:
         files.remove(path)
 
 

@@ -1,47 +1,37 @@
 """Everything that passes between the stages after the gate, in the order that it flows."""
 
-from fetchaudit.model.tables import COUNT, FLAG, SIGNATURE, TABLES, TEXT, Columns
+from fetchaudit.model.tables import COUNT, FLAG, TABLES, TEXT, Columns, only
 from fetchaudit.pipeline.exchange import Channel
-from fetchaudit.pipeline.rows import ROW
-from fetchaudit.provenance.mentions import HOLDINGS
+from fetchaudit.pipeline.fetch_rows import FETCH_ROW
+from fetchaudit.pipeline.rows import ORIGIN
+from fetchaudit.pipeline.step_rows import STEP_ROW
+from fetchaudit.provenance.columns import ASSEMBLED_STEPS, STEP_FETCH
+from fetchaudit.provenance.mentions import VALUES
 
+_VERDICTS = TABLES["verdicts"]
+_STEP = only(STEP_ROW, "family", "run_id", "step_id")
+# `line` is the position in the shard, from which a fetch can be read again.
+_IN_SHARD: Columns = {"shard": TEXT, "line": COUNT, "_item": COUNT}
 
-def _of(*names: str) -> Columns:
-    return {name: ROW[name] for name in names}
-
-
-_PLACE = _of("shard", "item") | {"line": COUNT}
-_STEP = _of("family", "run_id", "step_id")
-_FETCH = TABLES["verdicts"] | _PLACE | _of("chunk", "family")
-_RECORD = {name: dtype for name, dtype in (ROW | _PLACE).items() if name != "rejected"}
-_NOT_FOR_STEPS = {
-    *SIGNATURE,
-    *_PLACE,
-    "record_id",
-    "page",
-    "host",
-    "rule",
-    "_rules",
-    "reason",
-    "fingerprint",
-    "identity",
-}
-_NAMED = _of("fetch_id", "url", "verdict", "page_key")
-
-UNSETTLED = Channel("unsettled", "family", _RECORD)
-STEPS = Channel(
-    "steps",
+LOGGED_STEPS = Channel("logged_steps", "family", STEP_ROW | ORIGIN | only(_VERDICTS, "source"))
+RUN_FETCHES = Channel(
+    "run_fetches",
     "family",
-    {name: dtype for name, dtype in _RECORD.items() if name not in _NOT_FOR_STEPS}
-    | {"order": COUNT, "declared": FLAG, "logged_id": TEXT},
+    FETCH_ROW | ORIGIN | _IN_SHARD | only(_STEP, "family") | only(_VERDICTS, "fetch_id", "source", "_path"),
 )
-FETCHES = Channel("fetches", "host", _FETCH)
-JUDGED = Channel("judged", "host", TABLES["verdicts"])
-DRIFTED = Channel("drifted", "family", _of("family", "fetch_id"))
+STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
+FETCHES = Channel("fetches", "host", _VERDICTS | _IN_SHARD | _STEP | only(FETCH_ROW, "chunk"))
+JUDGED = Channel("judged", "host", _VERDICTS)
+# Fetches of runs whose verdict is no longer the gate's.
+REVISED = Channel("revised", "family", only(_STEP, "family") | only(_VERDICTS, "fetch_id", "verdict"))
 
-REFERENCES = Channel("references", "record_id", _STEP | _of("record_id", "source", "position") | {"declared": FLAG})
-TARGETS = Channel("targets", "record_id", _NAMED | _PLACE | _of("record_id", "source", "position", "ts", "host"))
-_RESOLVED = _STEP | _NAMED | _of("host") | {"fetch_problem": TEXT}
-TO_REREAD = Channel("to_reread", "shard", _RESOLVED | _PLACE)
-RESOLVED = Channel("resolved", "family", _RESOLVED | HOLDINGS)
-USES = Channel("uses", "host", _of("host", "fetch_id", "run_id", "step_id"))
+REFERENCES = Channel(
+    "references", "record_id", _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG}
+)
+TARGETS = Channel(
+    "targets", "record_id", STEP_FETCH | _IN_SHARD | only(_VERDICTS, "record_id", "source", "position", "ts", "host")
+)
+_RESOLVED = _STEP | STEP_FETCH | only(_VERDICTS, "host") | {"fetch_problem": TEXT}
+TO_REREAD = Channel("to_reread", "shard", _RESOLVED | _IN_SHARD)
+RESOLVED = Channel("resolved", "family", _RESOLVED | VALUES)
+USES = Channel("uses", "host", only(_VERDICTS, "host", "fetch_id", "run_id", "step_id"))

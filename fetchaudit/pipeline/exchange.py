@@ -1,6 +1,7 @@
 """How tasks hand rows to each other: Parquet files in the work folder, bucketed by a stable hash of one column."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -9,7 +10,12 @@ from fetchaudit.model.tables import Columns, conform
 from fetchaudit.pipeline.job import Job
 from fetchaudit.store import files
 
-BUCKET_ROWS = 125_000
+
+class Counts(NamedTuple):
+    """What a task of a stage tells the scan."""
+
+    duplicates: int = 0
+    references: int = 0
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,38 @@
 """What every task of one scan needs to know."""
 
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
 import msgspec
-import polars as pl
 from xxhash import xxh3_64
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.hashing import digest
+
+_DECIDING_LIBRARIES = ("polars", "selectolax", "w3lib")
 
 
 class Job(msgspec.Struct, frozen=True):
     config: Config
     classic: bool
     keep_secrets: bool
-    # Where parts are kept for the next scan, if they are.
+    # Where rows are kept for the next scan, if they are.
     cache: str | None
     work: str
     buckets: int = 1
 
     @property
     def settings_key(self) -> str:
-        """Parts made under another key may hold other verdicts."""
+        """Rows made under another key may hold other verdicts."""
         return digest(repr((build_key(), self.config, self.classic, self.keep_secrets)))
 
 
 @cache
 def build_key() -> str:
-    """The same only for the same code and rules, whatever the version number says."""
-    root, hasher = Path(str(files("fetchaudit"))), xxh3_64(pl.__version__.encode())
-    for path in sorted(path for path in root.rglob("*") if path.suffix in (".py", ".toml")):
+    """The same only for the same code, data and libraries, whatever the version number says."""
+    root, hasher = Path(str(files("fetchaudit"))), xxh3_64(repr([*map(version, _DECIDING_LIBRARIES)]).encode())
+    for path in sorted(path for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts):
         hasher.update(path.read_bytes())
     return hasher.hexdigest()

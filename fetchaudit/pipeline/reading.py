@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil
 
-from fetchaudit.pipeline.cache import Entry, Part, content_of, load_part, make_part
+from msgspec.structs import replace
+
+from fetchaudit.pipeline.cache import CacheEntry, ReadShard, content_of, load_entry, make_entry
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.workers import Workers
 from fetchaudit.readers import way_to_split
@@ -19,58 +21,69 @@ SPLIT_FROM_BYTES = 2 << 20
 PARALLEL_FROM_BYTES = 24 << 20
 # Every share decompresses the whole file, so more would not pay.
 _MOST_SHARES = 4
-_MOST_BUNDLE_BYTES = 256 << 20
+_MOST_TASK_BYTES = 256 << 20
 _FILE_OVERHEAD_BYTES = 8 << 10
 _INFLATION = 5
+# Fewer are looked at sooner than worker processes start.
+_FEW_FILES = 300
 
 
 @dataclass
-class Read:
-    """A shard that is in a part."""
+class Reading:
+    """Every shard of every source, in order, and the cache entries that have their rows."""
 
-    shard: Shard
-    entry: Entry
-    part: Part
-    was_cached: bool = False
+    shards: list[ReadShard]
+    entries: list[CacheEntry]
 
 
-def read_sources(job: Job, sources: list[Source], workers: Workers) -> list[Read]:
-    """Every shard of every source, in order."""
-    cached = _cached(job, workers)
-    reads, shards = [], []
-    for source, planned in _plan(job, sources, cached, workers):
-        known = {_place(read.shard): read for read in cached[source.name, source.path]}
-        for shard in planned:
-            if (old := known.get(_place(shard))) and _may_be_same(old, shard):
-                reads.append(Read(shard, old.entry, old.part, was_cached=True))
-            else:
-                shards.append(shard)
-    doubtful = [read for read in reads if read.shard != read.entry.shard]
-    contents = workers.map(_content, job, [read.shard for read in doubtful], "Checking", is_light=len(doubtful) < 500)
-    changed = {read.shard for read, content in zip(doubtful, contents, strict=True) if content != read.entry.content}
-    reads = [read for read in reads if read.shard not in changed] + _read(job, [*shards, *changed], workers)
-
-    # A conversation may turn up deep in a file that began as something else.
-    torn = {
-        read.shard.source
-        for read in reads
-        if read.entry.intake.needs_whole_file and read.shard != Shard(read.shard.source)
-    }
-    reads = [read for read in reads if read.shard.source not in torn] + _read(job, [*map(Shard, torn)], workers)
-    return sorted(reads, key=lambda read: _order(read.shard))
-
-
-def _cached(job: Job, workers: Workers) -> dict[tuple[str, str], list[Read]]:
-    by_file = defaultdict(list)
+def read_sources(job: Job, sources: list[Source], workers: Workers) -> Reading:
     indexes = [path for path in files.list_files(job.cache) if path.endswith(".index")] if job.cache else []
-    for part in filter(None, workers.map(load_part, job, indexes, "Checking", is_light=len(indexes) < 500)):
-        for entry in part.entries:
-            by_file[entry.shard.source.name, entry.shard.source.path].append(Read(entry.shard, entry, part))
-    return by_file
+    loaded = workers.map(load_entry, job, indexes, "Checking", is_light=len(indexes) < _FEW_FILES)
+    entries = [entry for entry in loaded if entry]
+    reads, unread = _match_with_cache(job, sources, entries, workers)
+
+    def read(shards: list[Shard]) -> list[ReadShard]:
+        entries.extend(made := _make_entries(job, shards, workers))
+        return [read for entry in made for read in entry.shards]
+
+    reads += read(unread)
+    # A conversation may turn up deep in a file that began as something else.
+    torn = {one.shard.source for one in reads if one.intake.needs_whole_file and one.shard != Shard(one.shard.source)}
+    reads = [one for one in reads if one.shard.source not in torn] + read([*map(Shard, torn)])
+    used = {one.entry for one in reads}
+    return Reading(sorted(reads, key=lambda one: _order(one.shard)), [entry for entry in entries if entry.name in used])
+
+
+def _match_with_cache(
+    job: Job, sources: list[Source], entries: list[CacheEntry], workers: Workers
+) -> tuple[list[ReadShard], list[Shard]]:
+    """The shards that the cache has, and those that it lacks."""
+    cached = defaultdict(list)
+    for read in (read for entry in entries for read in entry.shards):
+        cached[read.shard.source.name, read.shard.source.path].append(read)
+    same, doubtful, unread = [], [], []
+    for source, planned in _plan(job, sources, cached, workers):
+        known = {_place(read.shard): read for read in cached[source.name, source.path] if not read.intake.is_temporary}
+        for shard in planned:
+            old = known.get(_place(shard))
+            if old and old.shard == shard:
+                same.append(replace(old, was_cached=True))
+            elif old and old.content:
+                doubtful.append(replace(old, shard=shard, was_cached=True))
+            else:
+                unread.append(shard)
+    shards = [read.shard for read in doubtful]
+    contents = workers.map(_content, job, shards, "Checking", is_light=len(shards) < _FEW_FILES)
+    for read, content in zip(doubtful, contents, strict=True):
+        if content == read.content:
+            same.append(read)
+        else:
+            unread.append(read.shard)
+    return same, unread
 
 
 def _plan(
-    job: Job, sources: list[Source], cached: dict[tuple[str, str], list[Read]], workers: Workers
+    job: Job, sources: list[Source], cached: dict[tuple[str, str], list[ReadShard]], workers: Workers
 ) -> Iterator[tuple[Source, list[Shard]]]:
     large = []
     for source in sources:
@@ -81,7 +94,9 @@ def _plan(
         else:
             large.append(source)
     total = sum(source.size for source in large)
-    for source, way in zip(large, workers.map(_way, job, large, "Checking", is_light=len(large) < 200), strict=True):
+    for source, way in zip(
+        large, workers.map(_way, job, large, "Checking", is_light=len(large) < _FEW_FILES), strict=True
+    ):
         before = [read.shard for read in cached[source.name, source.path]]
         if way == "ranges":
             # Where the file ended last time, if that left a shard worth keeping.
@@ -95,37 +110,32 @@ def _plan(
             yield source, [Shard(source, share=share, shares=shares) for share in range(shares)]
 
 
-def _read(job: Job, shards: list[Shard], workers: Workers) -> list[Read]:
+def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[CacheEntry]:
     pipes = [[shard] for shard in shards if shard.source.version is None]
     stored = sorted((shard for shard in shards if shard.source.version), key=_order)
     total = sum(map(_effort, stored))
-    # A bundle has a fixed cost, so there are few: at least two for each worker, and equally many for each.
-    rounds = max(2, ceil(total / (workers.count * _MOST_BUNDLE_BYTES)))
-    bundles = _bundles(stored, max(total / (rounds * workers.count), PARALLEL_FROM_BYTES / 2))
+    # A task has a fixed cost, so there are few: at least two for each worker, and equally many for each.
+    rounds = max(2, ceil(total / (workers.count * _MOST_TASK_BYTES)))
+    tasks = _tasks(stored, max(total / (rounds * workers.count), PARALLEL_FROM_BYTES / 2))
     # The longest first, so that no worker is left alone with one at the end.
-    bundles.sort(key=lambda bundle: -sum(map(_effort, bundle)))
-    parts = [
-        *workers.map(make_part, job, pipes, "Reading", only_here=True),
-        *workers.map(make_part, job, bundles, "Reading", is_light=total < PARALLEL_FROM_BYTES),
+    tasks.sort(key=lambda task: -sum(map(_effort, task)))
+    return [
+        *workers.map(make_entry, job, pipes, "Reading", only_here=True),
+        *workers.map(make_entry, job, tasks, "Reading", is_light=total < PARALLEL_FROM_BYTES),
     ]
-    return [Read(entry.shard, entry, part) for part in parts for entry in part.entries]
 
 
-def _bundles(shards: list[Shard], effort: float) -> list[list[Shard]]:
-    bundles, before = defaultdict(list), 0
+def _tasks(shards: list[Shard], effort: float) -> list[list[Shard]]:
+    tasks, before = defaultdict(list), 0
     for shard in shards:
-        bundles[(before + _effort(shard) / 2) // effort].append(shard)
+        tasks[(before + _effort(shard) / 2) // effort].append(shard)
         before += _effort(shard)
-    return list(bundles.values())
+    return list(tasks.values())
 
 
 def _effort(shard: Shard) -> int:
     is_packed = shard.source.name.lower().endswith((".gz", ".zst", ".zstd", ".bz2", ".lz4", ".parquet"))
     return _FILE_OVERHEAD_BYTES + shard.size * (_INFLATION if is_packed else 1)
-
-
-def _may_be_same(old: Read, shard: Shard) -> bool:
-    return not old.entry.intake.is_temporary and (old.shard == shard or old.entry.content is not None)
 
 
 def _place(shard: Shard) -> tuple[int, int | None, int, int]:

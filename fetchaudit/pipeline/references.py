@@ -1,18 +1,23 @@
 """Steps that name a fetch by its `id`: finding that fetch, and reading it again where its values are needed."""
 
+from itertools import islice
+
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.records import Record, to_frame
-from fetchaudit.model.tables import in_fetch_order
+from fetchaudit.model.frames import frame_of
+from fetchaudit.model.records import Location, fetch_of
+from fetchaudit.model.tables import COUNT, Columns, in_fetch_order
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.rows import with_holdings
-from fetchaudit.provenance.mentions import HOLDINGS
-from fetchaudit.readers import read_shard
-from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.step_rows import values_of
+from fetchaudit.provenance.mentions import VALUES
+from fetchaudit.readers import reopen
 from fetchaudit.readers.sources import Shard
 
+_PLACE: Columns = {"line": COUNT, "_item": COUNT}
+_NO_VALUES = dict.fromkeys(VALUES)
 _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
 _BATCH_RECORDS = 16
@@ -48,7 +53,7 @@ def resolve(job: Job, bucket: int) -> int:
     to_reread = chosen.filter(needs_values)
     channels.USES.send(job, str(bucket), chosen.drop_nulls("fetch_id"))
     channels.TO_REREAD.send(job, str(bucket), to_reread)
-    channels.RESOLVED.send(job, f"named-{bucket}", chosen.filter(~needs_values))
+    channels.RESOLVED.send(job, f"named-{bucket}", chosen.filter(~needs_values).with_columns(**_NO_VALUES))
     return to_reread.height
 
 
@@ -57,28 +62,19 @@ def reread(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
     for (key,), wanted in channels.TO_REREAD.receive(job, bucket).partition_by("shard", as_dict=True).items():
         if shards[key].source.version is None:
             lost = "its fetch came through a pipe and cannot be read again, so its values were not followed"
-            wanted = wanted.with_columns(fetch_problem=pl.lit(lost))
+            wanted = wanted.with_columns(fetch_problem=pl.lit(lost), **_NO_VALUES)
         else:
-            wanted = wanted.join(_values(job, shards[key], wanted), on=("line", "item"), how="left")
+            wanted = wanted.join(_values(job, shards[key], wanted), on=[*_PLACE], how="left")
         channels.RESOLVED.send(job, f"reread-{key}", wanted)
 
 
 def _values(job: Job, shard: Shard, wanted: pl.DataFrame) -> pl.DataFrame:
-    places = set(wanted.select("line", "item").iter_rows())
-    frames: list[pl.DataFrame] = []
-    batch: list[Record] = []
-
-    def extract() -> None:
-        frames.append(with_holdings(to_frame(batch), pl.lit(True)).select(*HOLDINGS, "item", line="position"))
-        batch.clear()
-
-    for record in read_shard(shard, job.config, ShardIntake()):
-        if (record.position, record.item) in places:
-            batch.append(record)
-            if len(batch) >= _BATCH_RECORDS:
-                extract()
-    extract()
-    return pl.concat(frames)
+    locations = {Location(*place) for place in wanted.select(*_PLACE).iter_rows()}
+    fetches = filter(None, map(fetch_of, opened(reopen(shard, locations, job.config))))
+    frames = [pl.DataFrame(schema=VALUES | _PLACE)]
+    while batch := list(islice(fetches, _BATCH_RECORDS)):
+        frames.append(values_of(batch).hstack(frame_of(batch, _PLACE, ("location.position", "location.item"))))
+    return pl.concat(frames).unique([*_PLACE], keep="first")
 
 
 def with_named_fetches(steps: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFrame:

@@ -1,115 +1,84 @@
-"""From records to narrow rows: the one place where bodies meet the gate and provenance, and are dropped."""
+"""Gathers records into batches, and turns each batch into rows that hold no bodies."""
+
+from collections import defaultdict
+from enum import StrEnum
 
 import polars as pl
 
-from fetchaudit import gate
-from fetchaudit.model.enums import GIVEN_KINDS
-from fetchaudit.model.hashing import digests
-from fetchaudit.model.records import RECORD, Record, to_frame
-from fetchaudit.model.tables import FLAG, IN_A_RUN, TABLES, TEXT, Columns, conform
-from fetchaudit.model.urls import excerpt_of, mask_secrets
+from fetchaudit.model.frames import column_of
+from fetchaudit.model.records import Fetch, Record, Step
+from fetchaudit.model.tables import COUNT, TABLES, TEXT, Columns, only
+from fetchaudit.model.urls import mask_secrets
+from fetchaudit.pipeline.fetch_rows import fetch_rows
 from fetchaudit.pipeline.job import Job
-from fetchaudit.provenance.mentions import HOLDINGS, KEY, MENTIONS, holdings, page_key, with_mentions
+from fetchaudit.pipeline.step_rows import step_rows
 
-_STEP_FIELDS = ("sequence", "kind", "depends_on", "fetch_ref", "parent_run_id", "child_run_id", "family", "copy")
-ROW: Columns = {
-    **TABLES["verdicts"],
-    **{name: RECORD[name] for name in ("shard", "item", *_STEP_FIELDS)},
-    **MENTIONS,
-    # A hash of what the record says, wherever it stands.
-    "identity": TEXT,
-    "chunk": FLAG,
-    "page_key": KEY,
-    "rejected": TEXT,
-}
+# A step and its fetch have the same `shard` and `serial`. The `family` of a fetch outside any run is null.
+ORIGIN: Columns = {"shard": TEXT, "serial": COUNT}
+REJECT_ROW: Columns = {"shard": TEXT, **only(TABLES["rejects"], "position", "reason")}
 
-# Records become frames while they are still in the processor's cache. Measuring has a fixed cost for each call, so it
-# takes as many bodies as memory allows, and judging as many measured rows.
-_FRAME_CHARS = 4 << 20
+# A batch has a fixed cost, so it takes as many bodies as memory allows.
 _BATCH_CHARS = 32 << 20
-_BATCH_ROWS = 10_000
+_BATCH_RECORDS = 10_000
+_REJECT_CHARS = 300
 
 
-class Narrower:
+class RowKind(StrEnum):
+    FETCHES = "fetches"
+    STEPS = "steps"
+    REJECTS = "rejects"
+
+
+class RowMaker:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._records: list[Record] = []
-        self._frames: list[pl.DataFrame] = []
-        self._measured: list[pl.DataFrame] = []
-        self._chars = self._count = 0
-        self.rows: list[pl.DataFrame] = []
+        self._fetches: list[tuple[str, int, str | None, Fetch]] = []
+        self._steps: list[tuple[str, int, Step]] = []
+        self._rejects: list[tuple[str, int | None, str]] = []
+        self._chars = 0
+        self._finished: dict[RowKind, list[pl.DataFrame]] = defaultdict(list)
+        self.finished_rows = 0
 
-    def add(self, record: Record) -> None:
-        self._records.append(record)
-        self._chars += len(record.body or record.text or "")
-        self._count += 1
-        if self._chars >= _BATCH_CHARS or self._count >= _BATCH_ROWS:
-            self._measure()
-            if sum(map(len, self._measured)) >= _BATCH_ROWS // 2:
-                self._judge()
-        elif self._chars >= _FRAME_CHARS * (len(self._frames) + 1):
-            self._frames.append(to_frame(self._records))
-            self._records = []
+    def add(self, shard: str, serial: int, record: Record) -> None:
+        fetch, family = (record, None) if isinstance(record, Fetch) else (record.fetch, record.family)
+        if fetch:
+            self._fetches.append((shard, serial, family, fetch))
+            self._chars += len(fetch.body or "")
+        if isinstance(record, Step):
+            self._steps.append((shard, serial, record))
+            self._chars += len(record.text or "")
+        if self._chars >= _BATCH_CHARS or len(self._fetches) + len(self._steps) >= _BATCH_RECORDS:
+            self.flush()
+
+    def add_rejects(self, shard: str, rejects: list[tuple[int | None, str]]) -> None:
+        self._rejects += ((shard, *reject) for reject in rejects)
+        if len(self._rejects) >= _BATCH_RECORDS:
+            self.flush()
 
     def flush(self) -> None:
-        self._measure()
-        self._judge()
+        if self._fetches:
+            *origin, fetches = zip(*self._fetches, strict=True)
+            self._finish(RowKind.FETCHES, fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
+        if self._steps:
+            *origin, steps = zip(*self._steps, strict=True)
+            self._finish(RowKind.STEPS, step_rows(steps, self._job), ORIGIN, origin)
+        if self._rejects:
+            rows = pl.DataFrame(self._rejects, REJECT_ROW, orient="row")
+            self._finish(
+                RowKind.REJECTS, rows.with_columns(mask_secrets(pl.col("reason")).str.head(_REJECT_CHARS)), {}, []
+            )
+        self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 
-    def _measure(self) -> None:
-        if not self._count:
-            return
-        frame = pl.concat([*self._frames, to_frame(self._records)], rechunk=True)
-        self._frames, self._records, self._chars, self._count = [], [], 0, 0
-        frame = with_holdings(frame.with_columns(identity=digests(frame.select(_IDENTITY).to_series())), IN_A_RUN)
-        is_fetch = frame["url"].is_not_null()
-        if not is_fetch.all():
-            steps = with_mentions(frame.filter(~is_fetch))
-            # Tool results can hold anything, so none of their text is kept.
-            excerpt = excerpt_of(pl.when(pl.col("kind") != "tool").then(pl.col("text").str.strip_chars_start()))
-            self.rows.append(self._masked(steps.with_columns(excerpt=excerpt + "")))
-        if is_fetch.any():
-            fetches = frame if is_fetch.all() else frame.filter(is_fetch)
-            self._measured.append(gate.measure(fetches, classic=self._job.classic))
+    def take(self) -> dict[RowKind, pl.DataFrame]:
+        """The rows of the batches that are finished."""
+        taken = {kind: pl.concat(frames, rechunk=True) for kind, frames in self._finished.items()}
+        self._finished.clear()
+        self.finished_rows = 0
+        return taken
 
-    def _judge(self) -> None:
-        if not self._measured:
-            return
-        fetches = gate.classify(pl.concat(self._measured, rechunk=True), self._job.config)
-        self._measured = []
-        key = pl.when(IN_A_RUN).then(page_key(pl.when(IN_A_RUN).then("url")))
-        self.rows.append(self._masked(fetches.with_columns(page_key=key)))
-
-    def _masked(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Logs often use the URL as a fetch's id."""
-        rows = conform(rows, ROW)
-        return (
-            rows if self._job.keep_secrets else rows.with_columns(mask_secrets(pl.col("url", "record_id", "fetch_ref")))
+    def _finish(self, kind: RowKind, rows: pl.DataFrame, columns: Columns, values: list[tuple[object, ...]]) -> None:
+        added = (
+            column_of(name, [*column], dtype) for (name, dtype), column in zip(columns.items(), values, strict=True)
         )
-
-
-def with_holdings(records: pl.DataFrame, wanted: pl.Expr) -> pl.DataFrame:
-    """Values are costly to find, so only the wanted records get them."""
-
-    def extract(rows: pl.DataFrame) -> pl.DataFrame:
-        given = rows.select(pl.coalesce("body", "text")).to_series()
-        is_markup = rows["body"].str.contains(r"^\s*<").fill_null(False)
-        visible = given.clear(rows.height)
-        if is_markup.any():
-            visible = visible.scatter(is_markup.arg_true(), gate.visible_text(given.filter(is_markup))["text"])
-        return rows.with_columns(holdings(given.fill_null("") + " " + rows["url"].fill_null(""), visible))
-
-    blank = records.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in HOLDINGS.items())
-    return gate.on_rows(blank, wanted & pl.col("kind").fill_null("fetch").is_in(GIVEN_KINDS), extract)
-
-
-_content = pl.coalesce("body", "text")
-_IDENTITY = pl.concat_str(
-    pl.col("ts").cast(pl.Int64),
-    *("url", "record_id", "status", "error", "run_id", "step_id", "kind", "depends_on", "fetch_ref"),
-    *("logged_verdict", "tool", "final_url"),
-    _content.str.len_bytes(),
-    _content.str.head(200),
-    _content.str.tail(200),
-    separator="\x1e",
-    ignore_nulls=True,
-)
+        self._finished[kind].append(rows.with_columns(*added))
+        self.finished_rows += rows.height

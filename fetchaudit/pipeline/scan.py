@@ -5,8 +5,9 @@ import os
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import closing
+from itertools import islice
 from typing import Any, Literal
 
 import msgspec
@@ -16,13 +17,15 @@ from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.hashing import small_hashes
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import TABLES
-from fetchaudit.pipeline import references, stages
-from fetchaudit.pipeline.cache import Part, Segment, discard_all_but
+from fetchaudit.pipeline import hosts, references, runs
+from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
-from fetchaudit.pipeline.exchange import BUCKET_ROWS, delivered
+from fetchaudit.pipeline.exchange import delivered
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.reading import Read, read_sources
-from fetchaudit.pipeline.totals import summarise, with_first_lines
+from fetchaudit.pipeline.reading import Reading, read_sources
+from fetchaudit.pipeline.rows import RowKind
+from fetchaudit.pipeline.sorting import placed_rows, sort_rows, sort_tasks
+from fetchaudit.pipeline.totals import summarise
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import cache_folder, workspace
 from fetchaudit.readers.dialects.crawls.layouts import FIELDS
@@ -52,7 +55,7 @@ def scan(
         out, cache = tempfile.mkdtemp(prefix="fetchaudit-"), False
         atexit.register(shutil.rmtree, out, ignore_errors=True)
     names = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
-    run_scan(
+    audit, _ = run_scan(
         names,
         os.fspath(out),
         gate=gate,
@@ -62,7 +65,7 @@ def scan(
         keep_secrets=keep_secrets,
         client=client,
     )
-    return open_audit(os.fspath(out))[0]
+    return audit
 
 
 def run_scan(
@@ -75,8 +78,9 @@ def run_scan(
     cache: bool,
     keep_secrets: bool,
     client: Any,
+    baseline: PathLike | None = None,
     progress: Progress | None = None,
-) -> None:
+) -> tuple[Audit, Intake]:
     if gate not in ("default", "classic"):
         raise AuditError(unknown_name("gate", gate, ("default", "classic")))
     config = load_config(config_path)
@@ -94,59 +98,43 @@ def run_scan(
         job = Job(config, gate == "classic", keep_secrets, cache_folder(out) if cache else None, work)
         shared = [source.path for source in sources if source.version]
         workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // 20]])
-        reads = read_sources(job, sources, workers)
-        intake = summarise(reads)
-        intake.gate = gate
+        reading = read_sources(job, sources, workers)
+        intake = summarise(reading.shards)
+        intake.gate, intake.config = gate, os.fspath(config_path) if config_path else None
         if not intake.files:
-            raise AuditError(_why_nothing(paths, intake, reads))
-        intake.duplicates = _audit(job, reads, workers)
+            raise AuditError(_why_nothing(paths, intake, reading))
+        intake.duplicates = _audit(job, reading, workers)
         metadata = [(table, intake if table == "rejects" else None) for table in TABLES]
         workers.map(_write_table, job, metadata, "Writing", is_light=True)
         publishing.publish(out, f"{work}/tables")
-        discard_all_but(cache_folder(out), (read.part for read in reads))
+        discard_all_but(cache_folder(out), reading.entries)
+        return open_audit(given_out)
 
 
-def _audit(job: Job, reads: list[Read], workers: Workers) -> int:
+def _audit(job: Job, reading: Reading, workers: Workers) -> int:
     """Runs the stages after the gate. Returns how many records were duplicates."""
-    batches = list(_batches(reads))
-    job = msgspec.structs.replace(job, buckets=len(batches) or 1)
+    tasks = list(sort_tasks(reading))
+    job = msgspec.structs.replace(job, buckets=len(tasks) or 1)
     buckets, is_light = range(job.buckets), job.buckets == 1
-    workers.map(stages.scatter, job, batches, "Sorting", is_light=is_light)
-    counts = workers.map(stages.settle_runs, job, buckets, "Rebuilding runs", is_light=is_light)
+    workers.map(sort_rows, job, tasks, "Sorting", is_light=is_light)
+    counts = workers.map(runs.assemble_runs, job, buckets, "Rebuilding runs", is_light=is_light)
     any_references = any(count.references for count in counts)
     counts += workers.map(
-        stages.find_drift, job, [(n, any_references) for n in buckets], "Finding drift", is_light=is_light
+        hosts.find_drift, job, [(n, any_references) for n in buckets], "Finding drift", is_light=is_light
     )
     if any_references and any(workers.map(references.resolve, job, buckets, "Linking fetches", is_light=is_light)):
-        workers.map(references.reread, job, _shards_by_bucket(job, reads), "Reading named fetches", is_light=is_light)
-    workers.map(stages.trace_runs, job, buckets, "Tracing runs", is_light=is_light)
-    workers.map(stages.finish_hosts, job, buckets, "Finding incidents", is_light=is_light)
+        workers.map(references.reread, job, _shards_by_bucket(job, reading), "Reading named fetches", is_light=is_light)
+    workers.map(runs.trace_runs, job, buckets, "Tracing runs", is_light=is_light)
+    workers.map(hosts.finish_hosts, job, buckets, "Finding incidents", is_light=is_light)
     return sum(count.duplicates for count in counts)
 
 
-def _batches(reads: list[Read]) -> Iterator[stages.Batch]:
-    parts = {read.part.name: read.part for read in reads}
-    live = defaultdict(list)
-    for read, lines in with_first_lines(reads):
-        live[read.part.name].append((read.entry.key, read.shard.source.name, lines))
-    groups: list[list[tuple[Part, Segment]]] = []
-    rows = BUCKET_ROWS
-    for part in parts.values():
-        for segment in part.segments:
-            if rows + segment.rows // 2 >= BUCKET_ROWS:
-                groups.append([])
-                rows = 0
-            groups[-1].append((part, segment))
-            rows += segment.rows
-    for number, chosen in enumerate(groups):
-        shards = [shard for name in {part.name for part, _ in chosen} for shard in live[name]]
-        yield stages.Batch(number, [f"{part.folder}/{segment.name}" for part, segment in chosen], shards)
-
-
-def _shards_by_bucket(job: Job, reads: list[Read]) -> list[tuple[int, dict[str, Shard]]]:
+def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:
     buckets: dict[int, dict[str, Shard]] = defaultdict(dict)
-    for read, hashed in zip(reads, small_hashes(pl.Series([read.entry.key for read in reads])), strict=True):
-        buckets[hashed % job.buckets][read.entry.key] = read.shard
+    for read, hashed in zip(
+        reading.shards, small_hashes(pl.Series([read.key for read in reading.shards])), strict=True
+    ):
+        buckets[hashed % job.buckets][read.key] = read.shard
     return list(buckets.items())
 
 
@@ -156,15 +144,12 @@ def _write_table(job: Job, task: tuple[str, Intake | None]) -> None:
     publishing.merge(delivered(job, table), publishing.table_path(f"{job.work}/tables", table), table, metadata)
 
 
-def _why_nothing(paths: list[str], intake: Intake, reads: list[Read]) -> str:
+def _why_nothing(paths: list[str], intake: Intake, reading: Reading) -> str:
     lines = [f"no fetch or step found in {', '.join(paths[:5])}"]
     lines += [unknown.advice for unknown in intake.unrecognised[:3]]
     lines += [f"{skipped.example}: {skipped.reason}" for skipped in intake.skipped]
-    names = {read.entry.key: read.shard.source.name for read in reads}
-    segments = dict.fromkeys(path for read in reads for path in read.part.files[1:])
-    for path in list(segments)[:3]:
-        rejects = files.read_frame(path).select("shard", "position", "rejected")
-        for key, position, reason in rejects.head(3).iter_rows():
-            if key in names and reason:
-                lines.append(f"{names[key]}{f':{position}' if position else ''}: {reason}")
+    for task in islice(sort_tasks(reading), 1):
+        if (rejects := placed_rows(task, RowKind.REJECTS)) is not None:
+            for source, position, reason in rejects.select("source", "position", "reason").head(3).iter_rows():
+                lines.append(f"{source}{f':{position}' if position else ''}: {reason}")
     return "\n  ".join(lines)

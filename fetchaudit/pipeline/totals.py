@@ -5,28 +5,28 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from fetchaudit.model.intake import Doubt, Format, Intake, Skipped, Unrecognised
-from fetchaudit.pipeline.reading import Read
+from fetchaudit.pipeline.cache import ReadShard
 from fetchaudit.readers.shard_intake import ShardIntake
 
 _MOST_GROUPS = 100
 
 
-def with_first_lines(reads: list[Read]) -> Iterator[tuple[Read, int]]:
+def with_first_lines(reads: list[ReadShard]) -> Iterator[tuple[ReadShard, int]]:
     """Each shard, with the number of lines of its file that come before it."""
     lines = 0
     for read in reads:
         lines = lines if read.shard.start else 0
         yield read, lines
-        lines += read.entry.intake.lines
+        lines += read.intake.lines
 
 
-def summarise(reads: list[Read]) -> Intake:
+def summarise(reads: list[ReadShard]) -> Intake:
     total = Intake(cached_bytes=sum(read.shard.size for read in reads if read.was_cached))
     formats: dict[tuple[str, ...], Format] = {}
     skipped: dict[str, Skipped] = {}
     unrecognised: dict[tuple[str, ...], Unrecognised] = {}
     for source, group in groupby(reads, key=lambda read: read.shard.source):
-        intakes = [read.entry.intake for read in group]
+        intakes = [read.intake for read in group]
         total.irrelevant += sum(intake.irrelevant for intake in intakes)
         if reason := intakes[0].skipped:
             skipped.setdefault(reason, Skipped(reason, source.name)).files += 1
@@ -60,10 +60,10 @@ def _by_dialect(intakes: list[ShardIntake]) -> dict[str, Counter[str]]:
     return dialects
 
 
-def _doubts(reads: list[Read]) -> list[Doubt]:
+def _doubts(reads: list[ReadShard]) -> list[Doubt]:
     doubts: dict[str, Doubt] = {}
     for read, lines in with_first_lines(reads):
-        for message, note in read.entry.intake.notes.items():
+        for message, note in read.intake.notes.items():
             first = Doubt(message, read.shard.source.name, lines + note.position, note.example)
             doubts.setdefault(message, first).records += note.count
     return list(doubts.values())

@@ -4,6 +4,7 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS, State
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES, conform
+from fetchaudit.provenance.columns import RESOLVED_STEPS
 from fetchaudit.provenance.edges import declared_edges
 from fetchaudit.provenance.inference import inferred_edges
 from fetchaudit.provenance.problems import find_problems
@@ -14,17 +15,21 @@ _RANKED_STATE = pl.Enum([state.value for state in State])
 
 
 def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """The `steps`, `edges` and `runs` tables. The frame holds whole families of settled steps, in order."""
+    """The `steps`, `edges` and `runs` tables. The frame holds whole families of assembled steps, in order."""
     is_own, has_answer = ~kind.is_in(GIVEN_KINDS), (kind == "answer").any().over("run_id")
     is_last = pl.col("order") == pl.col("order").max().over("run_id")
-    steps = steps.with_row_index("row").with_columns(
-        is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
-        recovered=pl.when(IS_UNUSABLE).then(
-            (row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)
-        ),
+    steps = (
+        conform(steps, RESOLVED_STEPS)
+        .with_row_index("row")
+        .with_columns(
+            is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
+            recovered=pl.when(IS_UNUSABLE).then(
+                (row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)
+            ),
+        )
     )
     edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(~pl.col("declared")))])
-    steps = with_states(steps.drop("holds", "shows", "mentions"), edges)
+    steps = with_states(steps.drop("given_values", "visible_values", "mentions"), edges)
     runs = _summarise(steps).join(find_problems(steps, edges), on="run_id", how="left", maintain_order="left")
     edges = edges.drop_nulls("from_row").sort("to_row", "from_row")
     named_edges = edges.hstack(steps.select(from_run="run_id", from_step="step_id")[edges["from_row"]]).hstack(
@@ -44,6 +49,7 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
         end=pl.col("ts").max(),
         steps=pl.len(),
         fetches=is_fetch.sum(),
+        unread=pl.col("unread").count(),
         unusable=IS_UNUSABLE.sum(),
         unjudged=IS_UNJUDGED_STEP.sum(),
         blast_radius=((state == State.POISONED.value) & ~is_fetch).sum(),

@@ -8,12 +8,12 @@ from fetchaudit.model.records import PLACEHOLDER_STEP
 from fetchaudit.model.tables import TEXT
 
 _STEP = ("run_id", "step_id")
-_FILE_ORDER = ("source", "sequence", "position", "item")
+_FILE_ORDER = ("source", "sequence", "position", "_item")
 
 run_id, step_id, is_copy = pl.col("run_id"), pl.col("step_id"), pl.col("copy")
 
 
-def settle(steps: pl.DataFrame) -> pl.DataFrame:
+def assemble(steps: pl.DataFrame) -> pl.DataFrame:
     """Each step once, in order, with its `order`, and with `declared` for its run."""
     steps = steps.with_columns(logged_id=step_id)
     if steps["copy"].any():
@@ -68,11 +68,11 @@ def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:
             pairs = list(zip(step_ids, identities, strict=True))
             # A file is a copy of an earlier one, or continues the latest, or starts anew.
             latest = next(reversed(taken))
-            candidates = (owners.get(identities[-1], latest), latest)
+            candidates = dict.fromkeys([*(owners[identity] for identity in identities if identity in owners), latest])
             name = next((name for name in candidates if _agrees(pairs, taken[name])), f"{run}@{source}")
             for step, identity in pairs:
                 taken.setdefault(name, {}).setdefault(step, set()).add(identity)
-                owners[identity] = name
+                owners.setdefault(identity, name)
             names.append((run, source, name))
     renamed = pl.DataFrame(names, {"old": TEXT, "source": TEXT, "new": TEXT}, orient="row")
     for column in ("parent_run_id", "child_run_id", "run_id"):

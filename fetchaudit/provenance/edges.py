@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.model.records import ID_SEPARATOR
 from fetchaudit.model.tables import TEXT, Columns
 
 ROW = pl.UInt32()
@@ -30,7 +29,7 @@ class Edge(NamedTuple):
 def declared_edges(steps: pl.DataFrame) -> pl.DataFrame:
     """`from_row` is null where the step that is named is not in the log, and `evidence` then has its id."""
     needs = (
-        steps.select("run_id", to_row="row", logged_id=pl.col("depends_on").str.split(ID_SEPARATOR))
+        steps.select("run_id", to_row="row", logged_id="depends_on")
         .explode("logged_id")
         .filter(pl.col("logged_id") != "")
         .unique(("to_row", "logged_id"), maintain_order=True)

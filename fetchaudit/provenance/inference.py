@@ -57,14 +57,18 @@ def _prepared(steps: pl.DataFrame) -> Iterator[_Step]:
     """Sub-agents come before their parent, and each source keeps only the values that some step states."""
     stated = steps.select("family", pl.col("mentions").list.eval(pl.element().struct.field("key")).alias("key"))
     held = (
-        steps.select("row", "family", key=pl.when(IS_UNUSABLE).then(pl.coalesce("shows", "holds")).otherwise("holds"))
+        steps.select(
+            "row",
+            "family",
+            key=pl.when(IS_UNUSABLE).then(pl.coalesce("visible_values", "given_values")).otherwise("given_values"),
+        )
         .explode("key")
         .join(stated.explode("key"), on=("family", "key"), how="semi")
         .group_by("row")
         .agg(values="key")
     )
     prepared = (
-        steps.drop("holds", "shows")
+        steps.drop("given_values", "visible_values")
         .join(held, on="row", how="left")
         .with_columns(
             page="page_key",

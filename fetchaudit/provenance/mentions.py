@@ -12,8 +12,8 @@ from fetchaudit.model.urls import mask_secrets, page_of
 
 KEY = pl.UInt64()
 _MENTION: Columns = {"key": KEY, "shown": TEXT, "quote": TEXT, "sort": TEXT, "excused": FLAG}
-HOLDINGS: Columns = {"holds": pl.List(KEY), "shows": pl.List(KEY)}
-MENTIONS: Columns = {**HOLDINGS, "mentions": pl.List(pl.Struct(_MENTION)), "admits": FLAG}
+VALUES: Columns = {"given_values": pl.List(KEY), "visible_values": pl.List(KEY)}
+MENTIONS: Columns = {**VALUES, "mentions": pl.List(pl.Struct(_MENTION)), "admits": FLAG}
 
 # A time, a number with its separators, or a code of letters and digits. Python and polars read it alike.
 _VALUE = (
@@ -22,8 +22,8 @@ _VALUE = (
     r"|[0-9]{1,3}(?:[,\u202f'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
 _URL = r"""(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)(?:=\*\*\*|[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
-_VALUES = re.compile(f"(?<![A-Za-z0-9])(?:{_VALUE})")
-_URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|{_VALUES.pattern}")
+_WHOLE_VALUE = re.compile(f"(?<![A-Za-z0-9])(?:{_VALUE})")
+_URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|{_WHOLE_VALUE.pattern}")
 _POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?)\Z")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+(?=[^a-z0-9(\[h])|\n|\\n")
 _FAILURE = (
@@ -69,10 +69,10 @@ def page_key(url: pl.Expr) -> pl.Expr:
     return ("url " + page_of(inner).str.strip_prefix("www.")).hash()
 
 
-def holdings(given: pl.Series, visible: pl.Series) -> pl.DataFrame:
-    """`holds`: every value in what the agent was given. `shows`: those outside markup, where that differs."""
+def values_in(given: pl.Series, visible: pl.Series) -> pl.DataFrame:
+    """Every value in what the agent was given, and those outside markup where that differs."""
     keys = _canonical(pl.element()).hash()
-    frame = pl.DataFrame({"holds": given, "shows": visible})
+    frame = pl.DataFrame({"given_values": given, "visible_values": visible})
     return frame.select(pl.all().str.extract_all(_VALUE).list.unique().list.eval(keys))
 
 
@@ -144,7 +144,7 @@ def _find(text: str) -> Iterator[tuple[str, str, bool, bool]]:
             quote = _around(sentence, match)
             yield shown, quote, is_url, excused
             # An id in a link can be invented like any other value.
-            for value in _VALUES.findall(shown) if is_url else ():
+            for value in _WHOLE_VALUE.findall(shown) if is_url else ():
                 if len(value) >= _LEAST_ID_CHARS:
                     yield value, quote, False, excused
 

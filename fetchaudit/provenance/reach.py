@@ -14,7 +14,7 @@ def spread(roots: Sequence[int], children: Graph) -> Iterator[tuple[Sequence[int
     for start in range(0, len(roots), _ROOTS_AT_ONCE):
         batch = roots[start : start + _ROOTS_AT_ONCE]
         behind = {root: 1 << bit for bit, root in enumerate(batch)}
-        # In this order a step is settled in one visit, unless it is on a cycle.
+        # In this order a step is done in one visit, unless it is on a cycle.
         rank = _ranks(batch, children)
         queue, waiting = [(rank[root], root) for root in batch], set(batch)
         heapify(queue)

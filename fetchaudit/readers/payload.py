@@ -7,14 +7,14 @@ from contextlib import suppress
 import pyarrow as pa
 from w3lib.encoding import html_to_unicode
 
-from fetchaudit.model.records import MAX_BYTES, Record
+from fetchaudit.model.records import MAX_BYTES, Fetch
 
 _BY_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd"}
 _FILE_MAGIC = (b"%PDF-", b"PK\x03\x04", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"wOF", b"\xd0\xcf\x11\xe0")
 _FILE_TYPES = ("image/", "audio/", "video/", "font/", "application/octet-stream", "application/x-protobuf")
 
 
-def set_body(fetch: Record, payload: bytes, content_encoding: str | None) -> None:
+def set_body(fetch: Fetch, payload: bytes, content_encoding: str | None) -> None:
     """Files stored as bytes are whole and proper, so they get no body and stay unjudged."""
     payload = _decompressed(payload, (content_encoding or "").strip().lower())
     is_file = (fetch.content_type or "").startswith(_FILE_TYPES) and b"\x00" in payload[:2000]

@@ -37,6 +37,10 @@ class ShardIntake(Struct):
     def reject(self, position: int | None, reason: str) -> None:
         self.rejects.append((position, whole_characters(reason[:1000])))
 
+    def take_rejects(self) -> list[tuple[int | None, str]]:
+        taken, self.rejects = self.rejects, []
+        return taken
+
     def used(self, dialect: str, fields: str = "") -> None:
         counts = self.formats.setdefault(dialect, {})
         counts[fields] = counts.get(fields, 0) + 1

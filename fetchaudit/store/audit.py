@@ -6,7 +6,9 @@ import polars as pl
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.intake import Intake
+from fetchaudit.model.tables import TABLES
 from fetchaudit.store import files, publishing
+from fetchaudit.store.migrations import migrated
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,4 +37,6 @@ def open_audit(out: str) -> tuple[Audit, Intake]:
         if len({stamp.audit_id for stamp in stamps.values() if stamp}) > 1:
             raise AuditError(f"the tables in {out} come from different scans: scan again")
         intake = next((stamp.intake for stamp in stamps.values() if stamp and stamp.intake), Intake())
-        return Audit(**{name: files.scan_frame(path) for name, path in paths.items()}), intake
+        version = min(stamp.format_version for stamp in stamps.values() if stamp)
+        tables = {name: migrated(files.scan_frame(path), version, TABLES[name]) for name, path in paths.items()}
+        return Audit(**tables), intake

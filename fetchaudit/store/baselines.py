@@ -4,17 +4,17 @@ import secrets
 
 import polars as pl
 
-from fetchaudit.drift.memory import SAMPLES
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import conform
+from fetchaudit.model.tables import BASELINE, conform
 from fetchaudit.store import files, publishing
+from fetchaudit.store.migrations import migrated
 
 _NAME = "baseline"
 
 
 def write_baseline(given: str, samples: pl.DataFrame) -> int:
     """Returns the file's size."""
-    path, content = files.locate(given), files.to_parquet(conform(samples, SAMPLES), publishing.stamp(_NAME))
+    path, content = files.locate(given), files.to_parquet(conform(samples, BASELINE), publishing.stamp(_NAME))
     draft = f"{path}.{secrets.token_hex(4)}.tmp"
     with files.explained(given):
         publishing.check_replaceable(path, _NAME)
@@ -29,9 +29,9 @@ def write_baseline(given: str, samples: pl.DataFrame) -> int:
 def read_baseline(given: str) -> pl.DataFrame:
     path = files.locate(given)
     with files.explained(given):
-        if publishing.read_stamp(path, _NAME) is None:
+        if (stamp := publishing.read_stamp(path, _NAME)) is None:
             raise AuditError(f"{given} is not a baseline, or is damaged; make one with `fetchaudit baseline FILE`")
         try:
-            return conform(files.read_frame(path), SAMPLES)
+            return conform(migrated(files.read_frame(path), stamp.format_version, BASELINE), BASELINE)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise AuditError(f"{given} is damaged: {error}") from None

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
-from fetchaudit.model.records import Record
+from fetchaudit.model.records import Location, Record, Step
 from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect
 from fetchaudit.readers.dialects.crawls.fields import Fields, is_web_url
 from fetchaudit.readers.dialects.crawls.nested import records_inside
@@ -96,5 +96,7 @@ class Router:
         placed = list(records)
         for record in placed:
             self._items += 1
-            record.position, record.item = record.position or self._context.position, self._items
+            record.location = Location(record.location.position or self._context.position, self._items)
+            if isinstance(record, Step) and record.fetch:
+                record.fetch.location, record.fetch.ts = record.location, record.ts
         return placed

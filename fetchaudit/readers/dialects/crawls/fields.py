@@ -6,9 +6,9 @@ import json
 import re
 from typing import Any
 
-from fetchaudit.model.enums import Verdict
+from fetchaudit.model.enums import StepKind, Verdict
 from fetchaudit.model.loose_json import Json, as_id, dicts, first, unstring
-from fetchaudit.model.records import ID_SEPARATOR, Record
+from fetchaudit.model.records import Fetch, Record, Step
 from fetchaudit.readers.dialects.base import BadRecord, Context
 from fetchaudit.readers.dialects.crawls.layouts import LOOSE_URL_FIELDS, PREVIEW_WORDS, Layout
 from fetchaudit.readers.dialects.crawls.paths import plain, plans_for
@@ -36,7 +36,7 @@ class Fields:
     """One record, seen through the first layout that fits it."""
 
     def __init__(self, record: Json, context: Context) -> None:
-        self.context = context
+        self.context, self._logged = context, record
         plans = plans_for(tuple(record), tuple(context.config.fields.items()))
         plan = plans[0] if len(plans) == 1 else next(plan for plan in plans if plan.fits(record))
         self.layout: Layout = plan.layout
@@ -64,12 +64,11 @@ class Fields:
         return self.layout.name, " ".join(taken)
 
     def record(self) -> Record:
+        time = self.context.time(self.values["ts"]) if "ts" in self.values else None
+        return self._step(time) if self.is_step else self.fetch(time)
+
+    def fetch(self, time: int | None = None) -> Fetch:
         values = self.values
-        record = Record(ts=self.context.time(values["ts"]) if "ts" in values else None)
-        if "tool" in values:
-            record.tool = as_id(values["tool"])
-        if self.is_step and not self._read_step(record):
-            return record
         if not self.url:
             raise BadRecord("the url is empty or not text")
         if len(self.url) > _MAX_URL_CHARS:
@@ -77,33 +76,36 @@ class Fields:
         for name, path in self.context.config.fields.items():
             if name not in values and name in _REPORTED_FIELDS:
                 self.context.note(f"nothing is at {name}={path}")
-        record.url, record.record_id = self.url, as_id(values.get("id"))
-        self._read_outcome(record)
-        self._read_body(record, self._read_headers(record))
-        return record
+        fetch = Fetch(self.url, ts=time, record_id=as_id(values.get("id")), logged=self._logged)
+        if "tool" in values:
+            fetch.tool = as_id(values["tool"])
+        self._read_outcome(fetch)
+        self._read_body(fetch, self._read_headers(fetch))
+        return fetch
 
-    def _read_step(self, step: Record) -> bool:
-        """Returns whether the step is a fetch too."""
+    def _step(self, time: int | None) -> Step:
         values = self.values
-        step.run_id, step.step_id = as_id(values.get("run_id")), as_id(values["step_id"])
-        if step.run_id is None or step.step_id is None:
+        run_id, step_id = as_id(values.get("run_id")), as_id(values["step_id"])
+        if run_id is None or step_id is None:
             raise BadRecord("a step needs both run_id and step_id")
-        step.family, step.fetch_ref = step.run_id, as_id(values.get("fetch"))
+        kind = (as_id(values.get("kind")) or "").lower()
+        step = Step(
+            kind or "step", tool=as_id(values.get("tool")), ts=time, run_id=run_id, step_id=step_id, family=run_id
+        )
         if "depends_on" in values and values["depends_on"] != "":
             needs = unstring(values["depends_on"])
             names = needs if isinstance(needs, list) else re.split("[,;]", str(needs))
-            step.depends_on = ID_SEPARATOR.join(filter(None, map(as_id, names)))
-        kind = (as_id(values.get("kind")) or "").lower()
+            step.depends_on = list(filter(None, map(as_id, names)))
+        named = as_id(values.get("fetch"))
         own_body = values.get("body", "") != "" and self.where["body"] != self.where.get("text")
-        is_fetch = bool(self.url) and (own_body or (not step.fetch_ref and kind in ("", "fetch")) or "status" in values)
-        if is_fetch:
-            step.kind, step.fetch_ref = "fetch", None
+        if self.url and (own_body or (not named and kind in ("", StepKind.FETCH)) or "status" in values):
+            step.kind, step.fetch = StepKind.FETCH, self.fetch(time)
         else:
-            step.kind = "fetch" if step.fetch_ref else kind or "step"
+            step.kind, step.fetch_ref = StepKind.FETCH if named else step.kind, named
             step.text = _as_text(values.get("text", values.get("body")))
-        return is_fetch
+        return step
 
-    def _read_outcome(self, fetch: Record) -> None:
+    def _read_outcome(self, fetch: Fetch) -> None:
         values = self.values
         status = values.get("status")
         if warned := re.search(r"returned error (\d{3})", values["warning"]) if values.get("warning") else None:
@@ -127,7 +129,7 @@ class Fields:
             elif "download_stopped" in str(cut):
                 fetch.logged_cut = "download_stopped"
 
-    def _read_status(self, fetch: Record, status: object) -> None:
+    def _read_status(self, fetch: Fetch, status: object) -> None:
         if type(status) is int and 100 <= status <= 999:
             fetch.status = status
         elif code := re.match(
@@ -139,7 +141,7 @@ class Fields:
         elif re.search(r"\d", str(status)):
             self.context.note("a status is not an HTTP code, and was left out", status)
 
-    def _read_headers(self, fetch: Record) -> str | None:
+    def _read_headers(self, fetch: Fetch) -> str | None:
         """Returns the content encoding. No other header outlives this call, but for those that mark a challenge."""
         headers = _headers(self.values["headers"]) if "headers" in self.values else {}
         content_type = self.values.get("content_type") or headers.get("content-type")
@@ -154,10 +156,10 @@ class Fields:
             )
         return headers.get("content-encoding")
 
-    def _read_body(self, fetch: Record, content_encoding: str | None) -> None:
+    def _read_body(self, fetch: Fetch, content_encoding: str | None) -> None:
         values, body = self.values, self.values.get("body")
         method = str(values.get("method")).upper()
-        fetch.posted = method in ("POST", "PUT", "PATCH")
+        fetch.method = method if "method" in values else None
         fetch.chunk = self.layout.chunked or "chunk" in values
         fetch.absence = self._why_no_body_is_due(body, method, fetch)
         if fetch.absence:
@@ -186,7 +188,7 @@ class Fields:
             fetch.preview = path.lower().endswith(PREVIEW_WORDS)
             fetch.body_field = next((word for word in ("markdown", "text") if word in path.lower()), None)
 
-    def _why_no_body_is_due(self, body: object, method: str, fetch: Record) -> str | None:
+    def _why_no_body_is_due(self, body: object, method: str, fetch: Fetch) -> str | None:
         values = self.values
         if "absence" in values:
             return str(values["absence"])

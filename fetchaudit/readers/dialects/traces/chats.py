@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from xxhash import xxh3_64
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
-from fetchaudit.model.records import Record
+from fetchaudit.model.records import Step
 from fetchaudit.readers.dialects.base import Context, Dialect
 from fetchaudit.readers.dialects.traces.conversation import Conversation
 from fetchaudit.readers.dialects.traces.messages import Said, events, is_message
@@ -38,7 +38,7 @@ class Chats(Dialect):
     def matches(self, record: Json) -> bool:
         return _is_lone_message(record) or any(_request(record)) or any(_reply(record))
 
-    def read(self, record: Json) -> Iterable[Record]:
+    def read(self, record: Json) -> Iterable[Step]:
         time = self.context.time(first(record, "timestamp", "created_at", "created"))
         if _is_lone_message(record):
             if (name := _run_name(record)) not in self._loose:
@@ -60,7 +60,7 @@ class Chats(Dialect):
         opening = [Said("system", system)] if isinstance(system, str) and not known else []
         return run.add([*opening, *(event for message in new + reply for event in events(message))], time)
 
-    def finish(self) -> Iterable[Record]:
+    def finish(self) -> Iterable[Step]:
         return [step for run in self._runs for step in run.close()]
 
     def _new_run(self, record: Json) -> Conversation:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from fetchaudit.model.loose_json import Json, dig, first
-from fetchaudit.model.records import Record
+from fetchaudit.model.records import Step
 from fetchaudit.readers.dialects.base import Context, Dialect
 from fetchaudit.readers.dialects.traces.conversation import Conversation
 from fetchaudit.readers.dialects.traces.messages import Event, Returned, Said, events
@@ -26,7 +26,7 @@ class ClaudeCode(Dialect):
     def matches(self, record: Json) -> bool:
         return isinstance(record.get("type"), str) and record.keys().isdisjoint(("url", "messages", "role"))
 
-    def read(self, record: Json) -> Iterable[Record]:
+    def read(self, record: Json) -> Iterable[Step]:
         session, uuid = str(first(record, "sessionId", "session_id")), record.get("uuid")
         message = record.get("message")
         if uuid in self._seen or not (isinstance(message, dict) or record["type"] == "result"):
@@ -41,15 +41,15 @@ class ClaudeCode(Dialect):
             closing = [Said("assistant", result)] if result and not run.ends_with_text else []
             return run.add(closing) + run.end_turn()
         time = self.context.time(record.get("timestamp"))
-        steps: list[Record] = []
+        steps: list[Step] = []
         for event in events({"role": record["type"]} | message):
             steps += self._add(run, session, event, record, time)
         return steps
 
-    def finish(self) -> Iterable[Record]:
+    def finish(self) -> Iterable[Step]:
         return [step for run in self._runs.values() for step in run.close()]
 
-    def _add(self, run: Conversation, session: str, event: Event, record: Json, time: int | None) -> list[Record]:
+    def _add(self, run: Conversation, session: str, event: Event, record: Json, time: int | None) -> list[Step]:
         if isinstance(event, Said) and (notice := _BACKGROUND_RESULT.match(event.text)):
             return run.end_turn() + run.add([Returned(f"task {notice[1]}", event.text)], time, f"{session}/{notice[1]}")
         if not isinstance(event, Returned):
@@ -65,8 +65,8 @@ class ClaudeCode(Dialect):
         elif has_finished and (agent := dig(details, "agentId")):
             child_id = f"{session}/{agent}"
         steps += run.add([event], time, child_id)
-        if isinstance(code := dig(details, "code"), int) and 100 <= code <= 999 and steps and steps[-1].url:
-            steps[-1].status = code
+        if isinstance(code := dig(details, "code"), int) and 100 <= code <= 999 and steps and steps[-1].fetch:
+            steps[-1].fetch.status = code
         return steps
 
     def _run(self, session: str, agent: object) -> Conversation:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from fetchaudit.model.records import Record
+from fetchaudit.model.enums import StepKind
+from fetchaudit.model.records import Location, Step
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.traces.messages import Call, Event, Returned, Said
-from fetchaudit.readers.dialects.traces.tools import tool_records
+from fetchaudit.readers.dialects.traces.tools import tool_steps
 
 _PARALLEL_CALLS = 50
 
@@ -19,46 +20,46 @@ class Conversation:
         # Some logs repeat messages, and some models give every call the same id. Only the content tells which.
         self._answered: dict[str, tuple[Call, int]] = {}
         # The latest text is held back until it is known whether the turn ends with it.
-        self._latest: Record | None = None
+        self._latest: Step | None = None
 
     @property
     def ends_with_text(self) -> bool:
         return self._latest is not None
 
-    def add(self, events: Iterable[Event], time: int | None = None, child_run_id: str | None = None) -> list[Record]:
+    def add(self, events: Iterable[Event], time: int | None = None, child_run_id: str | None = None) -> list[Step]:
         # Clocks and untimed lines must not reorder a conversation.
         self._time = max(filter(None, (time, self._time)), default=None)
-        steps: list[Record] = []
+        steps: list[Step] = []
         for event in events:
             if isinstance(event, Said):
                 steps += self._said(event)
             elif isinstance(event, Call):
-                steps += self._release("model")
+                steps += self._release(StepKind.MODEL)
                 if event.id is None or event not in self._waiting[-_PARALLEL_CALLS:]:
                     self._waiting.append(event)
             else:
                 steps += self._returned(event, child_run_id)
         return steps
 
-    def end_turn(self) -> list[Record]:
-        return self._release("answer")
+    def end_turn(self) -> list[Step]:
+        return self._release(StepKind.ANSWER)
 
-    def close(self) -> list[Record]:
+    def close(self) -> list[Step]:
         """A call that never got its result is kept, so that a fetch without one counts as unjudged."""
         last = self.end_turn()
         self._waiting = [call for call in self._waiting if call != self._answered.get(call.id or "", (None,))[0]]
         return last + self.add([Returned(None, None)] * len(self._waiting))
 
-    def _said(self, said: Said) -> list[Record]:
+    def _said(self, said: Said) -> list[Step]:
         if said.role != "assistant":
-            return [*self.end_turn(), self._step(Record(kind="prompt", text=said.text))]
+            return [*self.end_turn(), self._step(Step(kind=StepKind.PROMPT, text=said.text))]
         if self._latest:
             self._latest.text = f"{self._latest.text}\n{said.text}"
         else:
-            self._latest = self._step(Record(text=said.text))
+            self._latest = self._step(Step(StepKind.MODEL, said.text))
         return []
 
-    def _returned(self, result: Returned, child_run_id: str | None) -> list[Record]:
+    def _returned(self, result: Returned, child_run_id: str | None) -> list[Step]:
         place = next((n for n, call in enumerate(self._waiting) if result.id in (None, call.id)), None)
         earlier = self._answered.get(result.id or "")
         call = self._waiting.pop(place) if place is not None else Call(None, "tool", None)
@@ -67,20 +68,20 @@ class Conversation:
             return []
         if result.id:
             self._answered[result.id] = outcome
-        records = tool_records(call.tool, call.arguments, result.content, result.error, self._context)
-        records[0].child_run_id = child_run_id
-        return [*self._release("model"), *map(self._step, records)]
+        steps = tool_steps(call.tool, call.arguments, result.content, result.error, self._context)
+        steps[0].child_run_id = child_run_id
+        return [*self._release(StepKind.MODEL), *map(self._step, steps)]
 
-    def _release(self, kind: str) -> list[Record]:
+    def _release(self, kind: StepKind) -> list[Step]:
         latest, self._latest = self._latest, None
         if latest is None:
             return []
         latest.kind = kind
         return [latest]
 
-    def _step(self, record: Record) -> Record:
+    def _step(self, step: Step) -> Step:
         self._steps += 1
-        record.run_id, record.step_id, record.ts = self.run_id, f"s{self._steps}", self._time
-        record.parent_run_id, record.family = self._parent_run_id, self._parent_run_id or self.run_id
-        record.position, record.sequence = self._context.position, self._steps
-        return record
+        step.run_id, step.step_id, step.ts = self.run_id, f"s{self._steps}", self._time
+        step.parent_run_id, step.family = self._parent_run_id, self._parent_run_id or self.run_id
+        step.location, step.sequence = Location(self._context.position), self._steps
+        return step

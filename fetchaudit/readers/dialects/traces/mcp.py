@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from fetchaudit.model.loose_json import Json, dig, first
-from fetchaudit.model.records import Record
+from fetchaudit.model.records import Fetch, Location
 from fetchaudit.readers.dialects.base import Context, Dialect
-from fetchaudit.readers.dialects.traces.tools import text_of, tool_records
+from fetchaudit.readers.dialects.traces.tools import text_of, tool_steps
 
 
 class Mcp(Dialect):
@@ -17,7 +17,7 @@ class Mcp(Dialect):
         super().__init__(context)
         self._waiting: dict[str, tuple[int, Json]] = {}
 
-    def read(self, record: Json) -> Iterable[Record]:
+    def read(self, record: Json) -> Iterable[Fetch]:
         call_id = str(record.get("id"))
         if record.get("method") == "tools/call":
             # Ids start again with each connection.
@@ -29,16 +29,16 @@ class Mcp(Dialect):
         self.context.intake.irrelevant += not fetches
         return fetches
 
-    def finish(self) -> Iterable[Record]:
+    def finish(self) -> Iterable[Fetch]:
         return [fetch for call_id in list(self._waiting) for fetch in self._fetches(call_id, {})]
 
-    def _fetches(self, call_id: str, reply: Json) -> list[Record]:
+    def _fetches(self, call_id: str, reply: Json) -> list[Fetch]:
         position, call = self._waiting.pop(call_id)
         result = reply.get("result")
         content = dig(result, "content") or first(result, "structuredContent", "content")
         error = dig(reply, "error", "message") or (dig(result, "isError") and (text_of(content) or "error")) or None
         tool, arguments = str(dig(call, "params", "name")), dig(call, "params", "arguments")
-        fetches = [record for record in tool_records(tool, arguments, content, error, self.context) if record.url]
+        fetches = [step.fetch for step in tool_steps(tool, arguments, content, error, self.context) if step.fetch]
         for fetch in fetches:
-            fetch.kind, fetch.position, fetch.ts = None, position, self.context.time(call.get("timestamp"))
+            fetch.location, fetch.ts = Location(position), self.context.time(call.get("timestamp"))
         return fetches

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from fetchaudit.model.enums import StepKind
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
-from fetchaudit.model.records import PLACEHOLDER_STEP, Record
+from fetchaudit.model.records import PLACEHOLDER_STEP, Step
 from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect
 from fetchaudit.readers.dialects.traces.messages import Call, Event, Returned, Said, events, is_message
-from fetchaudit.readers.dialects.traces.tools import text_of, tool_records
+from fetchaudit.readers.dialects.traces.tools import text_of, tool_steps
 
 _REMEMBERED_COPIES = 100_000
 _FIRST_REPLY = re.compile(r"\n(?:AI|Assistant|Tool): ")
@@ -39,18 +40,18 @@ class SpanDialect(Dialect):
     def spans(self, record: Json) -> Iterable[Span]:
         raise NotImplementedError
 
-    def read(self, record: Json) -> Iterator[Record]:
+    def read(self, record: Json) -> Iterator[Step]:
         for span in self.spans(record):
             if not span.run_id or not span.span_id:
                 raise BadRecord("a span has no trace id or no span id")
             steps = list(self._steps(span))
             self.context.intake.irrelevant += not steps
-            for step in steps or [Record(step_id=PLACEHOLDER_STEP, kind="tool", ts=span.start, copy=True)]:
+            for step in steps or [Step(step_id=PLACEHOLDER_STEP, kind=StepKind.TOOL, ts=span.start, copy=True)]:
                 step.run_id = step.family = span.run_id
                 if not step.copy or self._is_earliest(step):
                     yield step
 
-    def _is_earliest(self, copy: Record) -> bool:
+    def _is_earliest(self, copy: Step) -> bool:
         """Each model input repeats the last. Dropping repeats here only saves work: runs drop them again."""
         if len(self._copies) > _REMEMBERED_COPIES:
             self._copies.clear()
@@ -60,7 +61,7 @@ class SpanDialect(Dialect):
         self._copies[key] = time
         return True
 
-    def _steps(self, span: Span) -> Iterator[Record]:
+    def _steps(self, span: Span) -> Iterator[Step]:
         end = span.end or span.start
         if span.role == "tool":
             returned = _returned(span.output)
@@ -71,11 +72,11 @@ class SpanDialect(Dialect):
             output = _events(span.output, "assistant")
             said = [event.text for event in output if isinstance(event, Said) and event.role == "assistant"]
             if span.role == "model" and said:
-                yield Record(step_id=span.span_id, kind="model", text="\n".join(said), ts=end)
+                yield Step(step_id=str(span.span_id), kind=StepKind.MODEL, text="\n".join(said), ts=end)
             elif said:
-                yield Record(step_id=span.span_id, kind="answer", text=said[-1], ts=end)
+                yield Step(step_id=str(span.span_id), kind=StepKind.ANSWER, text=said[-1], ts=end)
 
-    def _input_steps(self, span: Span) -> Iterator[Record]:
+    def _input_steps(self, span: Span) -> Iterator[Step]:
         calls: dict[str | None, Call] = {}
         for event in _events(span.input, "user"):
             if isinstance(event, Call):
@@ -86,15 +87,15 @@ class SpanDialect(Dialect):
                 yield from self._tool_steps(call, event.content, event.error, span.start, copy=True)
             elif event.role != "assistant":
                 step_id = f"prompt-{digest(event.text)[:8]}"
-                yield Record(step_id=step_id, kind="prompt", text=event.text, ts=span.start, copy=True)
+                yield Step(step_id=step_id, kind=StepKind.PROMPT, text=event.text, ts=span.start, copy=True)
 
     def _tool_steps(
         self, call: Call, content: object, error: str | None, time: int | None, *, copy: bool
-    ) -> list[Record]:
-        records = tool_records(call.tool, call.arguments, content, error, self.context)
-        for number, record in enumerate(records):
-            record.step_id, record.ts, record.copy = f"{call.id}.{number}" if number else call.id, time, copy
-        return records
+    ) -> list[Step]:
+        steps = tool_steps(call.tool, call.arguments, content, error, self.context)
+        for number, step in enumerate(steps):
+            step.step_id, step.ts, step.copy = f"{call.id}.{number}" if number else str(call.id), time, copy
+        return steps
 
 
 def _returned(output: object) -> Returned:

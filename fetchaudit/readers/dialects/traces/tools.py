@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
+from fetchaudit.model.enums import StepKind
 from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
-from fetchaudit.model.records import Record
+from fetchaudit.model.records import Fetch, Step, fetch_step
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 from fetchaudit.readers.dialects.crawls.paths import plain
@@ -30,7 +31,7 @@ _REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
 _LOGGERS_CUT = "...[truncated]"
 
 
-def tool_records(tool: str, arguments: object, result: object, error: str | None, context: Context) -> list[Record]:
+def tool_steps(tool: str, arguments: object, result: object, error: str | None, context: Context) -> list[Step]:
     """One record, or one for each page. The caller gives them their run and step."""
     named = _arguments(arguments)
     if isinstance(inner := named.get("tool_name"), str) and "params" in named:
@@ -39,23 +40,23 @@ def tool_records(tool: str, arguments: object, result: object, error: str | None
     text = text_of(_unwrapped(result))
     if _WRITES.search(name):
         written = first(named, "content", "contents", "file_text", "new_string", "new_str", "text", "edits")
-        return [Record(kind="write", tool=tool, text=text_of(written))]
+        return [Step(kind=StepKind.WRITE, tool=tool, text=text_of(written))]
     if name in ("finalanswer", "finalanswertool"):
-        return [Record(kind="answer", tool=tool, text=text_of(first(named, "answer", "input")) or text)]
-    if _SHELLS.search(name) and (records := _shell_records(tool, named, text, error)):
-        return records
+        return [Step(kind=StepKind.ANSWER, tool=tool, text=text_of(first(named, "answer", "input")) or text)]
+    if _SHELLS.search(name) and (steps := _shell_records(tool, named, text, error)):
+        return steps
     urls = _urls(tool, name, named, text, context)
     if not urls:
-        return [Record(kind="tool", tool=tool, text=text)]
+        return [Step(kind=StepKind.TOOL, tool=tool, text=text)]
     parsed = unstring(text)
     if not error and (pages := _pages(tool, parsed, urls)):
-        return pages
+        return [*map(fetch_step, pages)]
     if len(urls) > 1 and not error:
-        return [*(_fetch(tool, url, None) for url in urls), Record(kind="tool", tool=tool, text=text)]
+        return [*(fetch_step(_fetch(tool, url, None)) for url in urls), Step(kind=StepKind.TOOL, tool=tool, text=text)]
     fetches = [_fetch(tool, url, text, error) for url in urls]
     _take_response(fetches[0], parsed)
     fetches[0].paged = bool(named.get("start_index")) or name.startswith("find")
-    return fetches
+    return [*map(fetch_step, fetches)]
 
 
 def _unwrapped(result: object) -> object:
@@ -64,7 +65,7 @@ def _unwrapped(result: object) -> object:
     return value if isinstance(value, dict) and len(value) == 1 else result
 
 
-def _take_response(fetch: Record, result: object) -> None:
+def _take_response(fetch: Fetch, result: object) -> None:
     """Home-made tools return the page in an object, beside its status or its URL."""
     status, body = first(result, "status_code", "statusCode", "status"), first(result, *_BODY_KEYS)
     has_status = type(status) is int and 100 <= status <= 599
@@ -144,12 +145,12 @@ def _urls(tool: str, name: str, named: Json, text: str | None, context: Context)
     return urls
 
 
-def _fetch(tool: str, url: str, body: str | None, error: object = None) -> Record:
+def _fetch(tool: str, url: str, body: str | None, error: object = None) -> Fetch:
     cut_by_logger = bool(body and body.endswith(_LOGGERS_CUT))
-    return Record(kind="fetch", tool=tool, url=url, body=body, error=text_of(error), preview=cut_by_logger)
+    return Fetch(url, body, tool=tool, error=text_of(error), preview=cut_by_logger)
 
 
-def _pages(tool: str, result: Any, urls: list[str]) -> list[Record]:
+def _pages(tool: str, result: Any, urls: list[str]) -> list[Fetch]:
     """The pages of a call that returns several, as Tavily's, Exa's and Firecrawl's do."""
     pages = []
     for page in dicts(result if isinstance(result, list) else first(result, "results", "data")):
@@ -165,7 +166,7 @@ def _pages(tool: str, result: Any, urls: list[str]) -> list[Record]:
     return pages if is_batch else []
 
 
-def _shell_records(tool: str, named: Json, output: str | None, error: str | None) -> list[Record]:
+def _shell_records(tool: str, named: Json, output: str | None, error: str | None) -> list[Step]:
     command = first(named, "command", "cmd", "input")
     found = shell_fetches(command[-1] if isinstance(command, list) and command else str(command))
     if len(found) == 1 and found[0].verbatim:
@@ -173,8 +174,8 @@ def _shell_records(tool: str, named: Json, output: str | None, error: str | None
         body = "" if output and re.fullmatch(r"\(\w+ completed with no output\)", output) else output
         fetch = _fetch(tool, found[0].url, body, error)
         fetch.preview |= found[0].shortened
-        return [fetch]
+        return [fetch_step(fetch)]
     fetches = [_fetch(tool, fetch.url, None) for fetch in found]
     for fetch in fetches:
         fetch.absence = "the command filtered the page, or mixed it with other output"
-    return [*fetches, Record(kind="tool", tool=tool, text=output)] if fetches else []
+    return [*map(fetch_step, fetches), Step(kind=StepKind.TOOL, tool=tool, text=output)] if fetches else []

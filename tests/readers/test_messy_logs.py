@@ -149,7 +149,7 @@ def damaged(content, wounds):
 def test_every_line_of_a_damaged_jsonl_file_is_accounted_for(write, wounds):
     content = damaged(jsonl(fetch("text", f"https://a.example/{n}") for n in range(6)), wounds)
     records, intake = read(write({"log.jsonl": jsonl(RECORDS[:1]) + content}) / "log.jsonl")
-    seen = {record.position for record in records} | {position for position, _ in intake.rejects}
+    seen = {record.location.position for record in records} | {position for position, _ in intake.rejects}
     expected = {n for n, line in enumerate(content.split(b"\n"), 2) if line.strip(b"\x00\x1a\x1e, \t\r")}
     assert len(expected - seen) <= intake.unrecognised
 

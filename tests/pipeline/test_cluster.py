@@ -13,7 +13,7 @@ from moto.server import ThreadedMotoServer
 
 import fetchaudit
 from fetchaudit import AuditError
-from fetchaudit.pipeline import reading, scan
+from fetchaudit.pipeline import reading, scan, sorting
 from fetchaudit.store import files
 
 SAMPLES = ROOT / "sample_logs"
@@ -63,7 +63,7 @@ def _many_tasks(local, monkeypatch):
     monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
     monkeypatch.setattr(reading, "SPLIT_FROM_BYTES", 10_000)
     monkeypatch.setattr(reading, "RANGE_BYTES", 4000)
-    monkeypatch.setattr(scan, "BUCKET_ROWS", 500)
+    monkeypatch.setattr(sorting, "BUCKET_ROWS", 500)
 
 
 @pytest.fixture

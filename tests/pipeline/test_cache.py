@@ -7,11 +7,11 @@ import subprocess
 import sys
 
 import pytest
+from containers import parquet, warc
 from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
-from test_crawl_formats import parquet, warc
 
 import fetchaudit
-from fetchaudit.pipeline import job, reading, scan
+from fetchaudit.pipeline import job, reading, scan, sorting
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
@@ -122,6 +122,6 @@ def test_many_buckets_and_processes_give_the_tables_of_one(write, monkeypatch):
         patch.setattr(reading, "SPLIT_FROM_BYTES", 1 << 40)
         whole = fetchaudit.scan(folder)
     monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
-    monkeypatch.setattr(scan, "BUCKET_ROWS", 100)
+    monkeypatch.setattr(sorting, "BUCKET_ROWS", 100)
     assert len(verdicts(whole)) == 1242
     assert_same_tables(fetchaudit.scan(folder), whole)

@@ -97,7 +97,7 @@ def test_what_format_1_stored_still_opens(cli):
 
 
 def test_a_later_format_is_refused_by_name(scan, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(AuditError, match="format 2, from a later fetchaudit"):
+    with monkeypatch.context() as patch, pytest.raises(AuditError, match="format 99, from a later fetchaudit"):
         stamp = publishing.Stamp
-        patch.setattr(publishing, "Stamp", lambda table, _, *rest: stamp(table, 2, *rest))
+        patch.setattr(publishing, "Stamp", lambda table, _, *rest: stamp(table, 99, *rest))
         scan([fetch("")], out="out")

@@ -2,13 +2,13 @@
 
 import base64
 import gzip
-import io
 import json
 import sys
 
 import polars as pl
 import pyarrow as pa
 import pytest
+from containers import har_entry, parquet, warc
 from logs import column, fetch, jsonl, only, verdicts
 
 import fetchaudit
@@ -21,23 +21,6 @@ RECORDS = [fetch(body, url) for url, body in PAGES.items()]
 
 def b64(content):
     return base64.b64encode(content if isinstance(content, bytes) else content.encode()).decode()
-
-
-def parquet(rows):
-    buffer = io.BytesIO()
-    pl.DataFrame(rows).write_parquet(buffer)
-    return buffer.getvalue()
-
-
-def har_entry(url, body, **content):
-    response = {"status": 200, "content": {"mimeType": "text/html", "text": body} | content}
-    return {"startedDateTime": "2026-03-01T00:00:00Z", "request": {"method": "GET", "url": url}, "response": response}
-
-
-def warc(url, payload, headers="", kind="response"):
-    block = f"HTTP/1.1 200 OK\r\n{headers}\r\n".encode() + payload
-    head = f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Target-URI: {url}\r\nContent-Length: {len(block)}\r\n\r\n"
-    return head.encode() + block + b"\r\n\r\n"
 
 
 WARC = [warc(url, body.encode()) for url, body in PAGES.items()]

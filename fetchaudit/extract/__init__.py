@@ -1,0 +1,1 @@
+"""From a body as it was logged to the `Page` in it."""

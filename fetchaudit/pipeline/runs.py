@@ -1,0 +1,47 @@
+"""The stages that take one bucket of runs at a time."""
+
+import polars as pl
+
+from fetchaudit import provenance
+from fetchaudit.model.hashing import digests
+from fetchaudit.pipeline import channels
+from fetchaudit.pipeline.exchange import Counts, deliver
+from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.references import with_named_fetches
+from fetchaudit.pipeline.rows import ORIGIN
+from fetchaudit.provenance.assembly import assemble
+from fetchaudit.provenance.mentions import page_key
+
+
+def assemble_runs(job: Job, bucket: int) -> Counts:
+    logged = channels.LOGGED_STEPS.receive(job, bucket)
+    if logged.is_empty():
+        return Counts()
+    fetches = channels.RUN_FETCHES.receive(job, bucket)
+    steps = assemble(_with_fetches(logged, fetches))
+    channels.STEPS.send(job, str(bucket), steps)
+    made = steps.select(*ORIGIN, "run_id", "step_id", "fetch_id")
+    channels.FETCHES.send(job, f"runs-{bucket}", fetches.drop("fetch_id").join(made, on=[*ORIGIN]))
+    references = steps.filter(pl.col("fetch_ref").is_not_null()).with_columns(record_id="fetch_ref")
+    channels.REFERENCES.send(job, str(bucket), references)
+    return Counts(int((~logged["copy"]).sum()) - int((~steps["copy"]).sum()), references.height)
+
+
+def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:
+    own = fetches.select(*ORIGIN, "fetch_id", "url", "verdict", page_key=page_key(pl.col("url")), fetched="identity")
+    steps = steps.join(own, on=[*ORIGIN], how="left", maintain_order="left")
+    # Two steps that fetch one page at one time are two fetches.
+    return steps.with_columns(
+        fetch_id=digests(steps["fetch_id"] + steps["identity"]),
+        identity=pl.col("identity") + pl.col("fetched").fill_null(""),
+    )
+
+
+def trace_runs(job: Job, bucket: int) -> None:
+    steps = channels.STEPS.receive(job, bucket)
+    if steps.is_empty():
+        return
+    steps = steps.update(channels.REVISED.receive(job, bucket).select("fetch_id", "verdict"), on="fetch_id")
+    steps = with_named_fetches(steps, channels.RESOLVED.receive(job, bucket))
+    for table, rows in provenance.trace(steps).items():
+        deliver(job, table, bucket, rows)
