@@ -11,7 +11,9 @@ from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import Fields
 from fetchaudit.readers.dialects.router import Router
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard, Source
+from fetchaudit.readers.sources import Shard, Source, source_at
+
+__all__ = ["read_fetch", "read_shard", "reopen", "source_at", "way_to_split"]
 
 
 def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Record]:

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from fetchaudit.model.records import whole_characters
 from fetchaudit.store import files
 
 STDIN = "-"
+IN_MEMORY = "memory:"
 _TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules"})
 
 
@@ -50,6 +52,21 @@ def find_sources(paths: Sequence[str]) -> list[Source]:
     return sorted(found.values(), key=lambda source: source.name)
 
 
+def source_at(name: str, path: str) -> Source:
+    """The source of a row of the tables, from its `source` and `_path`, to read it again."""
+    if path == STDIN or path.startswith(IN_MEMORY):
+        raise AuditError(f"{name} came through a pipe or from memory, and cannot be read again; scan a file instead")
+    with files.explained(name):
+        if files.is_remote(path):
+            return _object(path, files.filesystem(path).info(path))
+        if not Path(path).exists():
+            raise AuditError(f"{name} is gone: nothing is at {path} any more")
+    source = _file(name, path)[1]
+    if source.version is None:
+        raise AuditError(f"{name} is a pipe, and cannot be read again; scan a file instead")
+    return source
+
+
 def _files(given: str) -> Iterator[tuple[str, Source]]:
     root = files.locate(given)
     if not stat.S_ISDIR(Path(root).stat().st_mode):
@@ -80,6 +97,8 @@ def _file(name: str, path: str) -> tuple[str, Source]:
         return path, Source(name, path)
     if not stat.S_ISREG(facts.st_mode):
         return path, Source(name, path)
+    # Untimed fetches are known by their path, so it must not depend on how it was typed.
+    path = Path(path).resolve().as_posix()
     version = f"{facts.st_ino}:{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}"
     return f"{facts.st_dev}:{facts.st_ino or path}", Source(name, path, facts.st_size, version)
 
@@ -93,4 +112,8 @@ def _objects(given: str) -> Iterator[tuple[str, Source]]:
     for key, facts in bucket.find(root, detail=True).items():
         path = f"s3://{key}"
         if facts["type"] == "file" and not key.endswith("/") and _TOOL_FOLDERS.isdisjoint(path[len(root) :].split("/")):
-            yield path, Source(path, path, facts["size"], f"{facts.get('ETag')}:{facts['size']}")
+            yield path, _object(path, facts)
+
+
+def _object(path: str, facts: dict[str, Any]) -> Source:
+    return Source(path, path, facts["size"], f"{facts.get('ETag')}:{facts['size']}")
