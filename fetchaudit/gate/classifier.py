@@ -13,7 +13,7 @@ from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.scopes import by_profile
 from fetchaudit.model.tables import IS_UNUSABLE
-from fetchaudit.model.urls import mask_secrets, with_page_and_host
+from fetchaudit.model.urls import mask_secrets, page_and_host
 
 _API_REPLY_CHARS = 1000
 _REASON_CHARS = 240
@@ -51,7 +51,9 @@ _PASSED = Rule("passed", Verdict.OK, "", pl.lit(True), pl.format("{} characters 
 
 def classify(measured: pl.DataFrame, config: Config) -> pl.DataFrame:
     """Add `verdict`, `rule`, `reason`, `silent` and what drift needs. The order of rows is not kept."""
-    frame = with_page_and_host(measured).with_columns_seq(**_CONTEXT)
+    frame = measured.hstack(
+        pl.DataFrame(list(map(page_and_host, measured["url"])), ["page", "host"], orient="row")
+    ).with_columns_seq(**_CONTEXT)
     frame = with_signature(on_rows(frame, kind != "html", lambda rows: rows.with_columns_seq(**_NOT_IN_HTML)))
     if "classic_verdict" in frame.columns:
         judged = frame.with_columns_seq(

@@ -5,7 +5,7 @@ import polars as pl
 
 from fetchaudit.gate.buffers import to_arrow, to_buffer, words_at
 from fetchaudit.model.hashing import digests, small_hashes
-from fetchaudit.model.urls import excerpt_of, page_selector
+from fetchaudit.model.urls import excerpt_of
 
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500
@@ -44,13 +44,11 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
     parts = measured.select_seq(
         template=short_text.str.replace_all(VARYING_WORD, "#") + short_text.str.extract_all(_MEASURE).list.join(""),
         title=pl.col("title").fill_null(text.str.head(40)).str.replace_all(VARYING_WORD, "#"),
-        selector=page_selector(pl.col("url")),
         # A page of figures is not a notice, and nor is JSON without a sentence in it.
         notice=(pl.col("text_chars") <= NOTICE_CHARS)
         & (varying <= _MOST_VARYING_WORDS)
         & (~is_json | pl.when(is_json).then(short_text).str.contains(r'(?:[^ ":,]+ ){3}[^ ":,]')),
     )
-    selector = pl.when(parts["selector"].is_not_null()).then(pl.lit(small_hashes(parts["selector"])) % 65521)
     comparable = ~(pl.col("paged") | pl.col("summary") | pl.col("preview") | pl.col("posted")) & text.is_not_null()
     return measured.with_columns_seq(
         fingerprint=digests(parts["template"]),
@@ -58,6 +56,6 @@ def with_signature(measured: pl.DataFrame) -> pl.DataFrame:
         _notice=parts["notice"],
         _title=small_hashes(parts["title"]),
         _view=pl.when(comparable).then(
-            pl.concat_str(pl.lit(""), "tool", "wrapper", "body_field", selector, separator="|", ignore_nulls=True)
+            pl.concat_str(pl.lit(""), "tool", "wrapper", "body_field", separator="|", ignore_nulls=True)
         ),
     )

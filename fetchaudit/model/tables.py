@@ -142,6 +142,5 @@ def only(columns: Columns, *names: str) -> Columns:
 
 
 def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:
-    """By time, else by file and position. Equal times go by id, so that moving a record changes nothing."""
-    tie_break = pl.when(pl.col("ts").is_not_null()).then("fetch_id")
-    return fetches.sort(*groups, "ts", tie_break, "source", "position", maintain_order=True)
+    """By time, and where that is equal or missing, by file and position."""
+    return fetches.sort(*groups, "ts", "source", "position", maintain_order=True)

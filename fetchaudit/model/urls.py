@@ -1,36 +1,48 @@
-"""URLs as polars expressions: their host, the page that they name, and their secrets masked."""
+"""The host of a URL, and the page that it names."""
+
+import re
+from functools import lru_cache
 
 import polars as pl
 
-MASK = "***"
+from fetchaudit.model.secrets import LOGIN, MASK, MAY_HOLD_SECRET, masked
+
+__all__ = ["MASK", "masked"]
+masked_distinct = masked
 EXCERPT_CHARS = 200
 
-_SECRET_NAMES = (
-    r"[a-z0-9_.-]{0,30}(?:api[_-]?key|access[_-]?key|secret|password|passwd|credential|signature"
-    r"|(?:access|auth|api|app|bot|csrf|xsrf|id|login|refresh|reset|security|session|user|private|bearer)[_-]?token"
-    r"|(?:auth|private|license|subscription)[_-]?key|sess(?:ion)?[_-]?id)"
-    r"|secret[_-]?key|pass|pwd|sig|jwt|auth|authorization|session|appid|app[_-]?key"
+_TRACKING = re.compile(
+    r"(?:utm_[a-z_]*|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|msockid|yclid|twclid|ttclid|igshid|srsltid"
+    r"|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|__cf_chl_[a-z_]*)=",
+    re.IGNORECASE,
 )
-# Sites use these both for credentials and to say which page is meant.
-_AMBIGUOUS_NAMES = "key|token|sid"
-_TRACKING_NAMES = (
-    "utm_[a-z_]*|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|msockid|yclid|twclid|ttclid|igshid|srsltid"
-    "|mc_cid|mc_eid|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|__cf_chl_[a-z_]*"
+# A fragment that starts with / or ! is a single-page app's route, and stays.
+_PARTS = re.compile(
+    rf"(?:[a-zA-Z][a-zA-Z0-9+.-]*://|//)?(?:{LOGIN})?"
+    r"(?P<host>\[[^\]/]*\]|[^/?#:]*)(?P<port>[^/?#]*)(?P<rest>[^#]*(?:#[/!].*)?)",
+    re.DOTALL,
 )
-_SECRET = (
-    # In turn: user:password@, token@, name=value (plain or inside another URL), "name": "value", a header or a path
-    r"(?i)(://[^/?#\s:@]*:)[^/?\s]*(@)|(://)[^/\s:@]{16,}(@)"
-    rf"|((?:^|[?&;#\s]|%3F|%26)(?:{_SECRET_NAMES}|{_AMBIGUOUS_NAMES})(?:=|%3D))[^&#\s\"'<>]+"
-    rf"|(\"(?:{_SECRET_NAMES}|token|cookie)\" ?: ?\")[^\"]+"
-    r"|(bearer |authorization: basic |/bot[0-9]{5,}:|hooks\.slack\.com/services/"
-    r"|/api/webhooks/)[a-z0-9._~+=-][a-z0-9._~+/=-]{11,}"
-)
-_PARTS = r"(?s)^(?:[a-zA-Z][a-zA-Z0-9+.-]*://|//)?(?:[^/?#]*@)?"
+
+
+@lru_cache(maxsize=4096)
+def page_and_host(url: str) -> tuple[str, str]:
+    """One name for all spellings of a page: no scheme, login, default port, fragment or tracking parameter."""
+    host, port, rest = _PARTS.match(url.strip()).groups()  # type: ignore[union-attr]
+    host = host.lower()
+    if "?" in rest:
+        path, _, query = rest.partition("?")
+        kept = "&".join(parameter for parameter in query.split("&") if not _TRACKING.match(parameter))
+        rest = f"{path.removesuffix('/')}?{kept}"
+    return masked(host + ("" if port in (":80", ":443") else port.lower()) + rest.rstrip("/?")), host
+
+
+def masked_column(texts: pl.Series) -> pl.Series:
+    doubtful = texts.filter(texts.str.contains(MAY_HOLD_SECRET)).unique()
+    return texts.replace(doubtful, pl.Series([*map(masked, doubtful)], dtype=pl.String)) if len(doubtful) else texts
 
 
 def mask_secrets(text: pl.Expr) -> pl.Expr:
-    """Works on a URL and on any text that may quote one. Mask first and shorten afterwards."""
-    return text.str.replace_all(_SECRET, f"${{1}}${{3}}${{5}}${{6}}${{7}}{MASK}${{2}}${{4}}")
+    return text.map_batches(masked_column, pl.String, is_elementwise=True)
 
 
 def excerpt_of(text: pl.Expr) -> pl.Expr:
@@ -38,33 +50,8 @@ def excerpt_of(text: pl.Expr) -> pl.Expr:
 
 
 def page_of(url: pl.Expr) -> pl.Expr:
-    """One name for all spellings of a page: no scheme, login, default port, fragment or tracking parameter."""
-    # A fragment that starts with / or ! is a single-page app's route, and stays.
-    bare = url.str.strip_chars().str.replace_all(_PARTS + r"|#(?:[^/!].*)?$", "")
-    authority = bare.str.extract(r"^[^/?#]*", 0)
-    rest = (
-        bare.str.strip_prefix(authority)
-        .str.replace("?", "?&", literal=True)
-        .str.replace_all(rf"(?i)&(?:{_TRACKING_NAMES})=[^&]*", "")
-        .str.replace("?&", "?", literal=True)
-        .str.replace("/?", "?", literal=True)
-        .str.strip_chars_end("/?")
+    return url.map_batches(
+        lambda urls: pl.Series([one and page_and_host(one)[0] for one in urls], dtype=pl.String),
+        pl.String,
+        is_elementwise=True,
     )
-    return mask_secrets(authority.str.to_lowercase().str.strip_suffix(":443").str.strip_suffix(":80") + rest)
-
-
-def page_selector(url: pl.Expr) -> pl.Expr:
-    """The masked parameters that may yet choose the page, so that their histories can be kept apart."""
-    return url.str.extract(rf"(?i)[?&](?:{_AMBIGUOUS_NAMES})=[^&#]+", 0)
-
-
-_PAGE, _HOST = page_of(pl.col("url")), pl.col("page").str.extract(r"^(?:\[[^\]/]*\]|[^/?#:]*)", 0)
-
-
-def with_page_and_host(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(page=_PAGE).with_columns(host=_HOST)
-
-
-def page_and_host(url: str) -> tuple[str, str]:
-    page, host = with_page_and_host(pl.DataFrame({"url": [url]})).select("page", "host").row(0)
-    return page, host

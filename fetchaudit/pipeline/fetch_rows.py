@@ -10,7 +10,6 @@ from fetchaudit.model.hashing import digest
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.tables import COUNT, FLAG, SIGNATURE_COLUMNS, TABLES, TEXT, Columns, only
-from fetchaudit.model.urls import mask_secrets
 from fetchaudit.pipeline.job import Job
 
 # The attribute behind each column.
@@ -32,7 +31,7 @@ FETCH_ROW: Columns = {**only(TABLES["verdicts"], *_OF_FETCH, *_OF_JUDGED), "chun
 
 def fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
     judged = gate.judge(fetches, job.config, classic=job.classic)
-    rows = pl.concat(
+    return pl.concat(
         [
             frame_of(fetches, only(FETCH_ROW, *_OF_FETCH), [*_OF_FETCH.values()]),
             frame_of(judged, only(FETCH_ROW, *_OF_JUDGED), [*_OF_JUDGED.values()]),
@@ -41,8 +40,6 @@ def fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
         ],
         how="horizontal",
     )
-    # Logs often use the URL as a fetch's id.
-    return rows if job.keep_secrets else rows.with_columns(mask_secrets(pl.col("url", "record_id")))
 
 
 def body_digest(fetch: Fetch) -> str | None:

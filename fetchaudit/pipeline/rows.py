@@ -8,7 +8,7 @@ import polars as pl
 from fetchaudit.model.frames import column_of
 from fetchaudit.model.records import Fetch, Record, Step
 from fetchaudit.model.tables import COUNT, TABLES, TEXT, Columns, only
-from fetchaudit.model.urls import mask_secrets
+from fetchaudit.model.urls import mask_secrets, masked_column
 from fetchaudit.pipeline.fetch_rows import fetch_rows
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.step_rows import step_rows
@@ -21,6 +21,21 @@ REJECT_ROW: Columns = {"shard": TEXT, **only(TABLES["rejects"], "position", "rea
 _BATCH_CHARS = 32 << 20
 _BATCH_RECORDS = 10_000
 _REJECT_CHARS = 300
+# What --keep-secrets leaves as it is. Logs often use the URL as a fetch's id.
+_ADDRESSES = ("url", "record_id", "fetch_ref")
+# These come from no log, or are masked by now.
+_OUR_WORDS = (
+    "shard",
+    "identity",
+    "verdict",
+    "rule",
+    "_rules",
+    "content_kind",
+    "fingerprint",
+    "_text_digest",
+    "_body_digest",
+    "page",
+)
 
 
 class RowKind(StrEnum):
@@ -65,7 +80,7 @@ class RowMaker:
         if self._rejects:
             rows = pl.DataFrame(self._rejects, REJECT_ROW, orient="row")
             self._finish(
-                RowKind.REJECTS, rows.with_columns(mask_secrets(pl.col("reason")).str.head(_REJECT_CHARS)), {}, []
+                RowKind.REJECTS, _masked(rows, ()).with_columns(pl.col("reason").str.head(_REJECT_CHARS)), {}, []
             )
         self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 
@@ -80,5 +95,14 @@ class RowMaker:
         added = (
             column_of(name, [*column], dtype) for (name, dtype), column in zip(columns.items(), values, strict=True)
         )
-        self._finished[kind].append(rows.with_columns(*added))
+        self._finished[kind].append(_masked(rows.with_columns(*added), _ADDRESSES if self._job.keep_secrets else ()))
         self.finished_rows += rows.height
+
+
+def _masked(rows: pl.DataFrame, kept: tuple[str, ...]) -> pl.DataFrame:
+    """All text that is stored passes here, so a new column is masked unless it is listed above."""
+    texts = [column for column in rows if column.name not in kept + _OUR_WORDS and column.count()]
+    return rows.with_columns(
+        *(masked_column(column) for column in texts if column.dtype == TEXT),
+        *(column.list.eval(mask_secrets(pl.element())) for column in texts if column.dtype == pl.List(TEXT)),
+    )

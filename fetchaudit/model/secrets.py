@@ -1,0 +1,113 @@
+"""Masks credentials in URLs, and in any text that may quote a URL, a header or a command.
+
+A masked value keeps a short hash, so that two URLs that differ only in it remain two pages. Mask first and shorten
+afterwards: a cut may take away what shows that a value is secret.
+"""
+
+import re
+from hashlib import blake2b
+
+MASK = "***"
+# Text with no match holds nothing to mask. Python and polars read it alike.
+MAY_HOLD_SECRET = (
+    r"(?i)@|%40|key|token|secret|pass|pwd|cred|sig|auth|sess|sid|jwt|appid|hmac|code|ticket|cookie|bearer|hook|/bot[0-9]"
+    r"| -[ub] | --(?:proxy-)?user|sk[-_]|gh[pousr]_|github_pat|xox|akia|aiza|eyj|glpat"
+)
+
+_HASH_LETTERS = 10
+_ALREADY_MASKED = re.compile(rf"\*\*\*(?:[a-z]{{{_HASH_LETTERS}}})?(?![A-Za-z0-9])")
+
+# After the colon comes a password and no port, so this much may hold a slash too.
+_ODD_LOGIN = (
+    r"(?:[^\s/?#:\[]{1,100}:(?!\d{1,5}(?:[/?#\s]|$))"
+    r"|(?!localhost)[\w-]{1,100}:(?=[^\s@]{0,200}@[\w-]+\.[a-z]))[^\s@]{0,200}"
+)
+LOGIN = rf"(?:[^\s/?#]{{0,400}}|{_ODD_LOGIN})@"
+_LOGINS = re.compile(
+    rf"(?<=://){LOGIN}(?=[\w\[])"
+    r"|(?<=%3A%2F%2F)(?:(?!%2F)[^\s&/]){1,300}%40"
+    r"|(?<![^\s'\"=(])(?!mailto:)[\w.+-]{1,100}:[^\s@/:'\"]{3,200}@(?=[\w-]+[.:]\w)",
+    re.IGNORECASE,
+)
+
+_NAME_ENDS = (
+    "key|token|secret|pass(?:word|wd|phrase|code)?|pwd|credentials?|sig(?:nature)?|auth(?:orization)?|cookie"
+    "|sess(?:ion)?(?:[_-]?id)?|sid|jwt|appid|hmac|code|ticket"
+)
+_NAMED_VALUE = re.compile(
+    rf"(?P<name>{_NAME_ENDS})(?:"
+    # 'name': 'value', name="value" and ('name', 'value'), with the quotes perhaps escaped
+    r"""\\*['"]?\s?[:=,]\s?\[?b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4000})"""
+    r"""|(?:=|%3D)(?P<parameter>(?:(?!%26)[^&#\s"'<>])+)"""
+    r"""|:\s?(?:(?:basic|bearer|token|digest|bot|apikey)\s)?(?P<header>(?:[^\s"'<>,;]|;\s?(?=[\w.-]+=))+)"""
+    r")",
+    re.IGNORECASE,
+)
+_NAME_START = re.compile(r"(?:%3F|%26)?((?:(?!%3F|%26)[\w.-])*)$", re.IGNORECASE)
+_LONGEST_NAME = 40
+# Whatever value these have is masked. Under any other name it has to be long enough to be a credential.
+_SURE_NAME = re.compile(
+    r"(?:key|token|sid|pass|pwd|sig|jwt|auth|session|appid)"
+    r"|.*(?:secret|password|passwd|passphrase|passcode|credentials?|signature|authorization|sess(?:ion)?[_-]?id"
+    r"|(?:api|access|auth|app|private|license|subscription|secret|user)[_-]?key|[_-](?:pass|pwd)"
+    r"|(?:access|auth|api|app|bot|csrf|xsrf|id|login|refresh|reset|security|session|user|private|bearer)[_-]?token)"
+)
+_INNOCENT_NAME = re.compile(
+    r".*(?:(?:sort|order|group|cache|partition|row|primary|foreign|project|issue|search|public|hot|mon|tur)[_-]?key"
+    r"|(?:page|next|continuation|cursor)[_-]?token|(?:by|com)pass|.(?<!auth)(?<!auth[_-])(?<!access[_-])code)"
+)
+_LEAST_CHARS, _LEAST_CHARS_OF_A_CODE = 8, 20
+
+_SHAPES = re.compile(
+    r"""(?:(?i:bearer) |/bot[0-9]{5,}:|hooks\.slack\.com/services/|/api/webhooks/)"""
+    r"""(?P<after_sign>[\w.~+=-][\w.~+/=-]{11,})"""
+    r"""|\s(?:-[ub]|--(?:proxy-)?user)[ =]['"]?(?P<login>(?=[^\s'"]*[:=])[^\s'"]+)"""
+    r"""|\s--(?:[\w-]{0,20}(?:password|token|api-?key|secret)|cookie)\s['"]?(?P<option>[^\s'"-][^\s'"]*)"""
+    r"|(?<![\w-])(?P<token>(?:sk-(?:[a-z0-9]{2,8}-){0,2}|sk_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-\d)"
+    r"(?=[\w-]{0,30}[A-Z])[\w-]{16,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|eyJ[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]+)"
+)
+_may_hold_secret = re.compile(MAY_HOLD_SECRET.removeprefix("(?i)")).search
+
+
+def masked(text: str) -> str:
+    """Masking what is masked changes nothing."""
+    if not _may_hold_secret(text.lower()):
+        return text
+    if "@" in text or "%40" in text:
+        text = _LOGINS.sub(lambda login: MASK + ("@" if login[0].endswith("@") else "%40"), text)
+    return _SHAPES.sub(_hide_value, _NAMED_VALUE.sub(_hide_if_secret, text))
+
+
+def masked_start(text: str, chars: int) -> str:
+    return masked(text[: 2 * chars + _LONGEST_NAME])[:chars]
+
+
+def _hide_if_secret(pair: re.Match[str]) -> str:
+    before = _NAME_START.search(pair.string[max(0, pair.start() - _LONGEST_NAME) : pair.start()])
+    name, value = f"{before[1] if before else ''}{pair['name']}".lower(), pair[str(pair.lastgroup)]
+    is_long = len(value) >= (_LEAST_CHARS_OF_A_CODE if name.endswith(("code", "ticket")) else _LEAST_CHARS)
+    if pair["header"]:
+        # Prose has colons too, but plain words after them.
+        is_secret = (
+            is_long and not value.rstrip(".!?:").isalpha() and "://" not in value and not _INNOCENT_NAME.fullmatch(name)
+        )
+        is_secret |= is_long and name.endswith(("-key", "_key", "apikey", "-token", "_token", "authorization"))
+    else:
+        is_secret = bool(_SURE_NAME.fullmatch(name)) or (is_long and not _INNOCENT_NAME.fullmatch(name))
+    if is_secret:
+        return _hide_value(pair)
+    # An innocent value may be a URL with secrets of its own.
+    start = pair.start(str(pair.lastgroup)) - pair.start()
+    return pair[0][:start] + (masked(value) if len(_NAMED_VALUE.findall(value)) else value)
+
+
+def _hide_value(found: re.Match[str]) -> str:
+    """The value is the last group of the match."""
+    group = str(found.lastgroup)
+    if _ALREADY_MASKED.match(found[group]):
+        return found[0]
+    # A sentence's full stop is no part of the URL that it cites.
+    value = found[group].rstrip(".,;:!?)]") or found[group]
+    hashed = blake2b(value.encode(errors="replace"), digest_size=_HASH_LETTERS).digest()
+    letters = "".join(chr(ord("a") + byte % 26) for byte in hashed)
+    return found[0][: found.start(group) - found.start()] + MASK + letters + found[group][len(value) :]
