@@ -3,7 +3,9 @@
 import polars as pl
 
 from fetchaudit.drift.findings import with_findings
-from fetchaudit.drift.history import SAME_SIZE, SAMPLE_COLUMNS, History, Sample
+from fetchaudit.drift.history import History
+from fetchaudit.drift.samples import SAMPLE_COLUMNS, Sample
+from fetchaudit.drift.sizes import SAME_SIZE
 from fetchaudit.model.config import Profile
 from fetchaudit.model.tables import IS_OK, TEXT
 

@@ -1,37 +1,51 @@
-"""The baseline file: a few recent samples of each URL, which is all that drift needs."""
+"""The baseline file: a few recent samples of each URL, which is all that drift needs.
 
-import secrets
+It is read and written by pyarrow, because a live gate may be in a forked process, where polars would hang.
+"""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import BASELINE, conform
+from fetchaudit.model.tables import BASELINE
 from fetchaudit.store import files, publishing
-from fetchaudit.store.migrations import migrated
+from fetchaudit.store.migrations import migrated_columns
 
 _NAME = "baseline"
+_ARROW_TYPES = {"String": "string", "Int64": "int64", "UInt32": "uint32", "UInt8": "uint8", "Boolean": "bool"}
 
 
-def write_baseline(given: str, samples: pl.DataFrame) -> int:
+def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFrame) -> int:
     """Returns the file's size."""
-    path, content = files.locate(given), files.to_parquet(conform(samples, BASELINE), publishing.stamp(_NAME))
-    draft = f"{path}.{secrets.token_hex(4)}.tmp"
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    columns = {
+        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in BASELINE.items()
+    }
+    path, content = files.locate(given), io.BytesIO()
+    pq.write_table(pa.table(columns, metadata=publishing.stamp(_NAME)), content, compression="zstd")
     with files.explained(given):
         publishing.check_replaceable(path, _NAME)
-        try:
-            files.write_bytes(draft, content)
-            files.move(draft, path)
-        finally:
-            files.remove(draft)
-    return len(content)
+        with files.replacing(path) as draft:
+            files.write_bytes(draft, content.getvalue())
+    return content.tell()
 
 
-def read_baseline(given: str) -> pl.DataFrame:
-    path = files.locate(given)
+def read_baseline(given: str) -> dict[str, list[Any]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    path, advice = files.locate(given), "make one with `fetchaudit baseline FILE`"
     with files.explained(given):
         if (stamp := publishing.read_stamp(path, _NAME)) is None:
-            raise AuditError(f"{given} is not a baseline, or is damaged; make one with `fetchaudit baseline FILE`")
-        try:
-            return conform(migrated(files.read_frame(path), stamp.format_version, BASELINE), BASELINE)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise AuditError(f"{given} is damaged: {error}") from None
+            raise AuditError(f"{given} is not a baseline, or is damaged; {advice}")
+        content = pa.BufferReader(files.read_bytes(path))
+    try:
+        stored = pq.ParquetFile(content, pre_buffer=False).read(use_threads=False).to_pydict()
+        return migrated_columns(stored, stamp.format_version, BASELINE)
+    except (pa.ArrowException, OSError, KeyError, ValueError):
+        raise AuditError(f"{given} is damaged; {advice}") from None

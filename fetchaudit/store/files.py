@@ -2,6 +2,7 @@
 
 import io
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -84,6 +85,18 @@ def move(source: str, target: str) -> None:
         remove(source)
     else:
         Path(source).replace(target)
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[str]:
+    """Yields the path of a draft, which takes the place of `path` if all goes well."""
+    folder, _, name = path.rpartition("/")
+    draft = f"{folder}/.{name}.{secrets.token_hex(4)}.tmp"
+    try:
+        yield draft
+        move(draft, path)
+    finally:
+        remove(draft)
 
 
 def remove(path: str) -> None:
