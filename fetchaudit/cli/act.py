@@ -21,28 +21,30 @@ def refetch(
     """
     from fetchaudit.cli.terminal import emit, show, warn
     from fetchaudit.model.urls import MASK
-    from fetchaudit.report.refetch import as_line, refetch_view, to_refetch
-    from fetchaudit.report.window import Window
+    from fetchaudit.render.terminal.refetch import draw_refetch
+    from fetchaudit.render.text import url_line
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.refetch import to_refetch
+    from fetchaudit.views.window import Window
 
     urls = to_refetch(Window.parse(since, until, hosts).narrow(open_audit(out)[0]))
-    is_masked = urls["url"].str.contains(MASK, literal=True)
-    if urls.is_empty():
+    usable = [url.url for url in urls if MASK not in url.url]
+    if not urls:
         warn("Nothing to refetch: the latest judged fetch of every URL is usable.")
     elif sys.stdout.isatty():
-        show(lambda width: refetch_view(urls))
-    elif not is_masked.all():
-        emit("\n".join(map(as_line, urls["url"].filter(~is_masked))))
-    if masked := is_masked.sum():
+        show(lambda width: draw_refetch(urls))
+    elif usable:
+        emit("\n".join(map(url_line, usable)))
+    if masked := len(urls) - len(usable):
         warn(f"URLs with masked credentials, which a pipe leaves out: {masked:,}. Scan with --keep-secrets for them.")
 
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:
     """Print config for recurring texts that no rule knows."""
     from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.report.snippets import marker
-    from fetchaudit.report.suggest import suggest as find_suggestions
+    from fetchaudit.render.snippets import marker
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.suggest import suggest as find_suggestions
 
     suggestions = find_suggestions(open_audit(out)[0].verdicts)
     if not suggestions:
@@ -63,7 +65,7 @@ def baseline(
 
     from fetchaudit.cli.terminal import emit
     from fetchaudit.drift.memory import MOST_URLS, recent_samples
-    from fetchaudit.report.text import count, printable
+    from fetchaudit.render.text import count, printable
     from fetchaudit.settings import config_in_working_folder, load_config
     from fetchaudit.store.audit import open_audit
     from fetchaudit.store.baselines import write_baseline

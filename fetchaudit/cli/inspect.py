@@ -25,34 +25,36 @@ def run(
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
     from fetchaudit.cli.terminal import emit, show
-    from fetchaudit.report.dag import load_dag
-    from fetchaudit.report.mermaid import mermaid
-    from fetchaudit.report.run import run_view
+    from fetchaudit.render.mermaid import mermaid
+    from fetchaudit.render.terminal.run import draw_run
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.run import run_view
 
-    dag = load_dag(open_audit(out)[0], run_id)
+    view = run_view(open_audit(out)[0], run_id)
     if style == RunFormat.mermaid:
-        emit(mermaid(dag))
+        emit(mermaid(view.dag))
     else:
-        show(lambda width: run_view(dag, width, in_full=in_full))
+        show(lambda width: draw_run(view, width, in_full=in_full))
 
 
 def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
     """Show when a host broke, and whether it recovered."""
     from fetchaudit.cli.terminal import show
-    from fetchaudit.report.timeline import host_view
+    from fetchaudit.render.terminal.timeline import draw_host, host_cells
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.host import host_view
 
-    show(lambda width: host_view(open_audit(out)[0], name, unless_default(out), width))
+    show(lambda width: draw_host(host_view(open_audit(out)[0], name, host_cells(width)), unless_default(out), width))
 
 
 def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
     """Show one URL's history, and what changed."""
     from fetchaudit.cli.terminal import show
-    from fetchaudit.report.timeline import url_view
+    from fetchaudit.render.terminal.timeline import draw_url, url_cells
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.url import url_view
 
-    show(lambda width: url_view(open_audit(out)[0], address, unless_default(out), width))
+    show(lambda width: draw_url(url_view(open_audit(out)[0], address, url_cells(width)), unless_default(out), width))
 
 
 def explain(
@@ -60,12 +62,14 @@ def explain(
     out: options.Out = DEFAULT_OUT,
 ) -> None:
     """Show why a fetch got its verdict, and how to silence it."""
+    from fetchaudit.cli.rules import rule_book
     from fetchaudit.cli.terminal import show
-    from fetchaudit.report.explain import explain_view
+    from fetchaudit.render.terminal.explain import draw_explanation
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.explain import explanation_of
 
-    audit, intake = open_audit(out)
-    show(lambda width: explain_view(audit, fetch_id, unless_default(out), intake.gate))
+    view = explanation_of(*open_audit(out), fetch_id, rule_book())
+    show(lambda width: draw_explanation(view, unless_default(out)))
 
 
 def check(
@@ -84,7 +88,7 @@ def check(
     from fetchaudit.cli.terminal import emit, show
     from fetchaudit.live.engine import judge
     from fetchaudit.model.records import MAX_BYTES
-    from fetchaudit.report.text import label, plain
+    from fetchaudit.render.terminal.text import label, plain
     from fetchaudit.settings import config_in_working_folder, load_config
     from fetchaudit.store import files
 

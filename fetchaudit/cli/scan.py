@@ -1,6 +1,5 @@
 """`scan` and `report`."""
 
-import json
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,11 +7,12 @@ from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
+from fetchaudit.model.enums import State
 from fetchaudit.model.errors import AuditError
 
 if TYPE_CHECKING:
-    from fetchaudit.report.figures import Figures
-    from fetchaudit.report.window import Window
+    from fetchaudit.views.figures import Figures
+    from fetchaudit.views.window import Window
 
 
 def scan(
@@ -39,8 +39,8 @@ def scan(
     """Audit logs: print the report, and write the tables."""
     from fetchaudit.cli.terminal import progress_bar
     from fetchaudit.pipeline.scan import run_scan
-    from fetchaudit.report.window import Window
     from fetchaudit.settings import config_in_working_folder
+    from fetchaudit.views.window import Window
 
     window = Window.parse(since, until, hosts)
     fields = dict(map(_field, field or ()))
@@ -71,7 +71,7 @@ def report(
     strict: options.Strict = False,
 ) -> None:
     """Print the report again, from the tables."""
-    from fetchaudit.report.window import Window
+    from fetchaudit.views.window import Window
 
     figures = _report(out, Window.parse(since, until, hosts), as_json=as_json, in_full=in_full)
     _enforce(figures, max_garbage, max_poisoned, strict)
@@ -85,22 +85,38 @@ def _field(option: str) -> tuple[str, str]:
 
 
 def _report(out: str, window: "Window", *, as_json: bool, in_full: bool) -> "Figures":
-    import msgspec
-
     from fetchaudit.cli.terminal import emit, show, warn
-    from fetchaudit.report.figures import compute
-    from fetchaudit.report.overview import overview
+    from fetchaudit.render.json import to_json
+    from fetchaudit.render.terminal.overview import draw_overview, overview_cells
+    from fetchaudit.render.text import count
     from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.figures import figures_of
+    from fetchaudit.views.overview import overview_of
+    from fetchaudit.views.timeline import time_span
 
     whole, intake = open_audit(out)
     audit = window.narrow(whole)
-    figures = compute(audit, intake)
+    figures = figures_of(audit, intake)
     if as_json:
-        emit(json.dumps(msgspec.to_builtins(figures), indent=2))
+        emit(to_json(figures, indent=2))
     else:
-        show(lambda width: overview(audit, figures, str(window), unless_default(out), width, in_full=in_full))
-    for warning in window.warnings(whole, is_empty=not figures.fetches):
-        warn(warning)
+        show(
+            lambda width: draw_overview(
+                overview_of(audit, figures, overview_cells(width)),
+                str(window),
+                unless_default(out),
+                width,
+                in_full=in_full,
+            )
+        )
+    if untimed := window.untimed(whole):
+        warn(f"Left out for having no time: {count(untimed.fetches, 'fetch')}, {count(untimed.runs, 'run')}.")
+    if str(window) and not figures.fetches:
+        latest = time_span(whole.verdicts).end
+        warn(
+            f"No fetch matches {window}."
+            + (f" The latest in the logs is from {latest:%Y-%m-%d %H:%M} UTC." if latest else "")
+        )
     return figures
 
 
@@ -110,8 +126,8 @@ def _enforce(figures: "Figures", max_garbage: float | None, max_poisoned: int | 
     breaches = []
     if max_garbage is not None and figures.garbage_percent > max_garbage:
         breaches.append(f"garbage is {figures.garbage_percent:.2f}%, above --max-garbage {max_garbage:g}")
-    if max_poisoned is not None and figures.answers["poisoned"] > max_poisoned:
-        breaches.append(f"poisoned answers: {figures.answers['poisoned']:,}, above --max-poisoned {max_poisoned}")
+    if max_poisoned is not None and figures.answers[State.POISONED] > max_poisoned:
+        breaches.append(f"poisoned answers: {figures.answers[State.POISONED]:,}, above --max-poisoned {max_poisoned}")
     if strict and figures.rejects:
         breaches.append(f"rejected lines or files: {figures.rejects:,}, and --strict allows none")
     for breach in breaches:

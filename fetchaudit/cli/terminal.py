@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from fetchaudit.report.text import printable
+from fetchaudit.render.text import printable
 
 if TYPE_CHECKING:
     from fetchaudit.pipeline.workers import Progress

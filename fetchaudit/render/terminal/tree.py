@@ -8,13 +8,16 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from fetchaudit.model.enums import UNUSABLE
+from fetchaudit.model.enums import StepKind, Verdict
 from fetchaudit.model.graph import reached
-from fetchaudit.report.dag import Dag, Node
-from fetchaudit.report.text import STYLES, count, indented, label, one_line, plain, printable, short_url, shorten
+from fetchaudit.render.terminal.text import STYLES, indented, label, one_line, plain
+from fetchaudit.render.text import count, printable, short_url, shorten
+from fetchaudit.views.dag import Dag
+from fetchaudit.views.rows import Node
 
 MARKS = {"poisoned": "●", "suspect": "?", "exposed": "·", "clean": "·"}
 _DEEPEST = 8
+_NAME_CHARS = 20
 
 
 class Forest:
@@ -28,8 +31,8 @@ class Forest:
         self._span(root)
         step, is_hot = self._dag.steps[root], root in self._dag.to_answer
         lines: list[RenderableType] = [self._title(root)]
-        if step["verdict"] in UNUSABLE:
-            lines.append(indented(plain(step["reason"], "dim")))
+        if step.is_unusable:
+            lines.append(indented(plain(step.reason, "dim")))
         tree = Tree(Group(*lines), guide_style=("bold red" if is_hot else "red") if self._is_harm else "green")
         self._grow(tree, root, 0)
         return tree
@@ -75,30 +78,28 @@ class Forest:
             lines.append(one_line(("↓ " if number else "", "dim"), self._title(child, is_repeat=is_repeat)))
             edge = self._dag.edges[parent, child]
             # An invented value is laid to several failures, with the same words for each.
-            if edge["kind"] != "depends_on" and not (is_repeat and edge["kind"] == "unsourced_value"):
-                evidence = plain(edge["evidence"], "italic" if self._is_harm else "dim")
+            if not edge.is_declared and not (is_repeat and edge.kind == "unsourced_value"):
+                evidence = plain(edge.evidence, "italic" if self._is_harm else "dim")
                 lines.append(indented(evidence if self._is_harm else one_line(evidence), 4 if number else 2))
             self._drawn.add(child)
         return Group(*lines)
 
     def _title(self, node: Node, *, is_repeat: bool = False) -> Text:
         step, is_hot = self._dag.steps[node], self._is_harm and node in self._dag.to_answer
-        name = Text(shorten(self._dag.name(node), 20), "bold" if is_hot else "")
-        if step["kind"] == "fetch":
-            verdict = step["verdict"] or "UNJUDGED"
-            mark = "✗" if verdict in UNUSABLE else "✓" if verdict == "OK" else "○"
-            recovered = ("  recovered later" if step["recovered"] else "", "green")
+        name = Text(shorten(self._dag.name(node), _NAME_CHARS), "bold" if is_hot else "")
+        if step.is_fetch:
+            verdict = step.verdict or Verdict.UNJUDGED
+            mark = "✗" if step.is_unusable else "✓" if verdict == Verdict.OK else "○"
+            recovered = ("  recovered later" if step.recovered else "", "green")
             return one_line(
-                (f"{mark} ", STYLES[verdict]), name, " ", label(verdict), recovered, f"  {short_url(step['url'])}"
+                (f"{mark} ", STYLES[verdict]), name, " ", label(verdict), recovered, f"  {short_url(step.url)}"
             )
         kind = (
             ("ANSWER", "bold reverse")
-            if step["is_answer"] and step["kind"] != "write"
-            else plain(step["tool"] or step["kind"])
+            if step.is_answer and step.kind != StepKind.WRITE
+            else plain(step.tool or step.kind)
         )
-        has_quote = not self._dag.run["declared"] and self._is_harm and not step["is_answer"]
-        text = "(above)" if is_repeat else "" if has_quote else printable(step["excerpt"])
-        mark = MARKS[step["state"]]
-        return one_line(
-            (f"{mark} ", STYLES[step["state"]]), name, " ", kind, " ", label(step["state"]), (f"  {text}", "dim")
-        )
+        has_quote = not self._dag.run.declared and self._is_harm and not step.is_answer
+        text = "(above)" if is_repeat else "" if has_quote else printable(step.excerpt)
+        mark = MARKS[step.state]
+        return one_line((f"{mark} ", STYLES[step.state]), name, " ", kind, " ", label(step.state), (f"  {text}", "dim"))

@@ -2,13 +2,15 @@
 
 import re
 
-from fetchaudit.model.enums import UNUSABLE
-from fetchaudit.report.dag import HURT, Dag, Node
-from fetchaudit.report.text import printable, short_url
+from fetchaudit.render.text import printable, short_url
+from fetchaudit.views.dag import Dag
+from fetchaudit.views.rows import Node
 
 # Mermaid refuses a chart with more than 500 edges.
 _MOST_NODES = 200
 _MOST_EDGES = 450
+_LABEL_CHARS = 70
+_EVIDENCE_CHARS = 120
 _CLASSES = {
     "unusable": "fill:#b91c1c,color:#fff",
     "poisoned": "fill:#fecaca,color:#000",
@@ -21,10 +23,8 @@ _CLASSES = {
 def mermaid(dag: Dag) -> str:
     """Fetches, answers and every step that has an edge. If they are too many, those that were hurt come first."""
     linked = {node for edge in dag.edges for node in edge}
-    nodes = [node for node, step in dag.steps.items() if node in linked or step["kind"] == "fetch" or step["is_answer"]]
-    ranked = sorted(
-        nodes, key=lambda n: (n not in dag.answers, n not in dag.to_answer, dag.steps[n]["state"] not in HURT)
-    )
+    nodes = [node for node, step in dag.steps.items() if node in linked or step.is_fetch or step.is_answer]
+    ranked = sorted(nodes, key=lambda n: (n not in dag.answers, n not in dag.to_answer, not dag.steps[n].is_hurt))
     kept = set(ranked[:_MOST_NODES])
     ids = {node: f"n{number}" for number, node in enumerate(filter(kept.__contains__, nodes))}
     edges = [edge for edge in dag.edges if kept.issuperset(edge)][:_MOST_EDGES]
@@ -32,7 +32,7 @@ def mermaid(dag: Dag) -> str:
     for parent, child in edges:
         edge = dag.edges[parent, child]
         arrow = "==>" if {parent, child} <= dag.to_answer else "-->"
-        evidence = "" if edge["kind"] == "depends_on" else f'|"{_escaped(edge["evidence"], 120)}"|'
+        evidence = "" if edge.is_declared else f'|"{_escaped(edge.evidence, _EVIDENCE_CHARS)}"|'
         lines.append(f"{ids[parent]} {arrow}{evidence} {ids[child]}")
     if len(ids) < len(nodes) or len(edges) < len(dag.edges):
         lines.append(f'more["and {len(nodes) - len(ids)} more steps, {len(dag.edges) - len(edges)} more edges"]')
@@ -41,12 +41,12 @@ def mermaid(dag: Dag) -> str:
 
 def _node(dag: Dag, node: Node, name: str) -> str:
     step = dag.steps[node]
-    title = f"{dag.name(node)} {'answer' if step['is_answer'] else step['kind']}: {step['verdict'] or step['state']}"
-    text = "<br>".join(_escaped(line, 70) for line in (title, short_url(step["url"]) or step["excerpt"]) if line)
-    return f'{name}["{text}"]:::{"unusable" if step["verdict"] in UNUSABLE else step["state"]}'
+    title = f"{dag.name(node)} {'answer' if step.is_answer else step.kind}: {step.verdict or step.state}"
+    text = "<br>".join(_escaped(line, _LABEL_CHARS) for line in (title, short_url(step.url) or step.excerpt) if line)
+    return f'{name}["{text}"]:::{"unusable" if step.is_unusable else step.state}'
 
 
-def _escaped(text: str, length: int) -> str:
+def _escaped(text: str | None, length: int) -> str:
     """Only letters, digits and the mildest punctuation pass; the rest become Mermaid's own entities."""
     text = printable(text)
     return re.sub(r"[^\w .,/?=…-]", lambda found: f"#{ord(found[0])};", text[:length] + "…" * (len(text) > length))

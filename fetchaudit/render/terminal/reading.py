@@ -8,13 +8,14 @@ from rich.filesize import decimal
 from rich.text import Text
 
 from fetchaudit.model.intake import Format
-from fetchaudit.report.figures import Figures
-from fetchaudit.report.text import count, facts, one_line, plain, printable, shorten
+from fetchaudit.render.terminal.text import facts, one_line, plain
+from fetchaudit.render.text import count, printable, shorten
+from fetchaudit.views.figures import Figures
 
 _BRIEF = 3
 
 
-def intake_view(figures: Figures, *, in_full: bool) -> RenderableType:
+def draw_reading(figures: Figures, *, in_full: bool) -> RenderableType:
     most = None if in_full else _BRIEF
     sections = {"Read": _read(figures, most), "Skipped": _skipped(figures, most), "Rejected": _rejected(figures, most)}
     sections["Doubts"] = _doubts(figures)
@@ -71,8 +72,8 @@ def _rejected(figures: Figures, most: int | None) -> Iterator[Text]:
         what = "1 line or file" if figures.rejects == 1 else f"{figures.rejects:,} lines or files"
         yield Text.assemble((what, "yellow"), (", listed in rejects.parquet", "dim"))
     for reject in figures.top_rejects[:most]:
-        place = shorten(reject["source"], 60) + (f":{reject['position']}" if reject["position"] else "")
-        yield Text.assemble(f"{place}  ", plain(reject["reason"], "dim"))
+        place = shorten(reject.source, 60) + (f":{reject.position}" if reject.position else "")
+        yield Text.assemble(f"{place}  ", plain(reject.reason, "dim"))
 
 
 def _doubts(figures: Figures) -> Iterator[Text]:

@@ -1,54 +1,26 @@
-"""The small pieces that every view is made of."""
+"""Wording that every renderer shares. Text from logs passes `printable` before anyone sees it."""
 
 import re
 import shlex
 from collections.abc import Iterable
-from datetime import datetime
-
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.table import Column, Table
-from rich.text import Text
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from urllib.parse import quote
 
 # Control characters, and the marks that reorder or hide text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+_LEAST_PERCENT = 0.1
+# From this length on, a time axis names months.
+_LONG_AXIS = timedelta(days=300)
 
-STYLES = {
-    "OK": "green",
-    "BLOCKED": "red",
-    "EMPTY_SHELL": "yellow",
-    "TRUNCATED": "cyan",
-    "ERROR_PAGE": "bright_red",
-    "GARBLED": "blue",
-    "DRIFTED": "magenta",
-    "FETCH_ERROR": "bright_black",
-    "UNJUDGED": "bright_black",
-    "clean": "green",
-    "exposed": "cyan",
-    "suspect": "yellow",
-    "poisoned": "bold red",
-}
+
+class Advice(NamedTuple):
+    command: str
+    why: str
 
 
 def printable(value: object) -> str:
     return UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", "" if value is None else str(value))
-
-
-def plain(value: object, style: str = "") -> Text:
-    return Text(printable(value), style)
-
-
-def one_line(*parts: Text | str | tuple[str, str]) -> Text:
-    return Text.assemble(*parts, no_wrap=True, overflow="ellipsis")
-
-
-def label(name: str | None) -> Text:
-    """A verdict or a state, in its colour."""
-    return plain(name or "", STYLES.get(name or "", ""))
-
-
-def heading(title: str, note: str = "") -> Text:
-    return Text.assemble("\n", (title, "bold"), (f"  {note}" if note else "", "dim"))
 
 
 def count(number: int, noun: str) -> str:
@@ -57,7 +29,7 @@ def count(number: int, noun: str) -> str:
 
 def percent(part: float, whole: float) -> str:
     share = 100 * part / whole if whole else 0
-    return "<0.1%" if 0 < share < 0.1 else f"{share:.1f}%"
+    return f"<{_LEAST_PERCENT}%" if 0 < share < _LEAST_PERCENT else f"{share:.1f}%"
 
 
 def moment(time: datetime | None, among: Iterable[datetime | None] = ()) -> str:
@@ -90,35 +62,22 @@ def shorten(value: object, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - width // 2 - 1]}…{text[-(width // 2) :]}"
 
 
-def command(*words: str, out: str | None) -> Text:
+def axis_labels(start: datetime | None, end: datetime | None, number: int) -> list[str]:
+    """Evenly spaced, with one at each end. There are none if no time passed."""
+    if not (start and end and start < end):
+        return []
+    pattern = "%H:%M" if start.date() == end.date() else "%b %d" if end - start < _LONG_AXIS else "%Y-%m"
+    return [f"{start + (end - start) * place / (number - 1):{pattern}}" for place in range(number)]
+
+
+def command_line(*words: str, out: str | None) -> str:
     """A command line that is safe to paste, whatever a log put in it."""
     options, arguments = ["--out", out] if out else [], [printable(word) for word in words[1:]]
     is_like_an_option = bool(arguments) and arguments[0].startswith("-")
     line = [words[0], *options, "--", *arguments] if is_like_an_option else [words[0], *arguments, *options]
-    return Text(shlex.join(["fetchaudit", *line]), "bold cyan", overflow="fold")
+    return shlex.join(["fetchaudit", *line])
 
 
-def listing(*headers: str, show_header: bool = True) -> Table:
-    """A borderless table. A header that starts with > is aligned right; one that starts with * takes the room left."""
-    columns = (
-        Column(
-            header.lstrip("*>"),
-            justify="right" if header.startswith(">") else "left",
-            ratio=len(header) - len(header.lstrip("*")) or None,
-            no_wrap=True,
-        )
-        for header in headers
-    )
-    expand = any(header.startswith("*") for header in headers)
-    return Table(*columns, box=None, header_style="dim", show_header=show_header, expand=expand, padding=(0, 0, 0, 2))
-
-
-def facts(rows: Iterable[tuple[str, RenderableType]]) -> Table:
-    table = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-    for name, value in rows:
-        table.add_row(name, value)
-    return table
-
-
-def indented(content: RenderableType, columns: int = 2) -> Padding:
-    return Padding(content, (0, 0, 0, columns), expand=False)
+def url_line(url: str) -> str:
+    """One line that a fetcher can take, whatever the log put in the URL."""
+    return re.sub(rf"\s|^-|{UNPRINTABLE.pattern}", lambda found: quote(found[0]).replace("-", "%2D"), url)

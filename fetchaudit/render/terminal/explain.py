@@ -1,0 +1,43 @@
+"""Why one fetch got its verdict."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fetchaudit.render.snippets import silencing
+from fetchaudit.render.terminal.text import command, facts, heading, label, plain
+from fetchaudit.render.text import count
+from fetchaudit.views.explain import Explanation
+
+
+def draw_explanation(view: Explanation, out: str | None) -> Iterator[RenderableType]:
+    fetch = view.fetch
+    yield facts((name, text) for name, text in _facts(view).items() if text)
+    yield Text.assemble(("Logged at ", "dim"), plain(f"{fetch.source}:{fetch.position}"))
+    if view.uses:
+        yield heading("Used by")
+    for step in view.uses:
+        harm = f", radius {step.blast_radius}, answer {step.answer_impact or 'none'}" * fetch.is_unusable
+        yield Text.assemble("  ", command("run", step.run_id, out=out), plain(f"  # step {step.step_id}{harm}", "dim"))
+    if view.silencing:
+        yield heading("If this is a false alarm, add to fetchaudit.toml", "* in url or host matches anything")
+        yield Text(silencing(view.silencing))
+
+
+def _facts(view: Explanation) -> dict[str, Text]:
+    fetch = view.fetch
+    openness = "  silent: the log shows no failure" if fetch.silent else "  the log shows the failure"
+    details = [f"status {fetch.status}" if fetch.status else None, fetch.tool, fetch.content_kind]
+    if fetch.body_bytes is not None:
+        details += [count(fetch.body_bytes, "byte"), f"{count(fetch.text_chars or 0, 'character')} of text"]
+    return {
+        "Verdict": Text.assemble(label(fetch.verdict), (openness * fetch.is_unusable, "dim")),
+        "Rule": Text.assemble(plain(fetch.rule), (f"  {view.about_rule}", "dim")),
+        "Evidence": plain(fetch.reason),
+        "Text": plain(fetch.excerpt if fetch.is_unusable else None, "italic"),
+        "URL": plain(fetch.url),
+        "Response": plain(" · ".join(filter(None, details))),
+        "Time": plain(fetch.ts and f"{fetch.ts:%Y-%m-%d %H:%M:%S} UTC"),
+        "Fetch": plain(fetch.fetch_id + (f"  (id {fetch.record_id} in the log)" if fetch.record_id else "")),
+    }

@@ -1,0 +1,137 @@
+"""The report that a scan prints."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from fetchaudit.model.enums import State, Verdict
+from fetchaudit.render import summary
+from fetchaudit.render.terminal import charts
+from fetchaudit.render.terminal.incidents import incident_table
+from fetchaudit.render.terminal.reading import draw_reading
+from fetchaudit.render.terminal.text import (
+    STYLES,
+    WIDE_SCREEN,
+    heading,
+    indented,
+    label,
+    listing,
+    next_commands,
+    plain,
+    right,
+    wide,
+)
+from fetchaudit.render.text import percent, short_url, shorten
+from fetchaudit.views.figures import Figures, UrlHarm
+from fetchaudit.views.overview import Overview
+from fetchaudit.views.timeline import Span
+
+_BRIEF_ROWS = 3
+_NARROW_SCREEN = 76
+_CELLS = 28
+# Columns: of the bars beside the hosts, of the table of verdicts with them, and of that table without.
+_BAR_WIDTH = 16
+_VERDICTS_WIDTH = 52
+_BESIDE_BARS = 48
+
+
+def overview_cells(width: int) -> int:
+    return _CELLS if width >= _NARROW_SCREEN else _CELLS // 2
+
+
+def draw_overview(
+    view: Overview, scope: str, out: str | None, width: int, *, in_full: bool
+) -> Iterator[RenderableType]:
+    figures = view.figures
+    yield Text.assemble(("fetchaudit  ", "bold"), " · ".join(summary.totals(figures)))
+    if scope:
+        yield plain(f"Only {scope}", "yellow")
+    yield draw_reading(figures, in_full=in_full)
+    yield _headline(figures)
+    if view.logger_cut:
+        yield indented(Text(summary.logger_cut_note(view.logger_cut), "yellow"))
+    if figures.incidents:
+        yield heading("Incidents", f"{figures.incidents:,} in all, {figures.open_incidents:,} still open")
+        yield incident_table(figures.top_incidents, width)
+    if figures.fetches:
+        yield from _verdicts_and_hosts(view, width)
+    most = None if in_full else _BRIEF_ROWS
+    if figures.top_runs:
+        yield from _runs(view, most, width)
+    if figures.top_urls:
+        yield from _urls(figures.top_urls[:most])
+    yield from next_commands(list(summary.next_steps(view, out)), width)
+
+
+def _headline(figures: Figures) -> Panel:
+    lines = [Text.assemble((summary.garbage_claim(figures), "bold"))]
+    if figures.successful:
+        lines[0].append(f" ({percent(figures.silent, figures.successful)})")
+    if figures.failed_openly:
+        lines[0].append(f"; {figures.failed_openly:,} failed openly", "dim")
+    if figures.fetches and not figures.judged:
+        lines.append(Text(summary.NO_BODIES, "yellow"))
+    if any(figures.answers.values()):
+        lines.append(Text(summary.answers_claim(figures)))
+        if suspect := figures.answers[State.SUSPECT]:
+            lines[-1].append(f"; {suspect:,} more may have been", "dim")
+    return Panel(Group(*lines), border_style="red" if figures.silent or figures.answers[State.POISONED] else "green")
+
+
+def _verdicts_and_hosts(view: Overview, width: int) -> Iterator[RenderableType]:
+    is_wide = width >= WIDE_SCREEN
+    verdicts = _verdicts(view.figures, _BAR_WIDTH if is_wide else max(_BAR_WIDTH // 2, width - _BESIDE_BARS))
+    if not view.figures.top_hosts:
+        yield verdicts
+    elif not is_wide:
+        yield from (verdicts, _hosts(view, width))
+    else:
+        both = Table.grid(expand=True, padding=(0, 2))
+        both.add_column()
+        both.add_column(width=width - _VERDICTS_WIDTH)
+        both.add_row(verdicts, _hosts(view, width))
+        yield both
+
+
+def _verdicts(figures: Figures, bar_width: int) -> Group:
+    table = listing("", right(""), right(""), "", show_header=False)
+    for verdict, number in figures.verdicts.items():
+        if number:
+            share = "" if verdict == Verdict.UNJUDGED else percent(number, figures.judged)
+            bar = charts.bar(number / max(figures.verdicts.values()), bar_width, STYLES[verdict])
+            table.add_row(label(verdict), f"{number:,}", Text(share, "dim"), bar)
+    return Group(heading("Verdicts"), table)
+
+
+def _hosts(view: Overview, width: int) -> Group:
+    figures = view.figures
+    axis = charts.axis(Span(figures.start, figures.end), overview_cells(width))
+    table = listing(wide("host"), right("silent"), right("of"), axis)
+    for host in figures.top_hosts:
+        strip = charts.failure_strip(view.host_timelines.get(host.host))
+        table.add_row(plain(host.host), f"{host.silent:,}", Text(f"{host.fetches:,}", "dim"), strip)
+    return Group(heading("Worst hosts", charts.LEGEND), table)
+
+
+def _runs(view: Overview, most: int | None, width: int) -> Iterator[RenderableType]:
+    table = listing("run", "answer", right("radius"), wide("worst fetch"))
+    for run in view.figures.top_runs[:most]:
+        cause = view.worst_fetch_of_run.get(run.run_id)
+        table.add_row(
+            plain(shorten(run.run_id, width // 4)),
+            label(run.answer_state or "none"),
+            f"{run.blast_radius:,} of {run.steps:,}",
+            Text.assemble(label(cause.verdict), " ", short_url(cause.url)) if cause else Text("in a sub-agent", "dim"),
+        )
+    yield from (heading("Poisoned and suspect runs", "radius: steps built on a bad fetch"), table)
+
+
+def _urls(urls: list[UrlHarm]) -> Iterator[RenderableType]:
+    table = listing(wide("url"), right("poisoned"), right("suspect"), right("radius"))
+    for url in urls:
+        harm = (url.poisoned_answers, url.suspect_answers, url.blast_radius)
+        table.add_row(plain(short_url(url.url)), *(f"{number or ''}" for number in harm))
+    yield from (heading("Most damage", "answers and steps, by URL"), indented(table, 0))

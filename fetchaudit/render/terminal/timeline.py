@@ -1,0 +1,107 @@
+"""One host or one URL over time."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fetchaudit.model.enums import Verdict
+from fetchaudit.render.terminal import charts
+from fetchaudit.render.terminal.incidents import incident_table
+from fetchaudit.render.terminal.text import (
+    facts,
+    heading,
+    indented,
+    label,
+    listing,
+    next_commands,
+    plain,
+    right,
+    wide,
+)
+from fetchaudit.render.text import Advice, command_line, count, moment, percent, period
+from fetchaudit.views.health import Cause, Health
+from fetchaudit.views.host import HostView
+from fetchaudit.views.url import UrlView
+
+# The columns that stand beside a strip.
+_BESIDE_HOST_STRIP = 26
+_BESIDE_URL_STRIP = 13
+_LEAST_PATH_CHARS = 10
+_INCIDENTS_WIDTH = 90
+
+
+def host_cells(width: int) -> int:
+    """How many cells a host's timeline has room for, with a quarter of the width kept for paths."""
+    return width - _BESIDE_HOST_STRIP - 2 - width // 4
+
+
+def url_cells(width: int) -> int:
+    return width - _BESIDE_URL_STRIP
+
+
+def draw_host(view: HostView, out: str | None, width: int) -> Iterator[RenderableType]:
+    health, cells = view.health, view.timeline.width
+    yield from _summary(view.host, health, count(view.urls, "URL"))
+    table = listing(wide(""), charts.axis(health.span, cells), right("bad"), "latest")
+    table.add_row(Text("all URLs", "bold"), charts.failure_strip(view.timeline), f"{health.unusable:,}")
+    paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
+    for path, page in zip(paths, view.worst_pages, strict=True):
+        is_judged = page.latest_verdict != Verdict.UNJUDGED
+        strip = charts.failure_strip(view.page_timelines.get(page.page)) if is_judged else Text()
+        table.add_row(plain(path), strip, f"{page.unusable:,}", label(page.latest_verdict))
+    table.width = min(width, cells + _BESIDE_HOST_STRIP + max(_LEAST_PATH_CHARS, *map(len, paths)))
+    yield from (heading("Timeline", charts.LEGEND), table)
+    if rest := view.urls - len(view.worst_pages):
+        yield Text(f"  and {count(rest, 'more URL')}", "dim")
+    if shown := len(view.worst_incidents):
+        yield heading("Incidents", f"the worst {shown} of {view.incidents:,}" * (view.incidents > shown))
+        yield incident_table(view.worst_incidents, min(width, _INCIDENTS_WIDTH))
+        yield from _causes(health.causes)
+        yield from next_commands([Advice(command_line("url", view.worst_pages[0].url, out=out), "")], width)
+
+
+def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableType]:
+    span = view.health.span
+    yield from _summary(view.url, view.health)
+    if timeline := view.timeline:
+        rows = [
+            ("text size", charts.size_strip(timeline)),
+            ("unusable", charts.failure_strip(timeline)),
+            ("", Text(charts.axis(span, timeline.width), "dim")),
+        ]
+        yield from (heading("Timeline", charts.LEGEND), indented(facts(rows)))
+    table = listing("from", "to", right("fetches"), "verdict", right("characters of text"))
+    for stretch in view.last_stretches:
+        sizes = sorted({size for size in (stretch.least_chars, stretch.most_chars) if size is not None})
+        start, end = moment(stretch.start, span), moment(stretch.end, span)
+        size_range = " to ".join(f"{size:,}" for size in sizes)
+        table.add_row(start, end * (end != start), f"{stretch.fetches:,}", label(stretch.verdict), size_range)
+    shown = len(view.last_stretches)
+    yield heading("History", f"the last {shown} of {view.stretches:,} stretches" * (view.stretches > shown))
+    yield table
+    if view.breaking_fetch_id:
+        yield from _causes(view.health.causes)
+        yield from next_commands([Advice(command_line("explain", view.breaking_fetch_id, out=out), "")], width)
+
+
+def _summary(name: str, health: Health, *details: str) -> Iterator[RenderableType]:
+    yield plain(name, "bold")
+    yield Text(" · ".join([count(health.fetches, "fetch"), *details, period(*health.span)]))
+    if not (streak := health.streak):
+        yield Text("Every judged fetch was usable." if health.judged else "No fetch could be judged.", "green")
+        return
+    share = percent(health.unusable, health.judged)
+    yield Text(f"{health.unusable:,} unusable ({share}), {health.silent:,} of them silently")
+    state, style = ("Broken", "bold red") if streak.is_broken else ("Good", "green")
+    since = f" since {moment(streak.start, health.span)}" if streak.start else ""
+    yield Text(f"{state}{since} ({count(streak.fetches, 'fetch')})", style)
+
+
+def _causes(causes: list[Cause]) -> Iterator[RenderableType]:
+    rows: list[tuple[str, Text]] = []
+    for cause in causes:
+        line = Text.assemble(label(cause.verdict), " ", plain(cause.reason), plain(f" ({cause.rule})", "dim"))
+        rows.append((f"{cause.fetches:,} ×", line))
+        rows += [("", plain(cause.excerpt, "italic"))] * bool(cause.excerpt)
+    yield from (heading("What came back"), indented(facts(rows)))

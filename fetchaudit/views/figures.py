@@ -1,0 +1,120 @@
+"""The report's numbers and rankings: what `--json` prints, the limits test and every other report draws."""
+
+from datetime import datetime
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.enums import UNUSABLE, State, Verdict
+from fetchaudit.model.intake import Intake
+from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABLE
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.harm import HARM, harm_by_fetch, hurt_runs, rank_incidents
+from fetchaudit.views.rows import IncidentRow, RejectRow, RunRow, rows_of
+
+TOP = 5
+_SILENT = pl.col("silent")
+
+
+class HostHarm(Struct):
+    host: str
+    fetches: int
+    unusable: int
+    silent: int
+    poisoned_answers: int
+    suspect_answers: int
+    blast_radius: int
+
+
+class UrlHarm(Struct):
+    url: str
+    verdict: Verdict
+    fetch_id: str
+    poisoned_answers: int
+    suspect_answers: int
+    blast_radius: int
+
+
+class Figures(Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    start: datetime | None
+    end: datetime | None
+    fetches: int
+    hosts: int
+    # Judged fetches that the log calls successful, and those of them that were unusable.
+    successful: int
+    silent: int
+    garbage_percent: float
+    verdicts: dict[Verdict, int]
+    incidents: int
+    open_incidents: int
+    runs: int
+    answers: dict[State, int]
+    runs_with_problems: int
+    rejects: int
+    top_incidents: list[IncidentRow]
+    top_hosts: list[HostHarm]
+    top_runs: list[RunRow]
+    top_urls: list[UrlHarm]
+    top_rejects: list[RejectRow]
+    intake: Intake
+
+    @property
+    def judged(self) -> int:
+        return self.fetches - self.verdicts[Verdict.UNJUDGED]
+
+    @property
+    def failed_openly(self) -> int:
+        return sum(number for verdict, number in self.verdicts.items() if verdict in UNUSABLE) - self.silent
+
+
+def figures_of(audit: Audit, intake: Intake) -> Figures:
+    totals = [
+        audit.verdicts.select(
+            start=pl.col("ts").min(),
+            end=pl.col("ts").max(),
+            fetches=pl.len(),
+            silent=_SILENT.sum(),
+            successful=(IS_OK | _SILENT).sum(),
+        ),
+        audit.verdicts.group_by("host").len().select(hosts=pl.len()),
+        audit.incidents.select(incidents=pl.len(), open_incidents=pl.col("open").sum()),
+        audit.runs.select(runs=pl.len(), runs_with_problems=pl.col("problem").count()),
+        audit.rejects.select(rejects=pl.len()),
+    ]
+    numbers = {name: value for query in totals for name, value in query.collect().row(0, named=True).items()}
+    verdicts = dict(audit.verdicts.group_by("verdict").len().collect().iter_rows())
+    answers = dict(audit.runs.group_by("answer_state").len().collect().iter_rows())
+    return Figures(
+        **numbers,
+        garbage_percent=100 * numbers["silent"] / max(1, numbers["successful"]),
+        verdicts={verdict: verdicts.get(verdict, 0) for verdict in Verdict},
+        answers={state: answers.get(state, 0) for state in State},
+        top_incidents=rows_of(rank_incidents(audit.incidents).head(TOP), IncidentRow),
+        top_hosts=rows_of(ranked_hosts(audit).filter(pl.col("unusable") > 0).head(TOP), HostHarm),
+        top_runs=rows_of(hurt_runs(audit.runs).head(TOP), RunRow),
+        top_urls=rows_of(_ranked_urls(audit).head(TOP), UrlHarm),
+        top_rejects=rows_of(audit.rejects.sort("source", "position").head(TOP), RejectRow),
+        intake=intake,
+    )
+
+
+def ranked_hosts(audit: Audit) -> pl.LazyFrame:
+    """Every host, with the columns of `HostHarm`, worst first."""
+    return (
+        audit.verdicts.group_by("host")
+        .agg(fetches=IS_JUDGED.sum(), unusable=IS_UNUSABLE.sum(), silent=_SILENT.sum())
+        .join(harm_by_fetch(audit).group_by("host").agg(pl.col(HARM).sum()), on="host", how="left")
+        .with_columns(pl.col(HARM).fill_null(0))
+        .sort("silent", "unusable", "host", descending=[True, True, False])
+    )
+
+
+def _ranked_urls(audit: Audit) -> pl.LazyFrame:
+    return (
+        harm_by_fetch(audit)
+        .filter(pl.sum_horizontal(HARM) > 0)
+        .group_by("page")
+        .agg(pl.col("url", "verdict", "fetch_id").min(), pl.col(HARM).sum())
+        .sort(*(-pl.col(name).cast(pl.Int64) for name in HARM), "page")
+    )

@@ -1,0 +1,53 @@
+"""What the report shows beside its figures."""
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.tables import IS_UNUSABLE
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.figures import Figures
+from fetchaudit.views.harm import worst_first
+from fetchaudit.views.rows import StepRow, rows_of
+from fetchaudit.views.timeline import Span, Timeline, timelines
+
+# A logger is suspected when at least this many cut pages, and more than this share of them, are this near one size.
+_LEAST_CUT_PAGES = 5
+_SHARE_CUT_ALIKE = 0.8
+_SIZE_TOLERANCE = 0.03
+
+
+class LoggerCut(Struct):
+    pages: int
+    usual_bytes: float
+
+
+class Overview(Struct):
+    figures: Figures
+    host_timelines: dict[str, Timeline]
+    worst_fetch_of_run: dict[str, StepRow]
+    logger_cut: LoggerCut | None
+
+
+def overview_of(audit: Audit, figures: Figures, cells: int) -> Overview:
+    worst_hosts = audit.verdicts.filter(pl.col("host").is_in([host.host for host in figures.top_hosts]))
+    return Overview(
+        figures,
+        timelines(worst_hosts, "host", Span(figures.start, figures.end), cells),
+        worst_fetches(audit, [run.run_id for run in figures.top_runs]),
+        _logger_cut(audit),
+    )
+
+
+def worst_fetches(audit: Audit, run_ids: list[str]) -> dict[str, StepRow]:
+    bad = audit.steps.filter(IS_UNUSABLE & pl.col("run_id").is_in(run_ids))
+    worst = bad.sort(worst_first("answer_impact"), -pl.col("blast_radius"), "order").unique("run_id", keep="first")
+    return {step.run_id: step for step in rows_of(worst, StepRow)}
+
+
+def _logger_cut(audit: Audit) -> LoggerCut | None:
+    """Transfers break anywhere, but a logger cuts every page at one length."""
+    size = pl.col("body_bytes")
+    cuts = audit.verdicts.filter(rule="cut_markup").group_by("page").agg(size.max())
+    alike = (size - size.median()).abs() <= _SIZE_TOLERANCE * size.median()
+    usual, pages, share = cuts.select(size.median(), pages=alike.sum(), share=alike.mean()).collect().row(0)
+    return LoggerCut(pages, usual) if pages >= _LEAST_CUT_PAGES and share > _SHARE_CUT_ALIKE else None

@@ -1,0 +1,69 @@
+"""URLs whose latest fetch is unusable, by the damage that they did, and what to try."""
+
+from http import HTTPStatus
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.harm import HARM, harm_by_fetch
+from fetchaudit.views.rows import rows_of
+
+_IN_BROWSER = r"^(?:chrome[a-z-]*|about|data|blob):"
+_BY_RULE = {
+    "rate_limit": "back off",
+    "host_collapse": "back off",
+    "login_form": "sign in",
+    "login_required": "sign in",
+    "consent": "accept cookies",
+    "geo_block": "other region",
+    "not_found": "check the URL",
+    "parked": "check the URL",
+    "file_bytes": "parse the file",
+    "cut_notice": "raise the limit",
+    "tool_cap": "raise the limit",
+}
+_BY_STATUS = {
+    401: "sign in",
+    403: "browser",
+    404: "check the URL",
+    410: "check the URL",
+    429: "back off",
+    503: "back off",
+}
+_BY_VERDICT: dict[Verdict | None, str] = {
+    Verdict.BLOCKED: "browser",
+    Verdict.EMPTY_SHELL: "browser",
+    Verdict.GARBLED: "decode the body",
+}
+
+
+class Refetch(Struct, gc=False):
+    url: str
+    verdict: Verdict
+    rule: str
+    status: int | None
+    failures: int
+    poisoned_answers: int
+    suspect_answers: int
+    blast_radius: int
+
+
+def advice(verdict: Verdict | None, rule: str | None, status: int | None) -> str:
+    status_decides = verdict == Verdict.FETCH_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
+    by_status = _BY_STATUS.get(status or 0) if status_decides else None
+    return "retry" if rule == "empty" else _BY_RULE.get(rule or "") or by_status or _BY_VERDICT.get(verdict, "retry")
+
+
+def to_refetch(audit: Audit) -> list[Refetch]:
+    harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
+    columns = ("fetch_id", "source", "position", "ts", "page", "url", "status", "verdict", "rule")
+    fetches = audit.verdicts.select(columns).filter(IS_JUDGED).join(harm, on="page").collect()
+    latest = (
+        in_fetch_order(fetches)
+        .unique("page", keep="last")
+        .filter(IS_UNUSABLE & ~pl.col("url").str.contains(_IN_BROWSER))
+    )
+    return rows_of(latest.sort(*HARM, "failures", "page", descending=[True] * 4 + [False]), Refetch)

@@ -1,0 +1,76 @@
+"""Fetches over time, summed up in a fixed number of cells."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE
+from fetchaudit.views.rows import rows_of
+
+# Keeps a fetch that is exactly on a cell's edge from being rounded into the cell before.
+_NUDGE = 1e-9
+
+
+class Span(NamedTuple):
+    start: datetime | None
+    end: datetime | None
+
+    def at(self, share: float) -> datetime | None:
+        """The time that far through the span. None if it has no length: cells then go by the order of the log."""
+        if self.start and self.end and self.start < self.end:
+            return self.start + (self.end - self.start) * share
+        return None
+
+
+class Cell(Struct):
+    of: str
+    place: int
+    judged: int
+    unusable: int
+    successful: int
+    silent: int
+    verdict: Verdict | None  # that of one of the unusable
+    least_chars: int | None
+
+
+class Timeline(Struct):
+    span: Span
+    width: int
+    # Only those that hold a judged fetch.
+    cells: list[Cell]
+
+
+def time_span(fetches: pl.LazyFrame) -> Span:
+    return Span(*fetches.select(start=pl.col("ts").min(), end=pl.col("ts").max()).collect().row(0))
+
+
+def timelines(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[str, Timeline]:
+    """One for each value of `by` that has a judged fetch with a place in the span."""
+    start, end = span
+    fetches = fetches.filter(IS_JUDGED)
+    if start and end and start < end:
+        share = (pl.col("ts") - start).dt.total_microseconds() / ((end - start).total_seconds() * 1e6)
+    else:
+        fetches = fetches.sort("source", "position")
+        share = pl.int_range(pl.len()).over(by) / pl.len().over(by).clip(lower_bound=width)
+    summed = (
+        fetches.with_columns(of=by, place=(share * width + _NUDGE).cast(pl.Int64).clip(0, width - 1))
+        .drop_nulls("place")
+        .group_by("of", "place")
+        .agg(
+            judged=pl.len(),
+            unusable=IS_UNUSABLE.sum(),
+            successful=(IS_OK | pl.col("silent")).sum(),
+            silent=pl.col("silent").sum(),
+            verdict=pl.when(IS_UNUSABLE).then("verdict").min(),
+            least_chars=pl.col("text_chars").min(),
+        )
+        .sort("of", "place")
+    )
+    found: dict[str, Timeline] = {}
+    for cell in rows_of(summed, Cell):
+        found.setdefault(cell.of, Timeline(span, width, [])).cells.append(cell)
+    return found

@@ -1,0 +1,108 @@
+"""--since, --until and --host: the part of an audit that a report or a limit is about."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.tables import TIME
+from fetchaudit.model.urls import page_and_host
+from fetchaudit.store.audit import Audit
+
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_REST_OF_DAY = timedelta(days=1, microseconds=-1)
+
+
+class Untimed(Struct):
+    """What a window in time cannot place, and so leaves out."""
+
+    fetches: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Window:
+    since: datetime | None = None
+    until: datetime | None = None
+    hosts: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, since: str | None, until: str | None, hosts: list[str] | None) -> "Window":
+        names = tuple(page_and_host(host)[1] for host in hosts or ())
+        window = cls(_time("--since", since), _time("--until", until), names)
+        if window.since and window.until and window.since > window.until:
+            raise AuditError("--since is later than --until")
+        return window
+
+    def __str__(self) -> str:
+        limits = (("since", self.since), ("until", self.until))
+        return ", ".join([*self.hosts, *(f"{word} {time:%Y-%m-%d %H:%M} UTC" for word, time in limits if time)])
+
+    def narrow(self, audit: Audit) -> Audit:
+        """A run, an incident or a host's day is kept whole if any of it is inside. Rejects have no time or host."""
+        if self == Window():
+            return audit
+        host, day = pl.col("host"), pl.col("day").cast(TIME)
+        on_host = pl.any_horizontal(
+            not self.hosts, *((host == name) | host.str.ends_with(f".{name}") for name in self.hosts)
+        )
+        runs = _timed_runs(audit).filter(self._overlaps(pl.col("start"), pl.col("end")))
+        if self.hosts:
+            runs = runs.join(_visits(audit).filter(on_host), on="run_id", how="semi")
+        # Steps, edges and every query on them would each work this out again.
+        runs = runs.collect().lazy()
+        return replace(
+            audit,
+            verdicts=audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("ts"))),
+            steps=audit.steps.join(runs, on="run_id", how="semi", maintain_order="left"),
+            edges=audit.edges.join(runs, on="run_id", how="semi", maintain_order="left"),
+            runs=runs,
+            hosts=audit.hosts.filter(on_host & self._overlaps(day, day + _REST_OF_DAY)),
+            incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("end"))),
+        )
+
+    def untimed(self, audit: Audit) -> Untimed | None:
+        if not (self.since or self.until):
+            return None
+        fetches = audit.verdicts.select(pl.col("ts").null_count()).collect().item()
+        runs = _timed_runs(audit).select(pl.col("start").null_count()).collect().item()
+        return Untimed(fetches, runs) if fetches or runs else None
+
+    def _overlaps(self, start: pl.Expr, end: pl.Expr) -> pl.Expr:
+        return (end >= self.since if self.since else pl.lit(True)) & (start <= self.until if self.until else True)
+
+
+def _visits(audit: Audit) -> pl.LazyFrame:
+    """The host and time of each run's fetches. A sub-agent's count for its parent too."""
+    own = audit.steps.select("run_id", "fetch_id").join(audit.verdicts.select("fetch_id", "host", "ts"), on="fetch_id")
+    delegated = own.join(audit.runs.select("run_id", "parent_run_id").drop_nulls(), on="run_id")
+    return pl.concat([own, delegated.with_columns(run_id="parent_run_id").drop("parent_run_id")])
+
+
+def _timed_runs(audit: Audit) -> pl.LazyFrame:
+    """A run whose steps have no time takes that of its fetches."""
+    spans = _visits(audit).group_by("run_id").agg(first=pl.col("ts").min(), last=pl.col("ts").max())
+    return (
+        audit.runs.join(spans, on="run_id", how="left")
+        .with_columns(start=pl.coalesce("start", "first"), end=pl.coalesce("end", "last"))
+        .drop("first", "last")
+    )
+
+
+def _time(option: str, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        if ago := re.fullmatch(r"(\d+) ?([mhdw])", text.strip()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        time = datetime.fromisoformat(text.strip())
+        if option == "--until" and len(text.strip()) <= len("2026-03-01"):
+            time += _REST_OF_DAY
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise AuditError(
+            f"{option} {text}: give a time such as 2026-03-01 or 2026-03-01T14:00, or an age: 24h, 7d"
+        ) from None
