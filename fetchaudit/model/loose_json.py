@@ -1,6 +1,7 @@
 """Helpers for reading JSON whose shape nobody promised."""
 
 import ast
+import json
 import warnings
 from typing import Any
 
@@ -48,3 +49,7 @@ def as_id(value: object) -> str | None:
     if isinstance(value, float):
         return None if value != value else str(value).removesuffix(".0")
     return None if value is None or value == "" else str(value).strip()
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)

@@ -44,6 +44,7 @@ class Fetch(Struct, gc=False):
     preview: bool = False  # an excerpt, or the output of a filter
     chunk: bool = False  # may be one piece of a split document
     paged: bool = False  # one part of a page that the agent can page through
+    also_asked: tuple[str, ...] = ()  # the other URLs of a call that asked for several, until its result is opened
 
     # What a tool put around the page, once `extract` has taken it off.
     envelope: str | None = None  # its name
@@ -55,6 +56,10 @@ class Fetch(Struct, gc=False):
     pageable: bool = False  # its tool splits long pages and lets the agent read on, so an abrupt end is no cut
     # A live gate stopped it: the agent got `logged_verdict`, and the reason in `absence`, in place of the body.
     stopped: bool = False
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return (self.url, *self.also_asked)
 
 
 class Step(Struct, gc=False):
