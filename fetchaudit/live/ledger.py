@@ -1,13 +1,18 @@
 """Confirm-in-chain while an agent runs: a fact is confirmed only if every fetch behind it was good."""
 
-import threading
-from collections import defaultdict
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from fetchaudit.live.gate import Result
-from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.graph import reached
+from fetchaudit.live.journal import append, local_path, logged_url
+from fetchaudit.live.lineage import Entry, Lineage
+from fetchaudit.live.lock import LOCK, Shared
+from fetchaudit.live.result import Result
+from fetchaudit.model.enums import UNUSABLE, StepKind, Verdict
+from fetchaudit.model.loose_json import Json
+from fetchaudit.model.urls import masked_distinct
+from fetchaudit.settings import PathLike
+from fetchaudit.store.files import explained
 
 
 @dataclass(frozen=True)
@@ -19,62 +24,84 @@ class Fact:
     confirmed: bool
     # The steps to fetch again, or to record, before this one can be confirmed.
     blocked_by: tuple[str, ...]
+    # It was computed from a body that a good refetch has since replaced, and must be done again.
+    stale: bool = False
 
 
-class Ledger:
+class Ledger(Shared):
     """The facts of one run. `ledger[step]` is a step's fact as it stands now."""
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
-        self._verdicts: dict[str, Verdict] = {}
-        self._parents: dict[str, tuple[str, ...]] = {}
-        self._children: dict[str, list[str]] = defaultdict(list)
-        self._order: dict[str, int] = {}
-        # For each step, the fetches and unrecorded steps behind it that are not good.
-        self._doubts: dict[str, frozenset[str]] = {}
+        self._lineage = Lineage()
+        self._run_id = f"run-{os.urandom(6).hex()}"
+        # The fetches that were not good: by name while they wait for a good one, and then as replaced.
+        self._waiting: dict[str, list[int]] = {}
+        self._replaced: set[int] = set()
 
     def fetched(self, step: str, result: Result) -> Fact:
         """Record a fetch. A good one in place of a bad one confirms again all that waited for it."""
-        with self._lock:
-            self._verdicts[step] = Verdict(result.verdict)
-            return self._record(step, ())
+        verdict, url = Verdict(result.verdict), logged_url(result.url)
+        with LOCK:
+            number = self._lineage.add_fetch(step, url, verdict)
+            if verdict is Verdict.OK:
+                self._replaced.update(self._waiting.pop(step, ()))
+            else:
+                self._waiting.setdefault(step, []).append(number)
+            return self[step]
 
     def derive(self, step: str, depends_on: Iterable[str]) -> Fact:
-        """Record a step that is built on others."""
-        with self._lock:
-            self._verdicts.pop(step, None)
-            return self._record(step, (depends_on,) if isinstance(depends_on, str) else tuple(depends_on))
+        """Record a step that is built on others, as they stand now. It may be built on its own earlier value."""
+        parents = (depends_on,) if isinstance(depends_on, str) else tuple(dict.fromkeys(depends_on))
+        with LOCK:
+            self._lineage.add_derived(step, parents)
+            return self[step]
+
+    def stale(self) -> list[str]:
+        """The steps that were computed from a body since replaced, in the order in which they were last done."""
+        with LOCK:
+            entries, latest = self._lineage.entries, self._lineage.latest
+            built_on = self._lineage.built_on(self._replaced)
+            steps = [step for step, number in latest.items() if number in built_on]
+            return sorted(steps, key=lambda step: entries[latest[step]].time)
+
+    def save(self, path: PathLike, run_id: str | None = None) -> None:
+        """Append all that was recorded to a log, as native steps. A scan counts a step that is saved twice once."""
+        with LOCK:
+            recorded = [entry for entry in self._lineage.entries if entry.is_recorded]
+        recorded.sort(key=lambda entry: entry.time)
+        with explained(os.fspath(path)):
+            append(local_path(path), (_native_step(entry, run_id or self._run_id) for entry in recorded))
 
     def __getitem__(self, step: str) -> Fact:
-        with self._lock:
-            if step not in self._parents:
-                raise KeyError(step)
-            doubts = sorted(self._doubts[step], key=self._order.__getitem__)
-            source = next(
-                (name for name in doubts if self._verdicts.get(name) in UNUSABLE), doubts[0] if doubts else None
-            )
-            verdict = Verdict.OK if source is None else self._verdicts.get(source, Verdict.UNJUDGED)
-            return Fact(step, verdict, source, not doubts, tuple(doubts))
+        with LOCK:
+            entries, behind = self._lineage.entries, self._lineage.doubts(self._lineage.latest[step])
+            doubts = [entries[number] for number in behind if number not in self._replaced]
+            is_stale = len(doubts) < len(behind)
+            if not doubts:
+                return Fact(step, Verdict.OK, None, True, (), is_stale)
+            source = next((entry for entry in doubts if entry.verdict in UNUSABLE), doubts[0])
+            blocked_by = tuple(dict.fromkeys([entry.name for entry in doubts]))
+            return Fact(step, source.verdict, source.name, False, blocked_by, is_stale)
 
-    def _record(self, step: str, parents: tuple[str, ...]) -> Fact:
-        for parent in self._parents.get(step, ()):
-            self._children[parent].remove(step)
-        for name in (*parents, step):
-            self._order.setdefault(name, len(self._order))
-            self._doubts.setdefault(name, frozenset({name}))
-        for parent in parents:
-            self._children[parent].append(step)
-        self._parents[step] = parents
-        self._settle(reached([step], self._children))
-        return self[step]
+    def __contains__(self, step: object) -> bool:
+        return step in self._lineage.latest
 
-    def _settle(self, stale: set[str]) -> None:
-        for step in stale:
-            self._doubts[step] = frozenset({step} if self._verdicts.get(step, Verdict.OK) != Verdict.OK else ())
-        changed, ordered = True, sorted(stale, key=self._order.__getitem__)
-        while changed:
-            changed = False
-            for step in ordered:
-                doubts = self._doubts[step].union(*(self._doubts[parent] for parent in self._parents[step]))
-                changed |= doubts != self._doubts[step]
-                self._doubts[step] = doubts
+    def __iter__(self) -> Iterator[str]:
+        with LOCK:
+            return iter(list(self._lineage.latest))
+
+    def __len__(self) -> int:
+        return len(self._lineage.latest)
+
+    def __bool__(self) -> bool:
+        # `ledger or Ledger()` must keep a ledger that is still empty.
+        return True
+
+
+def _native_step(entry: Entry, run_id: str) -> Json:
+    # Callers often name a fetch by its URL.
+    step_id, *depends_on = (masked_distinct(str(name)) for name in (entry.name, *entry.depends_on))
+    step = {"ts": entry.time, "run_id": run_id, "step_id": step_id, "depends_on": depends_on}
+    if entry.url is None:
+        return step | {"kind": "derive"}
+    return step | {"kind": StepKind.FETCH.value, "url": entry.url, "verdict": entry.verdict.value}

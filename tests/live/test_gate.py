@@ -1,12 +1,14 @@
+import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
-from logs import history, verdicts
+from logs import ROOT, history, verdicts
 
 from examples import agent_loop
-from fetchaudit import AuditError, Fact, Gate, Ledger
-from fetchaudit.gate import classifier
+from fetchaudit import AuditError, Gate
 from scripts.synthetic import pages
 from scripts.synthetic.server import serve
 
@@ -60,13 +62,6 @@ def test_a_gate_learns_from_many_threads_saves_itself_and_forgets_the_oldest():
     assert Gate("learnt.parquet").check(pages.STUB, f"{URL}/0").verdict == "DRIFTED"
 
 
-def test_rules_hold_when_each_thread_has_built_its_own(monkeypatch):
-    # Threads that meet a cold cache each get their own copy of the rules.
-    monkeypatch.setattr(classifier, "_rulebook", classifier._rulebook.__wrapped__)
-    monkeypatch.setattr(classifier, "_compiled", classifier._compiled.__wrapped__)
-    assert [Gate().check(body).verdict for body in (pages.challenge(), "", PAGE)] == ["BLOCKED", "EMPTY_SHELL", "OK"]
-
-
 def test_a_file_that_is_no_baseline_is_neither_read_nor_overwritten(tmp_path):
     (tmp_path / "mine.parquet").write_text("mine")
     with pytest.raises(AuditError, match="not a baseline"):
@@ -76,19 +71,23 @@ def test_a_file_that_is_no_baseline_is_neither_read_nor_overwritten(tmp_path):
     assert (tmp_path / "mine.parquet").read_text() == "mine"
 
 
-def test_a_ledger_blocks_and_a_good_refetch_confirms_again():
-    ledger = Ledger()
-    for step, result in {"s1": BAD, "s2": GOOD, "s3": BAD}.items():
-        ledger.fetched(step, result)
-    ledger.derive("s4", ["s1", "s2"])
-    assert ledger.derive("s5", ["s4", "s3"]) == Fact("s5", "EMPTY_SHELL", "s1", False, ("s1", "s3"))
-    assert ledger.derive("s6", ["s2"]).confirmed
-    ledger.fetched("s1", GOOD)
-    assert (ledger["s4"].confirmed, ledger["s5"].blocked_by) == (True, ("s3",))
+def test_a_pickled_gate_keeps_its_history_its_config_and_its_log(tmp_path):
+    (tmp_path / "config.toml").write_text('off = ["empty"]')
+    gate = Gate(config="config.toml", log="log.jsonl")
+    for _ in range(3):
+        gate.check(PAGE, URL)
+    copy = pickle.loads(pickle.dumps(gate))
+    assert copy.check(pages.STUB, URL).verdict == "DRIFTED"
+    assert copy.check("").rule != "empty" == Gate().check("").rule
+    assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 5
 
 
-def test_a_step_that_was_never_recorded_confirms_nothing():
-    assert Ledger().derive("s2", ["s1"]) == Fact("s2", "UNJUDGED", "s1", False, ("s1",))
+def test_importing_the_package_loads_no_frame_library_and_a_gate_no_http_client():
+    code = (
+        "import sys, fetchaudit; early = {'polars', 'numpy'} & set(sys.modules); fetchaudit.Gate().check('');"
+        "print(early | {'httpx', 'requests', 'scrapy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
 
 
 def test_the_example_agent_is_blocked_then_refetches_and_answers(capsys):

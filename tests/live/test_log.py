@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import httpx
+import pytest
+from logs import ROOT, column, verdicts
+
+from fetchaudit import AuditError, Gate, scan
+from scripts.synthetic import pages
+
+URL, PAGE, SECRET = "https://site.example/page", pages.article(1), "Zq7xS3cr3tV4lu3"
+
+
+def records(path="log.jsonl"):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def test_a_scan_of_the_log_gives_the_live_verdicts():
+    gate = Gate(log="new/folder/log.jsonl")
+    calls = [
+        *[(PAGE, URL, {})] * 3,
+        (pages.STUB, URL, {"method": "POST"}),
+        (pages.STUB, URL, {"tool": "browser"}),
+        (pages.STUB, URL, {}),
+        *[(PAGE, f"{URL}?key={SECRET}", {})] * 3,
+        (pages.STUB, f"{URL}?key={SECRET}2", {}),
+        *[(PAGE, "", {})] * 3,
+        *[(pages.unknown_wall(), "", {})] * 6,
+        (PAGE, f"{URL}/1", {"headers": {"CF-Mitigated": "challenge"}}),
+        (pages.prose(1, 100), f"{URL}/2", {"headers": {"Content-Length": "90000", "Content-Type": "text/plain"}}),
+        ("<p>Welcome back.</p>", f"{URL}/3", {"final_url": "https://site.example/login"}),
+        (pages.article(2, fact="é").encode("utf-16"), f"{URL}/4", {}),
+        (pages.article(3, fact="half \ud83d"), f"{URL}/5", {}),
+        (b"%PDF-1.7", f"{URL}/6", {}),
+        (None, f"{URL}/7", {"error": TimeoutError()}),
+        (None, f"{URL}/8", {"status": 503}),
+        ("", f"{URL}/9", {"method": "HEAD"}),
+        *[("", f"{URL}/10", {})] * 2,
+    ]
+    live = [gate.check(body, url, **fields).verdict for body, url, fields in calls]
+    assert verdicts(scan("new")) == live
+    assert {"OK", "DRIFTED", "BLOCKED", "UNJUDGED", "FETCH_ERROR", "EMPTY_SHELL"} <= set(live)
+
+
+def test_no_cookie_or_credential_is_logged():
+    gate, url = Gate(log="log.jsonl"), f"https://ann:{SECRET}@site.example/page?a=1&api_key={SECRET}"
+    headers = {"Set-Cookie": f"id={SECRET}", "X-Odd-Name": SECRET, "Content-Type": "text/html"}
+    request = httpx.Request("GET", url, headers={"Authorization": f"Bearer {SECRET}"})
+    gate.check(httpx.Response(200, request=request, headers=headers, text=PAGE))
+    gate.check(None, url, final_url=f"{url}&b=2", error=OSError(f"cannot reach {url}"))
+    gate.check(f"<p>Access to {url.replace('&', '&amp;')} is denied</p>", url)
+    gate.check(
+        f"HTTP/2 302\r\nlocation: {URL}?token={SECRET}\r\n\r\nHTTP/2 200\r\nset-cookie: {SECRET}\r\n\r\nHello", URL
+    )
+    assert SECRET not in Path("log.jsonl").read_text()
+    assert records()[0]["headers"] == {"content-type": "text/html", "content-length": str(len(PAGE))}
+    assert records()[3]["body"].endswith("\r\n\r\nHello")
+
+
+WRITERS = """
+import os, sys, threading
+from fetchaudit import Gate, Ledger
+from scripts.synthetic import pages
+
+gate, ledger, page = Gate(log=sys.argv[1]), Ledger(), pages.article(1, 12_000)
+
+def write(name):
+    for number in range(10):
+        ledger.fetched(name, gate.check(page, f"https://site.example/{name}/{number}"))
+
+write("first")
+threads = [threading.Thread(target=write, args=(f"thread{n}",)) for n in range(3)]
+for thread in threads:
+    thread.start()
+for n in range(3):
+    if not os.fork():
+        write(f"child{n}")
+        os._exit(0)
+for n in range(3):
+    os.wait()
+"""
+
+
+def test_threads_and_processes_forked_among_them_share_a_log(tmp_path):
+    subprocess.run([sys.executable, "-c", WRITERS, tmp_path / "log.jsonl"], cwd=ROOT, check=True, timeout=60)
+    assert len({record["url"] for record in records()}) == len(records()) == 70
+
+
+def test_a_log_that_cannot_be_written_warns_once_for_each_outage():
+    gate = Gate(log="logs/log.jsonl")
+    for _ in range(2):
+        Path("logs").write_text("a file is in the way")
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            assert [gate.check(PAGE).verdict for _ in range(3)] == ["OK"] * 3
+        assert ["logs/log.jsonl: Not a directory" in str(warning.message) for warning in caught] == [True]
+        Path("logs").unlink()
+        gate.check(PAGE)
+        assert len(records("logs/log.jsonl")) == 1
+        Path("logs/log.jsonl").unlink()
+        Path("logs").rmdir()
+
+
+def test_a_log_survives_half_a_line_and_a_change_of_folder(tmp_path, monkeypatch):
+    Path("log.jsonl").write_text('{"url": "https://site.example/", "body": "cut o')
+    gate = Gate(log="log.jsonl")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    gate.check("", URL)
+    assert URL in column(scan(tmp_path / "log.jsonl").verdicts, "url")
+
+
+def test_a_bucket_is_refused_at_once():
+    with pytest.raises(AuditError, match="only a local file"):
+        Gate(log="s3://bucket/log.jsonl")
