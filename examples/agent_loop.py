@@ -17,8 +17,7 @@ def answer(url: str, attempts: int = 3, pause: float = 1.0) -> str:
     gate, ledger = Gate(), Ledger()
     for attempt in range(attempts):
         time.sleep(pause * attempt)
-        response = httpx.get(url, follow_redirects=True)
-        result = gate.check(response.text, url, response.status_code, headers=response.headers)
+        result = gate.check(httpx.get(url, follow_redirects=True))
         ledger.fetched("page", result)
         fact = ledger.derive("answer", ["page"])
         if fact.confirmed:

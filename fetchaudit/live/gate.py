@@ -62,7 +62,9 @@ class Gate(Shared):
             text, url, headers, status=status, final_url=final_url, error=error or None, tool=tool, method=method
         )
         judged, body = judge(record, self._config)
-        judgement = judged.judgement
+        judgement, url = judged.judgement, record["url"]
+        # A tool's envelope may name the page where the caller did not.
+        record["url"] = url or judged.url
         verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
         with LOCK:
             # Taken in one turn, so that a scan of the log sees the fetches in the order that drift did.
@@ -73,7 +75,7 @@ class Gate(Shared):
             observation = f"[fetch unusable: {verdict}] {reason}"
         else:
             observation = f"[no text] {reason}" if body is None else body
-        result = Result(verdict, rule, reason, record["url"], observation, judgement.score)
+        result = Result(verdict, rule, reason, url, observation, judgement.score)
         if self._log:
             self._log.write(record, body, result, time)
         return result

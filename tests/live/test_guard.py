@@ -74,6 +74,30 @@ def test_a_wall_inside_a_tools_own_json_is_stopped(gate):
     assert gate.guard(lambda url: good)(URL) is good
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda found: list(found.values()),
+        dict,
+        lambda found: [
+            {"url": url, "content": f"Title: \n\nURL Source: {url}\n\nMarkdown Content:\n{body}"}
+            for url, body in found.items()
+        ],
+        lambda found: [
+            httpx.Response(200, text=body, request=httpx.Request("GET", url)) for url, body in found.items()
+        ],
+        lambda found: {"results": [{"url": url, "content": body} for url, body in found.items()]},
+        lambda found: json.dumps([{"url": url, "content": body} for url, body in found.items()]),
+    ],
+)
+def test_each_of_several_pages_is_judged_by_itself(gate, shape):
+    found = {f"{URL}/1": WALL, f"{URL}/2": pages.prose(1, 100), f"{URL}/3": pages.challenge("other")}
+    shown = gate.guard(lambda urls: shape(found))(list(found))
+    assert type(shown) is type(shape(found))
+    assert (str(shown).count(STOPPED), found[f"{URL}/2"] in str(shown), "<html" in str(shown)) == (2, True, False)
+    assert logged("url", "verdict") == list(zip(found, ["BLOCKED", "OK", "BLOCKED"], strict=True))
+
+
 def test_an_exception_is_logged_and_goes_on(gate):
     @gate.guard
     async def read(url):

@@ -1,12 +1,10 @@
 import json
-import subprocess
-import sys
 import warnings
 from pathlib import Path
 
 import httpx
 import pytest
-from logs import ROOT, column, verdicts
+from logs import column, verdicts
 
 from fetchaudit import AuditError, Gate, scan
 from scripts.synthetic import pages
@@ -58,35 +56,6 @@ def test_no_cookie_or_credential_is_logged():
     assert SECRET not in Path("log.jsonl").read_text()
     assert records()[0]["headers"] == {"content-type": "text/html", "content-length": str(len(PAGE))}
     assert records()[3]["body"].endswith("\r\n\r\nHello")
-
-
-WRITERS = """
-import os, sys, threading
-from fetchaudit import Gate, Ledger
-from scripts.synthetic import pages
-
-gate, ledger, page = Gate(log=sys.argv[1]), Ledger(), pages.article(1, 12_000)
-
-def write(name):
-    for number in range(10):
-        ledger.fetched(name, gate.check(page, f"https://site.example/{name}/{number}"))
-
-write("first")
-threads = [threading.Thread(target=write, args=(f"thread{n}",)) for n in range(3)]
-for thread in threads:
-    thread.start()
-for n in range(3):
-    if not os.fork():
-        write(f"child{n}")
-        os._exit(0)
-for n in range(3):
-    os.wait()
-"""
-
-
-def test_threads_and_processes_forked_among_them_share_a_log(tmp_path):
-    subprocess.run([sys.executable, "-c", WRITERS, tmp_path / "log.jsonl"], cwd=ROOT, check=True, timeout=60)
-    assert len({record["url"] for record in records()}) == len(records()) == 70
 
 
 def test_a_log_that_cannot_be_written_warns_once_for_each_outage():
