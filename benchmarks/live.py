@@ -4,6 +4,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -11,7 +12,7 @@ from benchmarks.workloads import heavy_page
 from fetchaudit import Gate, Ledger
 from scripts.synthetic import pages
 
-URLS, FETCHES_EACH, STEPS = 100, 21, 200
+URLS, FETCHES_EACH, STEPS, LINKS = 100, 21, 200, 4000
 
 
 def milliseconds(call: Callable[[], object]) -> float:
@@ -26,10 +27,12 @@ def _timed(call: Callable[[], object]) -> float:
 
 def main() -> None:
     gate = Gate()
-    for name, body in {"100 KB page": heavy_page(1, 100), "wall": pages.challenge()}.items():
-        print(
-            f"Gate.check, {name}: {milliseconds(lambda body=body: gate.check(body, 'https://a.example/', 200)):.1f} ms"
-        )
+    bodies = {"100 KB page": heavy_page(1, 100), "3 KB page": pages.article(1), "wall": pages.challenge()}
+    with tempfile.TemporaryDirectory() as folder:
+        gates = (gate, Gate(log=Path(folder, "fetches.jsonl")))
+        for name, body in bodies.items():
+            plain, logged = (milliseconds(partial(one.check, body, "https://a.example/", 200)) for one in gates)
+            print(f"Gate.check, {name}: {plain:.2f} ms, and {logged:.2f} ms with a log")
 
     for number in range(URLS * FETCHES_EACH):
         gate.check(pages.article(number % URLS, fact=pages.prose(number, 40)), f"https://a.example/{number % URLS}")
@@ -51,6 +54,21 @@ def main() -> None:
         ledger.fetched("0", good)
 
     print(f"Ledger, {STEPS} steps and a refetch that confirms them all: {milliseconds(run):.1f} ms")
+
+    def chain() -> Ledger:
+        ledger = Ledger()
+        ledger.derive("d0", [])
+        for link in range(1, LINKS):
+            ledger.fetched(f"f{link}", bad if link % 2 else good)
+            ledger.derive(f"d{link}", [f"f{link}", f"d{link - 1}"])
+        return ledger
+
+    seconds = _timed(chain)
+    tracemalloc.start()
+    chain()
+    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    print(f"Ledger, a chain of {LINKS:,} links with every other fetch bad: {seconds:.1f} s, {megabytes:.1f} MB")
 
 
 if __name__ == "__main__":

@@ -29,9 +29,10 @@ Headers = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
 
 def native_record(body: object, url: object, headers: Headers | None = None, **fields: object) -> Json:
     """Whatever is given beside a response overrides what the response says."""
-    if body is None or isinstance(body, (str, bytes)):
-        record: Json = {"url": "", "body": body}
-    elif isinstance(body, (bytearray, memoryview)):
+    if body is None or isinstance(body, str):
+        # Parsers hand out subclasses of str, which cannot be logged.
+        record: Json = {"url": "", "body": None if body is None else str.__str__(body)}
+    elif isinstance(body, (bytes, bytearray, memoryview)):
         record = {"url": "", "body": bytes(body)}
     elif is_response(body):
         record = _from_response(body)

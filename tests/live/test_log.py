@@ -32,6 +32,7 @@ def test_a_scan_of_the_log_gives_the_live_verdicts():
         ("<p>Welcome back.</p>", f"{URL}/3", {"final_url": "https://site.example/login"}),
         (pages.article(2, fact="é").encode("utf-16"), f"{URL}/4", {}),
         (pages.article(3, fact="half \ud83d"), f"{URL}/5", {}),
+        (type("ParsedText", (str,), {})(PAGE), f"{URL}/text", {}),
         (b"%PDF-1.7", f"{URL}/6", {}),
         (None, f"{URL}/7", {"error": TimeoutError()}),
         (None, f"{URL}/8", {"status": 503}),
