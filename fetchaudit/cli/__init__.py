@@ -3,14 +3,14 @@
 import gc
 import os
 import sys
-from io import TextIOWrapper
+from io import StringIO, TextIOWrapper
 from typing import Annotated
 
 import typer
 
 from fetchaudit import __version__
 from fetchaudit.cli.commands import COMMANDS
-from fetchaudit.model.errors import AuditError
+from fetchaudit.cli.exits import exit_codes
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in COMMANDS:
@@ -23,7 +23,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="Exit codes: 0 audit completed; 1 a limit exceeded, or rejects under --strict; 2 could not audit.")
+@app.callback(epilog="Exit codes: 0 done; 1 a limit was exceeded; 2 it could not be done; 130 interrupted.")
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -39,13 +39,10 @@ def main(arguments: list[str] | None = None) -> None:
     # Start-up is mostly imports: spare them garbage collection, and NumPy's idle threads.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = sys.stdout or StringIO(), sys.stderr or StringIO()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="replace")
-    try:
+    with exit_codes():
         app(arguments, prog_name="fetchaudit")
-    except AuditError as error:
-        from fetchaudit.cli.terminal import warn
-
-        warn(f"fetchaudit: {error}")
-        sys.exit(2)

@@ -19,10 +19,10 @@ def refetch(
 
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
-    from fetchaudit.cli.terminal import emit, show, warn
+    from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
     from fetchaudit.model.urls import MASK
     from fetchaudit.render.terminal.refetch import draw_refetch
-    from fetchaudit.render.text import url_line
+    from fetchaudit.render.text import ascii_url, url_line
     from fetchaudit.store.audit import open_audit
     from fetchaudit.views.refetch import to_refetch
     from fetchaudit.views.window import Window
@@ -34,7 +34,7 @@ def refetch(
     elif sys.stdout.isatty():
         show(lambda width: draw_refetch(urls))
     elif usable:
-        emit("\n".join(map(url_line, usable)))
+        emit("\n".join(map(url_line, usable if writes_utf8() else map(ascii_url, usable))))
     if masked := len(urls) - len(usable):
         warn(f"URLs with masked credentials, which a pipe leaves out: {masked:,}. Scan with --keep-secrets for them.")
 

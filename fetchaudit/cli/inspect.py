@@ -1,13 +1,14 @@
 """Commands that look at one thing: `run`, `host`, `url`, `explain` and `check`."""
 
-import json
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from fetchaudit.cli import options
+from fetchaudit.cli.exits import ExitCode
 from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
 from fetchaudit.model.errors import AuditError
 
@@ -61,7 +62,7 @@ def explain(
     fetch_id: Annotated[str, Argument(metavar="FETCH_ID", help="A fetch_id, a unique prefix, or the log's own id.")],
     out: options.Out = DEFAULT_OUT,
 ) -> None:
-    """Show why a fetch got its verdict, and how to silence it."""
+    """Show why a fetch got its verdict, and how to overrule it."""
     from fetchaudit.cli.rules import rule_book
     from fetchaudit.cli.terminal import show
     from fetchaudit.render.terminal.explain import draw_explanation
@@ -69,11 +70,11 @@ def explain(
     from fetchaudit.views.explain import explanation_of
 
     view = explanation_of(*open_audit(out), fetch_id, rule_book())
-    show(lambda width: draw_explanation(view, unless_default(out)))
+    show(lambda width: draw_explanation(view, unless_default(out), width))
 
 
 def check(
-    file: Annotated[str, Argument(metavar="FILE", help="A saved body, or - for standard input.")],
+    file: Annotated[list[str], Argument(metavar="FILE...", help="Saved bodies, or - for standard input.")],
     address: Annotated[str, Option("--url", metavar="URL", help="Where it came from. It is not requested.")] = "",
     status: Annotated[
         int | None, Option(min=100, max=999, metavar="CODE", help="The HTTP status that came with it.")
@@ -82,33 +83,45 @@ def check(
     config: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
-    """Give the verdict for one saved body."""
-    from rich.text import Text
-
-    from fetchaudit.cli.terminal import emit, show
+    """Give the verdict for saved bodies, a line each."""
+    from fetchaudit.cli.terminal import emit, show_line, warn
     from fetchaudit.live.engine import judge
-    from fetchaudit.model.records import MAX_BYTES
-    from fetchaudit.render.terminal.text import label, plain
+    from fetchaudit.render.json import to_json
+    from fetchaudit.render.terminal.check import judgement_line
+    from fetchaudit.render.text import printable
     from fetchaudit.settings import config_in_working_folder, load_config
-    from fetchaudit.store import files
 
     settings = load_config(config or config_in_working_folder())
-    with (
-        files.explained(file),
-        sys.stdin.buffer if file == "-" else files.open_binary(files.locate(file)) as stream,
-    ):
-        body = stream.read(MAX_BYTES + 1)
+    is_one_of_many, any_unread = len(file) > 1, False
+    for name in file:
+        try:
+            record = {"body": _saved_body(name), "url": address, "status": status}
+        except AuditError as error:
+            warn(f"fetchaudit: {error}")
+            any_unread = True
+            continue
+        found = judge(record, settings, classic=gate == GateName.classic)[0].judgement
+        if as_json:
+            fields = {"verdict": found.verdict, "rule": found.rule, "reason": found.reason, "score": found.score}
+            emit(to_json({"file": printable(name), **fields} if is_one_of_many else fields))
+        else:
+            show_line(judgement_line(found, name if is_one_of_many else None))
+    if any_unread:
+        raise Exit(ExitCode.FAILED)
+
+
+def _saved_body(file: str) -> bytes:
+    from fetchaudit.model.records import MAX_BYTES
+    from fetchaudit.store import files
+
+    if Path(file).is_dir():
+        raise AuditError(f"{file} is a folder: name its files, or audit it with `fetchaudit scan`")
+    with files.explained(file):
+        if file == "-":
+            body = sys.stdin.buffer.read(MAX_BYTES + 1)
+        else:
+            with files.open_binary(files.locate(file)) as stream:
+                body = stream.read(MAX_BYTES + 1)
     if len(body) > MAX_BYTES:
         raise AuditError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MB for a body")
-    judged, _ = judge({"body": body, "url": address, "status": status}, settings, classic=gate == GateName.classic)
-    found = {"verdict": judged.judgement.verdict, "rule": judged.judgement.rule, "reason": judged.judgement.reason}
-    if as_json:
-        emit(json.dumps(found))
-    else:
-        show(
-            lambda width: [
-                Text.assemble(
-                    label(found["verdict"]), "  ", plain(found["reason"]), plain(f" ({found['rule']})", "dim")
-                )
-            ]
-        )
+    return body

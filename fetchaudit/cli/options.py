@@ -33,7 +33,12 @@ MaxGarbage = Annotated[
 MaxPoisoned = Annotated[
     int | None, Option(min=0, metavar="N", help="Exit 1 if more reported runs have a poisoned answer.")
 ]
-Strict = Annotated[bool, Option("--strict", help="Exit 1 if any line or file was rejected.")]
+MinFetches = Annotated[
+    int | None, Option(min=0, metavar="N", help="Exit 1 if fewer reported fetches were judged, as when a crawler died.")
+]
+Strict = Annotated[
+    bool, Option("--strict", help="Exit 1 if a line or file was rejected, or an agent's fetch could not be read.")
+]
 
 
 def unless_default(out: str) -> str | None:

@@ -1,14 +1,16 @@
 """Results go to standard output; progress and warnings to standard error."""
 
+import codecs
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from rich.console import Console, RenderableType
 from rich.text import Text
 
+from fetchaudit.model.errors import AuditError
 from fetchaudit.render.text import printable
 
 if TYPE_CHECKING:
@@ -39,16 +41,41 @@ def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
         emit("\n".join(line.rstrip(" ") for line in captured.get().removesuffix("\n").split("\n")))
 
 
+def show_line(line: Text) -> None:
+    show(lambda width: [line])
+
+
 def emit(text: str) -> None:
     """A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning."""
     try:
         print(text, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise AuditError(f"standard output cannot be written: {error.strerror or error}") from None
 
 
 def warn(message: str) -> None:
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    try:
+        print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def drop_unwritable_output() -> None:
+    """Or Python would try it again as it exits, and change the exit code."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard(sys.stdout)
+
+
+def writes_utf8() -> bool:
+    return codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import re
 
+from fetchaudit.render.summary import step_standing
 from fetchaudit.render.text import printable, short_url
 from fetchaudit.views.dag import Dag
 from fetchaudit.views.rows import Node
@@ -15,6 +16,8 @@ _CLASSES = {
     "unusable": "fill:#b91c1c,color:#fff",
     "poisoned": "fill:#fecaca,color:#000",
     "suspect": "fill:#fde68a,color:#000",
+    "unread": "fill:#fff,color:#000,stroke-dasharray:4",
+    "unverified": "fill:#fff,color:#000,stroke-dasharray:4",
     "exposed": "fill:#e5e7eb,color:#000",
     "clean": "fill:#bbf7d0,color:#000",
 }
@@ -23,7 +26,9 @@ _CLASSES = {
 def mermaid(dag: Dag) -> str:
     """Fetches, answers and every step that has an edge. If they are too many, those that were hurt come first."""
     linked = {node for edge in dag.edges for node in edge}
-    nodes = [node for node, step in dag.steps.items() if node in linked or step.is_fetch or step.is_answer]
+    nodes = [
+        node for node, step in dag.steps.items() if node in linked or step.is_fetch or step.is_answer or step.unread
+    ]
     ranked = sorted(nodes, key=lambda n: (n not in dag.answers, n not in dag.to_answer, not dag.steps[n].is_hurt))
     kept = set(ranked[:_MOST_NODES])
     ids = {node: f"n{number}" for number, node in enumerate(filter(kept.__contains__, nodes))}
@@ -41,9 +46,10 @@ def mermaid(dag: Dag) -> str:
 
 def _node(dag: Dag, node: Node, name: str) -> str:
     step = dag.steps[node]
-    title = f"{dag.name(node)} {'answer' if step.is_answer else step.kind}: {step.verdict or step.state}"
+    standing = step_standing(step, has_unread=dag.has_unread)
+    title = f"{dag.name(node)} {'answer' if step.is_answer else step.kind}: {step.verdict or standing}"
     text = "<br>".join(_escaped(line, _LABEL_CHARS) for line in (title, short_url(step.url) or step.excerpt) if line)
-    return f'{name}["{text}"]:::{"unusable" if step.is_unusable else step.state}'
+    return f'{name}["{text}"]:::{standing}'
 
 
 def _escaped(text: str | None, length: int) -> str:

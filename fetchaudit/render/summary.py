@@ -1,13 +1,18 @@
 """The report's conclusions in words, the same on a terminal and on a page."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from fetchaudit.model.enums import State, Verdict
 from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
+from fetchaudit.views.rows import FetchRow, StepRow
+from fetchaudit.views.window import Untimed
 
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
+UNVERIFIED = "unverified"
+HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
 STATE_MEANINGS = {
     State.POISONED: "built on an unusable fetch",
     State.SUSPECT: "may rest on an unusable fetch; this is not proven",
@@ -26,6 +31,13 @@ def totals(figures: Figures) -> list[str]:
     ]
 
 
+def mood(figures: Figures) -> Literal["bad", "doubtful", "good"]:
+    if figures.silent or figures.answers[State.POISONED]:
+        return "bad"
+    is_complete = figures.successful and not (figures.unread or figures.rejects or figures.answers[State.SUSPECT])
+    return "good" if is_complete else "doubtful"
+
+
 def garbage_claim(figures: Figures) -> str:
     if not figures.successful:
         return "No successful fetch to judge"
@@ -39,6 +51,38 @@ def answers_claim(figures: Figures) -> str:
     return f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch"
 
 
+def unread_claim(figures: Figures) -> str:
+    """Poisoned and suspect answers are counted already, so this counts the others."""
+    calls = f"{count(figures.unread, 'call')} in {count(figures.runs_with_unread, 'run')} could not be read"
+    unverified = figures.unverified_answers[State.CLEAN] + figures.unverified_answers[State.EXPOSED]
+    if not unverified:
+        return calls
+    return f"{count(unverified, 'answer')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
+
+
+def answer_meaning(state: State, unread: int) -> tuple[str, str]:
+    """A word for the answer's state, and what it means. An answer is never called clean beside an unread call."""
+    if not unread:
+        return state, STATE_MEANINGS[state]
+    calls = f"{count(unread, 'call')} could not be read"
+    if state in (State.POISONED, State.SUSPECT):
+        return state, f"{STATE_MEANINGS[state]}; besides, {calls}"
+    return UNVERIFIED, f"{calls}, so it may rest on a bad page. By the rest of the log it is {state}"
+
+
+def step_standing(step: StepRow, *, has_unread: bool) -> str:
+    """One word for a step of a run, which may have unread calls."""
+    if step.is_unusable:
+        return "unusable"
+    if step.is_hurt:
+        return step.state
+    return "unread" if step.unread else UNVERIFIED if step.is_answer and has_unread else step.state
+
+
+def untimed_note(untimed: Untimed) -> str:
+    return f"Left out for having no time: {count(untimed.fetches, 'fetch')}, {count(untimed.runs, 'run')}."
+
+
 def logger_cut_note(cut: LoggerCut) -> str:
     advice = 'If your logger cuts them, set off = ["cut_markup"] in fetchaudit.toml'
     return f"{cut.pages:,} cut pages are all about {cut.usual_bytes:,.0f} bytes long. {advice}"
@@ -48,9 +92,27 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
     figures = view.figures
     for run in figures.top_runs[:1]:
         yield Advice(command_line("run", run.run_id, out=out), "from bad fetch to answer")
+    for unread in figures.top_unread[:1]:
+        if unread.run_id not in (run.run_id for run in figures.top_runs[:1]):
+            yield Advice(command_line("run", unread.run_id, out=out), "the calls that could not be read")
     for incident in figures.top_incidents[:1]:
         yield Advice(command_line("host", incident.host, out=out), "when it broke")
-    if figures.verdicts[Verdict.DRIFTED]:
+    if view.has_suggestions:
         yield Advice(command_line("suggest", out=out), "catch these on first sight")
     if figures.open_incidents:
         yield Advice(command_line("refetch", out=out), "what to fetch again")
+    if figures.verdicts[Verdict.OK]:
+        yield Advice(command_line("export", "clean.jsonl", out=out), "take the usable fetches away")
+
+
+def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
+    """How to look at a fetch, and to overrule its verdict. Both need its body."""
+    if fetch.body_bytes is None:
+        return []
+    verdict, why = (
+        (Verdict.OK, "if this is a false alarm") if fetch.is_unusable else (Verdict.BLOCKED, "if it is garbage")
+    )
+    return [
+        Advice(command_line("show", fetch.fetch_id, out=out), "read the page"),
+        Advice(command_line("mark", fetch.fetch_id, verdict, out=out), why),
+    ]

@@ -2,13 +2,16 @@
 
 import re
 import shlex
+import string
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from unicodedata import normalize
 from urllib.parse import quote
 
 # Control characters, and the marks that reorder or hide text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+_HOST = re.compile(r"\w+://(?:[^/?#]*@)?(?P<host>[^/?#:]+)")
 _LEAST_PERCENT = 0.1
 # From this length on, a time axis names months.
 _LONG_AXIS = timedelta(days=300)
@@ -81,3 +84,12 @@ def command_line(*words: str, out: str | None) -> str:
 def url_line(url: str) -> str:
     """One line that a fetcher can take, whatever the log put in the URL."""
     return re.sub(rf"\s|^-|{UNPRINTABLE.pattern}", lambda found: quote(found[0]).replace("-", "%2D"), url)
+
+
+def ascii_url(url: str) -> str:
+    """The same URL as it goes over the wire: its host in Punycode, and the rest percent-encoded."""
+    if host := _HOST.match(url):
+        labels = normalize("NFC", host["host"]).split(".")
+        coded = (name if name.isascii() else f"xn--{name.lower().encode('punycode').decode()}" for name in labels)
+        url = url[: host.start("host")] + ".".join(coded) + url[host.end() :]
+    return quote(url, safe=string.punctuation)

@@ -23,6 +23,7 @@ class Dag:
         self.own = [step for step in self.steps.values() if step.run_id == self.run.run_id]
         self.answers = [step.node for step in self.own if step.is_answer]
         self.bad = [node for node, step in self.steps.items() if step.is_unusable]
+        self.has_unread = any(step.unread for step in self.steps.values())
         # Harm follows only these edges, and what is sound only the others. A fetch inherits neither.
         self.harm: dict[Node, list[Node]] = defaultdict(list)
         self.sound: dict[Node, list[Node]] = defaultdict(list)

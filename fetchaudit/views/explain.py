@@ -9,9 +9,10 @@ from fetchaudit.store.audit import Audit
 from fetchaudit.views.lookup import find_fetch
 from fetchaudit.views.rows import FetchRow, StepRow, rows_of
 
+MARKED = "marked"
 _MOST_USES = 5
 # These repeat what the log or the user said, so no config turns them off.
-_NOT_OUR_JUDGEMENT = ("logged_verdict", "marked")
+_NOT_OUR_JUDGEMENT = ("logged_verdict", MARKED)
 
 
 class RuleBook(Struct):
@@ -22,6 +23,8 @@ class RuleBook(Struct):
     host_drift: Mapping[str, str]
 
     def about(self, rule: str) -> str:
+        if rule == MARKED:
+            return "The verdict was overruled with `fetchaudit mark`"
         return self.gate.get(rule) or self.url_drift.get(rule) or self.host_drift.get(rule) or ""
 
 
@@ -36,6 +39,7 @@ class Silencing(Struct):
 class Explanation(Struct):
     fetch: FetchRow
     about_rule: str
+    score_threshold: float | None
     uses: list[StepRow]
     silencing: Silencing | None
 
@@ -45,7 +49,11 @@ def explanation_of(audit: Audit, intake: Intake, given: str, rules: RuleBook) ->
     uses = audit.steps.filter(fetch_id=fetch.fetch_id).sort("run_id", "order").head(_MOST_USES)
     can_be_silenced = fetch.is_unusable and intake.gate != "classic" and fetch.rule not in _NOT_OUR_JUDGEMENT
     return Explanation(
-        fetch, rules.about(fetch.rule), rows_of(uses, StepRow), _silencing(fetch, rules) if can_be_silenced else None
+        fetch,
+        rules.about(fetch.rule),
+        intake.score_threshold,
+        rows_of(uses, StepRow),
+        _silencing(fetch, rules) if can_be_silenced else None,
     )
 
 

@@ -11,6 +11,7 @@ from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABL
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.harm import HARM, harm_by_fetch, hurt_runs, rank_incidents
 from fetchaudit.views.rows import IncidentRow, RejectRow, RunRow, rows_of
+from fetchaudit.views.unread import UnreadReason, unread_reasons, unverified_runs
 
 TOP = 5
 _SILENT = pl.col("silent")
@@ -51,12 +52,17 @@ class Figures(Struct, kw_only=True):
     runs: int
     answers: dict[State, int]
     runs_with_problems: int
+    # Calls that seem to fetch a page that could not be read, their runs, and the states of those runs' answers.
+    unread: int
+    runs_with_unread: int
+    unverified_answers: dict[State, int]
     rejects: int
     top_incidents: list[IncidentRow]
     top_hosts: list[HostHarm]
     top_runs: list[RunRow]
     top_urls: list[UrlHarm]
     top_rejects: list[RejectRow]
+    top_unread: list[UnreadReason]
     intake: Intake
 
     @property
@@ -80,21 +86,24 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         audit.verdicts.group_by("host").len().select(hosts=pl.len()),
         audit.incidents.select(incidents=pl.len(), open_incidents=pl.col("open").sum()),
         audit.runs.select(runs=pl.len(), runs_with_problems=pl.col("problem").count()),
+        audit.runs.select(pl.col("unread").sum()),
+        unverified_runs(audit).select(runs_with_unread=pl.len()),
         audit.rejects.select(rejects=pl.len()),
     ]
     numbers = {name: value for query in totals for name, value in query.collect().row(0, named=True).items()}
     verdicts = dict(audit.verdicts.group_by("verdict").len().collect().iter_rows())
-    answers = dict(audit.runs.group_by("answer_state").len().collect().iter_rows())
     return Figures(
         **numbers,
         garbage_percent=100 * numbers["silent"] / max(1, numbers["successful"]),
         verdicts={verdict: verdicts.get(verdict, 0) for verdict in Verdict},
-        answers={state: answers.get(state, 0) for state in State},
+        answers=_answers(audit.runs),
+        unverified_answers=_answers(unverified_runs(audit)),
         top_incidents=rows_of(rank_incidents(audit.incidents).head(TOP), IncidentRow),
         top_hosts=rows_of(ranked_hosts(audit).filter(pl.col("unusable") > 0).head(TOP), HostHarm),
         top_runs=rows_of(hurt_runs(audit.runs).head(TOP), RunRow),
         top_urls=rows_of(_ranked_urls(audit).head(TOP), UrlHarm),
         top_rejects=rows_of(audit.rejects.sort("source", "position").head(TOP), RejectRow),
+        top_unread=rows_of(unread_reasons(audit.steps).head(TOP), UnreadReason),
         intake=intake,
     )
 
@@ -108,6 +117,11 @@ def ranked_hosts(audit: Audit) -> pl.LazyFrame:
         .with_columns(pl.col(HARM).fill_null(0))
         .sort("silent", "unusable", "host", descending=[True, True, False])
     )
+
+
+def _answers(runs: pl.LazyFrame) -> dict[State, int]:
+    counts = dict(runs.group_by("answer_state").len().collect().iter_rows())
+    return {state: counts.get(state, 0) for state in State}
 
 
 def _ranked_urls(audit: Audit) -> pl.LazyFrame:

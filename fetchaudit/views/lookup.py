@@ -1,14 +1,19 @@
 """Finds what a user named on the command line."""
 
+import re
 import shlex
 from difflib import get_close_matches
 
 import polars as pl
 
 from fetchaudit.model.errors import AuditError
+from fetchaudit.model.secrets import MASK
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.rows import FetchRow, rows_of
 
+# Tables of format 1 have the mask alone.
+_MASK_WITH_HASH = re.compile(re.escape(MASK) + "[a-z]+")
 _MOST_LISTED = 5
 _MOST_GUESSES = 3
 _LEAST_LIKENESS = 0.8
@@ -31,6 +36,15 @@ def find_fetch(audit: Audit, given: str) -> FetchRow:
     if "://" in given:
         raise AuditError(f"this takes a fetch's id; for a URL, run: {shlex.join(['fetchaudit', 'url', given])}")
     return rows_of(audit.verdicts.filter(fetch_id=by_prefix(audit.verdicts, "fetch_id", given, "fetch")), FetchRow)[0]
+
+
+def find_page(audit: Audit, url: str) -> str:
+    """From the real URL, or from a masked one as the tables show it."""
+    page = page_and_host(url)[0]
+    for is_meant in (pl.col("page") == page, pl.col("url") == url, pl.col("page") == _MASK_WITH_HASH.sub(MASK, page)):
+        for found in audit.verdicts.filter(is_meant).select("page").head(1).collect()["page"]:
+            return str(found)
+    raise not_found(audit.verdicts, "page", page, "URL")
 
 
 def by_prefix(table: pl.LazyFrame, column: str, given: str, what: str) -> str:

@@ -3,11 +3,13 @@
 import polars as pl
 from msgspec import Struct
 
+from fetchaudit.model.enums import Verdict
 from fetchaudit.model.tables import IS_UNUSABLE
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.harm import worst_first
 from fetchaudit.views.rows import StepRow, rows_of
+from fetchaudit.views.suggest import suggest
 from fetchaudit.views.timeline import Span, Timeline, timelines
 
 # A logger is suspected when at least this many cut pages, and more than this share of them, are this near one size.
@@ -26,15 +28,18 @@ class Overview(Struct):
     host_timelines: dict[str, Timeline]
     worst_fetch_of_run: dict[str, StepRow]
     logger_cut: LoggerCut | None
+    has_suggestions: bool
 
 
-def overview_of(audit: Audit, figures: Figures, cells: int) -> Overview:
+def overview_of(audit: Audit, whole: Audit, figures: Figures, cells: int) -> Overview:
+    """`audit` is the part of `whole` that the report is about."""
     worst_hosts = audit.verdicts.filter(pl.col("host").is_in([host.host for host in figures.top_hosts]))
     return Overview(
         figures,
         timelines(worst_hosts, "host", Span(figures.start, figures.end), cells),
         worst_fetches(audit, [run.run_id for run in figures.top_runs]),
         _logger_cut(audit),
+        has_suggestions=bool(figures.verdicts[Verdict.DRIFTED] and suggest(whole.verdicts)),
     )
 
 

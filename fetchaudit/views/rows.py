@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct, field
 
 from fetchaudit.model.enums import UNUSABLE, Quarantine, State, StepKind, Verdict
+from fetchaudit.model.errors import AuditError
 
 Row = TypeVar("Row", bound=Struct)
 # A run id and a step id.
@@ -139,4 +140,7 @@ class RejectRow(Struct):
 def rows_of(frame: pl.DataFrame | pl.LazyFrame, kind: type[Row]) -> list[Row]:
     """Each field takes the column of its name. Other columns are not read."""
     wanted = frame.lazy().select(pl.selectors.by_name(kind.__struct_encode_fields__, require_all=False))
-    return [msgspec.convert(row, kind) for row in wanted.collect().iter_rows(named=True)]
+    try:
+        return [msgspec.convert(row, kind) for row in wanted.collect().iter_rows(named=True)]
+    except msgspec.ValidationError as error:
+        raise AuditError(f"the tables hold a value that no scan writes ({error}): scan again") from None

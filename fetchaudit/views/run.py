@@ -32,6 +32,7 @@ class RunView(Struct):
     harmful: list[Node]
     harmless: list[Node]
     sound_sources: list[Node]
+    unread: list[StepRow]
     replay: Replay
     to_refetch: list[StepRow]
 
@@ -54,6 +55,7 @@ def _view(dag: Dag) -> RunView:
         harmful=sorted((node for node in dag.bad if dag.harm.get(node)), key=lambda node: node not in dag.to_answer),
         harmless=[node for node in dag.bad if not dag.harm.get(node)],
         sound_sources=_sound_sources(dag),
+        unread=[step for step in dag.steps.values() if step.unread],
         replay=Replay(
             quarantined=outcomes[Quarantine.QUARANTINED],
             unconfirmed=outcomes[Quarantine.UNKNOWN],
@@ -73,7 +75,7 @@ def _task(dag: Dag) -> str | None:
 
 def _sound_sources(dag: Dag) -> list[Node]:
     has_parent = {child for children in dag.sound.values() for child in children}
-    roots = [step for node, step in dag.steps.items() if not step.is_hurt and node not in has_parent]
+    roots = [step for node, step in dag.steps.items() if not (step.is_hurt or step.unread) and node not in has_parent]
     sources = [step for step in roots if step.is_fetch or (dag.sound.get(step.node) and step.kind != StepKind.PROMPT)]
     return [step.node for step in sorted(sources, key=lambda step: (not step.is_fetch, not dag.sound.get(step.node)))]
 

@@ -11,7 +11,10 @@ from fetchaudit.model.hashing import digest
 from fetchaudit.model.tables import IS_OK
 
 _MOST_SUGGESTIONS = 20
+_MOST_EXCERPTS = 50
 _MOST_WORDS = 10
+# A marker holds for texts up to this many times as long as the longest that was seen.
+_ROOM_TO_GROW = 1.5
 _LEAST_CHARS = 12
 # On a single URL, a longer text is more likely its new content than a notice.
 _STUB_CHARS = 1500
@@ -38,12 +41,16 @@ def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
     good = with_text.filter(IS_OK).select(pl.col("excerpt").str.to_lowercase()).unique().collect()["excerpt"]
     texts = (
         with_text.filter(pl.col("verdict") == Verdict.DRIFTED.value)
+        # Where dead paths serve the home page, a marker for their text would condemn the home page too.
+        .join(verdicts.filter(IS_OK), on="fingerprint", how="anti")
+        # What is left of a page with no main text is its menus, which every good page has as well.
+        .filter(pl.col("_main_chars").fill_null(_LEAST_CHARS) >= _LEAST_CHARS)
         .group_by("fingerprint")
         .agg(
             fetches=pl.len(),
             urls=pl.col("page").n_unique(),
             hosts=pl.col("host").unique().sort(),
-            excerpts=pl.col("excerpt").unique().sort().head(50),
+            excerpts=pl.col("excerpt").unique().sort().head(_MOST_EXCERPTS),
             chars=pl.col("text_chars").max(),
             example=pl.col("fetch_id").min(),
         )
@@ -62,7 +69,7 @@ def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
             is_distinctive = len(hosts) > 1 or len(text.split()) >= _DISTINCTIVE_WORDS
             # Many URLs with one text is how a wall behaves; one URL with it is more likely an error.
             verdict = Verdict.BLOCKED if urls > 1 else Verdict.ERROR_PAGE
-            most_chars = (chars * 3 // 200 + 1) * 100
+            most_chars = (int(chars * _ROOM_TO_GROW) // 100 + 1) * 100
             found = Suggestion(name, text, verdict, most_chars, is_distinctive, hosts, fetches, urls, example)
             suggestions.setdefault(name, found)
     return list(suggestions.values())

@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.tables import IS_UNUSABLE
-from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.health import Health, cells_for, health_of, ordered_fetches
-from fetchaudit.views.lookup import not_found
+from fetchaudit.views.lookup import find_page
 from fetchaudit.views.rows import rows_of
 from fetchaudit.views.timeline import Timeline, timelines
 
@@ -39,10 +38,8 @@ class UrlView(Struct):
 
 
 def url_view(audit: Audit, given: str, most_cells: int) -> UrlView:
-    page = page_and_host(given)[0]
+    page = find_page(audit, given)
     fetches = ordered_fetches(audit.verdicts.filter(pl.col("page") == page))
-    if fetches.is_empty():
-        raise not_found(audit.verdicts, "page", page, "URL")
     health = health_of(fetches)
     stretches = fetches.group_by(stretch=pl.col("verdict").rle_id(), maintain_order=True).agg(
         pl.col("verdict", "fetch_id").first(),

@@ -6,12 +6,13 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fetchaudit.render.snippets import silencing
-from fetchaudit.render.terminal.text import command, facts, heading, label, plain
+from fetchaudit.render.summary import fetch_commands
+from fetchaudit.render.terminal.text import command, facts, heading, label, next_commands, plain
 from fetchaudit.render.text import count
 from fetchaudit.views.explain import Explanation
 
 
-def draw_explanation(view: Explanation, out: str | None) -> Iterator[RenderableType]:
+def draw_explanation(view: Explanation, out: str | None, width: int) -> Iterator[RenderableType]:
     fetch = view.fetch
     yield facts((name, text) for name, text in _facts(view).items() if text)
     yield Text.assemble(("Logged at ", "dim"), plain(f"{fetch.source}:{fetch.position}"))
@@ -20,8 +21,9 @@ def draw_explanation(view: Explanation, out: str | None) -> Iterator[RenderableT
     for step in view.uses:
         harm = f", radius {step.blast_radius}, answer {step.answer_impact or 'none'}" * fetch.is_unusable
         yield Text.assemble("  ", command("run", step.run_id, out=out), plain(f"  # step {step.step_id}{harm}", "dim"))
+    yield from next_commands(fetch_commands(fetch, out), width)
     if view.silencing:
-        yield heading("If this is a false alarm, add to fetchaudit.toml", "* in url or host matches anything")
+        yield heading("Or turn the rule off in fetchaudit.toml", "* in url or host matches anything")
         yield Text(silencing(view.silencing))
 
 
@@ -33,11 +35,19 @@ def _facts(view: Explanation) -> dict[str, Text]:
         details += [count(fetch.body_bytes, "byte"), f"{count(fetch.text_chars or 0, 'character')} of text"]
     return {
         "Verdict": Text.assemble(label(fetch.verdict), (openness * fetch.is_unusable, "dim")),
-        "Rule": Text.assemble(plain(fetch.rule), (f"  {view.about_rule}", "dim")),
+        "Rule": Text.assemble(plain(fetch.rule), plain(f"  {view.about_rule}", "dim")),
         "Evidence": plain(fetch.reason),
-        "Text": plain(fetch.excerpt if fetch.is_unusable else None, "italic"),
+        "Score": _score(fetch.score, view.score_threshold),
+        "Text": plain(fetch.excerpt, "italic"),
         "URL": plain(fetch.url),
         "Response": plain(" · ".join(filter(None, details))),
         "Time": plain(fetch.ts and f"{fetch.ts:%Y-%m-%d %H:%M:%S} UTC"),
         "Fetch": plain(fetch.fetch_id + (f"  (id {fetch.record_id} in the log)" if fetch.record_id else "")),
     }
+
+
+def _score(score: float | None, threshold: float | None) -> Text:
+    if score is None:
+        return Text()
+    limit = "" if threshold is None else f"; the threshold is {threshold:.3g}"
+    return Text.assemble(f"{score:.3f}", (f"  how likely the body is garbage{limit}", "dim"))

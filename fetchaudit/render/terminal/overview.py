@@ -30,6 +30,7 @@ from fetchaudit.views.overview import Overview
 from fetchaudit.views.timeline import Span
 
 _BRIEF_ROWS = 3
+_BORDERS = {"bad": "red", "doubtful": "yellow", "good": "green"}
 _NARROW_SCREEN = 76
 _CELLS = 28
 # Columns: of the bars beside the hosts, of the table of verdicts with them, and of that table without.
@@ -78,7 +79,9 @@ def _headline(figures: Figures) -> Panel:
         lines.append(Text(summary.answers_claim(figures)))
         if suspect := figures.answers[State.SUSPECT]:
             lines[-1].append(f"; {suspect:,} more may have been", "dim")
-    return Panel(Group(*lines), border_style="red" if figures.silent or figures.answers[State.POISONED] else "green")
+    if figures.unread:
+        lines.append(Text(summary.unread_claim(figures), "yellow"))
+    return Panel(Group(*lines), border_style=_BORDERS[summary.mood(figures)])
 
 
 def _verdicts_and_hosts(view: Overview, width: int) -> Iterator[RenderableType]:
@@ -122,7 +125,9 @@ def _runs(view: Overview, most: int | None, width: int) -> Iterator[RenderableTy
         cause = view.worst_fetch_of_run.get(run.run_id)
         table.add_row(
             plain(shorten(run.run_id, width // 4)),
-            label(run.answer_state or "none"),
+            Text.assemble(
+                label(run.answer_state or "none"), (f", {run.unread:,} unread" if run.unread else "", "yellow")
+            ),
             f"{run.blast_radius:,} of {run.steps:,}",
             Text.assemble(label(cause.verdict), " ", short_url(cause.url)) if cause else Text("in a sub-agent", "dim"),
         )

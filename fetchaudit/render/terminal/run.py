@@ -7,10 +7,10 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fetchaudit.model.enums import State, Verdict
-from fetchaudit.render.summary import STATE_MEANINGS
-from fetchaudit.render.terminal.text import STYLES, facts, heading, indented, label, plain
+from fetchaudit.render.summary import HOW_TO_LOG, answer_meaning
+from fetchaudit.render.terminal.text import STYLES, facts, heading, indented, label, one_line, plain
 from fetchaudit.render.terminal.tree import MARKS, Forest
-from fetchaudit.render.text import count, period, printable
+from fetchaudit.render.text import count, period, printable, short_url
 from fetchaudit.views.refetch import advice
 from fetchaudit.views.rows import Node, StepRow
 from fetchaudit.views.run import RunView
@@ -31,6 +31,7 @@ def draw_run(view: RunView, width: int, *, in_full: bool) -> Iterator[Renderable
     harm = Forest(dag, dag.harm, most=most, is_harm=True)
     yield from _section("What was built on bad fetches", edges, harm, view.harmful, most and _MOST_HARMFUL)
     yield from _section("Bad fetches with no sign of use", "", harm, view.harmless, most)
+    yield from _unread(view, most)
     sound = Forest(dag, dag.sound, most=most and _MOST_SOUND, is_harm=False)
     yield from _section("What still stands", "", sound, view.sound_sources, most and _MOST_SOUND)
     if dag.bad:
@@ -42,6 +43,7 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
     run, answer = view.dag.run, view.answer
     totals = [count(run.steps, "step"), f"{count(run.fetches, 'fetch')}, {run.unusable:,} unusable"]
     totals += [f"{run.unjudged:,} unjudged"] * bool(run.unjudged)
+    totals += [f"{len(view.unread):,} unread"] * bool(view.unread)
     totals += [period(run.start, run.end)] * bool(run.start)
     yield "Log", plain(run.source, "dim")
     if run.parent_run_id:
@@ -50,14 +52,18 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
         yield "Problem", plain(run.problem, "yellow")
     yield "Steps", Text(" · ".join(totals))
     yield "", _strip(view.dag.own, width)
-    yield "", Text("✓ good fetch  ✗ bad fetch  ● poisoned  ? suspect  · other", "dim")
+    yield (
+        "",
+        Text(f"✓ good fetch  ✗ bad fetch  ● poisoned  ? suspect  {'! unread  ' * bool(view.unread)}· other", "dim"),
+    )
     if view.task:
         yield "Task", _two_lines(view.task, width)
     if answer is None:
         yield "Answer", Text("the run has none", "dim")
         return
     yield "Answer", _two_lines(answer.excerpt, width, "bold")
-    yield "", Text.assemble(label(answer.state), f": {STATE_MEANINGS[answer.state]}")
+    state, meaning = answer_meaning(answer.state, len(view.unread))
+    yield "", Text.assemble(label(state), f": {meaning}")
     if run.disclosed is not None and answer.state != State.CLEAN:
         yield "", Text("It mentions a failure." if run.disclosed else "It does not mention any failure.")
 
@@ -76,9 +82,11 @@ def _strip(steps: list[StepRow], width: int) -> Text:
 def _mark(step: StepRow) -> tuple[int, str, str]:
     """How bad it is, its sign and its style."""
     if step.is_unusable:
-        return 4, "✗", "bold red"
+        return 5, "✗", "bold red"
     if step.is_hurt:
-        return 3 if step.state == State.POISONED else 2, MARKS[step.state], STYLES[step.state]
+        return 4 if step.state == State.POISONED else 3, MARKS[step.state], STYLES[step.state]
+    if step.unread:
+        return 2, "!", "yellow"
     return (1, "✓", "green") if step.verdict == Verdict.OK else (0, "·", "dim")
 
 
@@ -88,6 +96,21 @@ def _section(title: str, note: str, forest: Forest, roots: list[Node], most: int
         yield from (indented(forest.tree(root)) for root in roots[:most])
         if rest := roots[most:] if most else []:
             yield Text(f"  … and {len(rest):,} more; --all shows them", "dim")
+
+
+def _unread(view: RunView, most: int | None) -> Iterator[RenderableType]:
+    if not view.unread:
+        return
+    yield heading("Calls that could not be read", _so_many_of(most, len(view.unread)))
+    for step in view.unread[:most]:
+        call = f"{view.dag.name(step.node)} {step.tool or step.kind}"
+        yield indented(one_line(("! ", "yellow"), plain(call), plain(f"  {short_url(step.url)}", "dim")))
+        yield indented(plain(step.unread), 4)
+    yield indented(Text(HOW_TO_LOG, "dim"))
+
+
+def _so_many_of(most: int | None, total: int) -> str:
+    return f"{most} of {total:,}" if most and total > most else ""
 
 
 def _replay(view: RunView, most_names: int | None) -> Iterator[RenderableType]:
@@ -105,7 +128,7 @@ def _replay(view: RunView, most_names: int | None) -> Iterator[RenderableType]:
 
 def _refetch(steps: list[StepRow], most: int | None) -> Iterator[RenderableType]:
     if steps:
-        yield heading("Refetch", f"{most} of {len(steps):,}" if most and len(steps) > most else "")
+        yield heading("Refetch", _so_many_of(most, len(steps)))
     for step in steps[:most]:
         effect = f"; unblocks {count(step.blast_radius, 'step')}" if step.blast_radius else ""
         hint = f"  try: {advice(step.verdict, step.rule, step.status)}{effect}"

@@ -23,6 +23,8 @@ STYLES = {
     "UNJUDGED": "bright_black",
     "clean": "green",
     "exposed": "cyan",
+    "unread": "yellow",
+    "unverified": "yellow",
     "suspect": "yellow",
     "poisoned": "bold red",
 }

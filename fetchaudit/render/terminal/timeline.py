@@ -57,8 +57,9 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
     if shown := len(view.worst_incidents):
         yield heading("Incidents", f"the worst {shown} of {view.incidents:,}" * (view.incidents > shown))
         yield incident_table(view.worst_incidents, min(width, _INCIDENTS_WIDTH))
-        yield from _causes(health.causes)
-        yield from next_commands([Advice(command_line("url", view.worst_pages[0].url, out=out), "")], width)
+    yield from _causes(health.causes)
+    steps = [Advice(command_line("url", view.worst_pages[0].url, out=out), "its history")] * bool(health.unusable)
+    yield from next_commands([*steps, _show_latest(health, out)], width)
 
 
 def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableType]:
@@ -80,14 +81,21 @@ def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableT
     shown = len(view.last_stretches)
     yield heading("History", f"the last {shown} of {view.stretches:,} stretches" * (view.stretches > shown))
     yield table
+    yield from _causes(view.health.causes)
+    steps = [_show_latest(view.health, out)]
     if view.breaking_fetch_id:
-        yield from _causes(view.health.causes)
-        yield from next_commands([Advice(command_line("explain", view.breaking_fetch_id, out=out), "")], width)
+        steps.insert(0, Advice(command_line("explain", view.breaking_fetch_id, out=out), "why it broke"))
+    yield from next_commands(steps, width)
+
+
+def _show_latest(health: Health, out: str | None) -> Advice:
+    return Advice(command_line("show", health.latest_fetch_id, out=out), "read the latest fetch")
 
 
 def _summary(name: str, health: Health, *details: str) -> Iterator[RenderableType]:
     yield plain(name, "bold")
     yield Text(" · ".join([count(health.fetches, "fetch"), *details, period(*health.span)]))
+    yield Text.assemble("Latest fetch ", plain(health.latest_fetch_id, "bold"), " ", label(health.latest_verdict))
     if not (streak := health.streak):
         yield Text("Every judged fetch was usable." if health.judged else "No fetch could be judged.", "green")
         return
@@ -104,4 +112,5 @@ def _causes(causes: list[Cause]) -> Iterator[RenderableType]:
         line = Text.assemble(label(cause.verdict), " ", plain(cause.reason), plain(f" ({cause.rule})", "dim"))
         rows.append((f"{cause.fetches:,} ×", line))
         rows += [("", plain(cause.excerpt, "italic"))] * bool(cause.excerpt)
-    yield from (heading("What came back"), indented(facts(rows)))
+    if rows:
+        yield from (heading("What came back"), indented(facts(rows)))

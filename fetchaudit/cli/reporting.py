@@ -1,0 +1,40 @@
+"""What `scan` and `report` do with an audit."""
+
+from collections.abc import Iterable
+
+from rich.console import RenderableType
+
+from fetchaudit.cli.options import unless_default
+from fetchaudit.cli.terminal import emit, show, warn
+from fetchaudit.model.intake import Intake
+from fetchaudit.render.json import to_json
+from fetchaudit.render.summary import untimed_note
+from fetchaudit.render.terminal.overview import draw_overview, overview_cells
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.figures import Figures, figures_of
+from fetchaudit.views.overview import overview_of
+from fetchaudit.views.timeline import time_span
+from fetchaudit.views.window import Window
+
+
+def print_report(
+    whole: Audit, intake: Intake, window: Window, out: str, *, as_json: bool, in_full: bool = False
+) -> Figures:
+    audit = window.narrow(whole)
+    figures = figures_of(audit, intake)
+
+    def draw(width: int) -> Iterable[RenderableType]:
+        view = overview_of(audit, whole, figures, overview_cells(width))
+        return draw_overview(view, str(window), unless_default(out), width, in_full=in_full)
+
+    if as_json:
+        emit(to_json(figures, indent=2))
+    else:
+        show(draw)
+    if untimed := window.untimed(whole):
+        warn(untimed_note(untimed))
+    if window != Window() and not figures.fetches:
+        latest = time_span(whole.verdicts).end
+        hint = f" The latest in the logs is from {latest:%Y-%m-%d %H:%M} UTC." if latest else ""
+        warn(f"No fetch matches {window}.{hint}")
+    return figures

@@ -1,0 +1,61 @@
+import io
+import json
+import sys
+
+from logs import column, fetch, history, only
+
+from fetchaudit.store.audit import open_audit
+from scripts.synthetic import pages
+
+GOOD = "The ferry leaves from the north pier at nine, and is back by noon."
+
+
+def test_check_takes_many_files_and_goes_on_after_a_missing_one(cli, write):
+    folder = write({"wall.html": pages.challenge(), "good.txt": GOOD})
+    code, out, err = cli("check", folder / "wall.html", "nowhere", folder, folder / "good.txt")
+    assert [line.split()[:2] for line in out.splitlines()] == [
+        ["BLOCKED", str(folder / "wall.html")],
+        ["OK", str(folder / "good.txt")],
+    ]
+    assert (code, "nowhere: No such file" in err, "is a folder" in err) == (2, True, True)
+
+
+def test_check_json_names_the_file_only_among_several(cli, write):
+    wall = write({"wall.html": pages.challenge()}) / "wall.html"
+    one = json.loads(cli("check", wall, "--json").out)
+    assert list(one) == ["verdict", "rule", "reason", "score"]
+    assert list(map(json.loads, cli("check", wall, wall, "--json").out.splitlines())) == [{"file": str(wall)} | one] * 2
+
+
+def test_host_and_url_give_the_latest_fetch_although_it_is_good(cli, write):
+    cli("scan", write(history([GOOD, GOOD])))
+    latest = column(open_audit("fetchaudit-out")[0].verdicts, "fetch_id")[-1]
+    for view in [("host", "site.example"), ("url", "site.example/page")]:
+        assert f"Latest fetch {latest} OK" in cli(*view).out
+
+
+def test_explain_offers_to_show_and_to_overrule(cli, write):
+    cli("scan", write([fetch(pages.challenge(), id="bad"), fetch(GOOD, "https://b.example/", id="good")]))
+    bad, good = column(open_audit("fetchaudit-out")[0].verdicts, "fetch_id")
+    assert f"fetchaudit show {bad}" in cli("explain", "bad").out
+    assert f"fetchaudit mark {bad} OK" in cli("explain", "bad").out
+    assert f"fetchaudit mark {good} BLOCKED" in cli("explain", "good").out
+
+
+def test_url_finds_a_page_by_its_real_or_its_masked_url(cli, write):
+    real = "https://a.example/doc?api_key=Zq7xS3cr3tV4lu3"
+    cli("scan", write([fetch("", real), fetch(GOOD, real + "2")]))
+    masked = only(open_audit("fetchaudit-out")[0].verdicts.filter(silent=True))["url"]
+    shown = cli("url", real).out
+    assert shown == cli("url", masked).out
+    assert ("1 fetch" in shown, "EMPTY_SHELL" in shown, "S3cr3t" in shown) == (True, True, False)
+
+
+def test_piped_refetch_keeps_urls_usable_in_any_encoding(cli, write, monkeypatch):
+    url = "https://bücher.example/книга?q=%20é"
+    cli("scan", write([fetch("", url)]))
+    assert cli("refetch").out == f"{url}\n"
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n"))
+        cli("refetch")
+    assert pipe.buffer.getvalue() == b"https://xn--bcher-kva.example/%D0%BA%D0%BD%D0%B8%D0%B3%D0%B0?q=%20%C3%A9\n"
