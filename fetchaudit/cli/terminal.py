@@ -35,7 +35,7 @@ def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
     console = _console()
     console.width = min(console.width, _WIDEST)
     for part in list(view(console.width)):
-        with console.capture() as captured:
+        with _writing(), console.capture() as captured:
             console.print(part, soft_wrap=isinstance(part, Text))
         # Tables pad their lines, which shows in a file or a mail.
         emit("\n".join(line.rstrip(" ") for line in captured.get().removesuffix("\n").split("\n")))
@@ -46,13 +46,8 @@ def show_line(line: Text) -> None:
 
 
 def emit(text: str) -> None:
-    """A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning."""
-    try:
+    with _writing():
         print(text, flush=True)
-    except OSError as error:
-        _discard(sys.stdout)
-        if not isinstance(error, BrokenPipeError):
-            raise AuditError(f"standard output cannot be written: {error.strerror or error}") from None
 
 
 def warn(message: str) -> None:
@@ -72,6 +67,17 @@ def drop_unwritable_output() -> None:
 
 def writes_utf8() -> bool:
     return codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning."""
+    try:
+        yield
+    except OSError as error:
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise AuditError(f"standard output cannot be written: {error.strerror or error}") from None
 
 
 def _discard(stream: TextIO) -> None:

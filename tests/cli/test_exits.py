@@ -50,7 +50,12 @@ def test_a_table_that_is_damaged_inside_exits_2(cli, write):
 
 @pytest.mark.parametrize(
     ("arguments", "code"),
-    [(["report", "--since", "1h"], 0), (["report", "--max-garbage", "0"], 1), (["nonsense"], 2), (["--help"], 0)],
+    [
+        (["report", "--since", "1h"], 0),
+        (["report", "--max-garbage", "0"], 1),
+        (["url", "-h"], 2),
+        (["url", "--help"], 0),
+    ],
 )
 def test_closed_pipes_change_no_exit_code(sample_out, arguments, code):
     reader, writer = os.pipe()
