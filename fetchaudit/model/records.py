@@ -78,6 +78,7 @@ class Step(Struct, gc=False):
     child_run_id: str | None = None  # the sub-agent whose answer this tool result is
     family: str = ""  # shared by a run and its sub-agents
     copy: bool = False  # taken from a model's input, where a trace repeats what it has shown before
+    incomplete: bool = False  # its span lacks the call's arguments or result, so a copy may say more
     unread: str | None = None  # it seems to fetch a page that could not be found or judged: why, and what to do
 
 

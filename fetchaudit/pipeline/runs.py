@@ -24,7 +24,11 @@ def assemble_runs(job: Job, bucket: int) -> Counts:
     channels.FETCHES.send(job, f"runs-{bucket}", fetches.drop("fetch_id").join(made, on=[*ORIGIN]))
     references = steps.filter(pl.col("fetch_ref").is_not_null()).with_columns(record_id="fetch_ref")
     channels.REFERENCES.send(job, str(bucket), references)
-    return Counts(int((~logged["copy"]).sum()) - int((~steps["copy"]).sum()), references.height)
+    return Counts(_logged_in_full(logged) - _logged_in_full(steps), references.height)
+
+
+def _logged_in_full(steps: pl.DataFrame) -> int:
+    return int((~steps["copy"] & ~steps["incomplete"]).sum())
 
 
 def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:

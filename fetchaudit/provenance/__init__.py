@@ -11,6 +11,7 @@ from fetchaudit.provenance.problems import find_problems
 from fetchaudit.provenance.propagation import with_states
 
 kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")
+_NAMED_FETCH_UNREAD = "the fetch that it names is not in the logs, or has no body: scan the log that holds it too"
 _RANKED_STATE = pl.Enum([state.value for state in State])
 
 
@@ -23,6 +24,7 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
         .with_row_index("row")
         .with_columns(
             is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
+            unread=_unread(),
             recovered=pl.when(IS_UNUSABLE).then(
                 (row.filter(IS_OK).max().over("run_id", "page_key") > row).fill_null(False)
             ),
@@ -39,6 +41,14 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
         name: conform(frame, TABLES[name])
         for name, frame in {"steps": steps, "edges": named_edges, "runs": runs}.items()
     }
+
+
+def _unread() -> pl.Expr:
+    """A fetch is not unread once a mark gives it a verdict, nor if a later fetch of its page has one."""
+    is_judged = IS_OK | IS_UNUSABLE
+    is_settled = (row.filter(is_judged).max().over("run_id", "page_key") >= row).fill_null(False)
+    is_named = pl.col("fetch_ref").is_not_null() & IS_UNJUDGED_STEP
+    return pl.when(~is_settled).then(pl.coalesce("unread", pl.when(is_named).then(pl.lit(_NAMED_FETCH_UNREAD))))
 
 
 def _summarise(steps: pl.DataFrame) -> pl.DataFrame:

@@ -8,9 +8,11 @@ from fetchaudit.model.records import PLACEHOLDER_STEP
 from fetchaudit.model.tables import TEXT
 
 _STEP = ("run_id", "step_id")
+_TOOL = ("run_id", "tool")
 _FILE_ORDER = ("source", "sequence", "position", "_item")
 
 run_id, step_id, is_copy = pl.col("run_id"), pl.col("step_id"), pl.col("copy")
+is_incomplete = pl.col("incomplete")
 
 
 def assemble(steps: pl.DataFrame) -> pl.DataFrame:
@@ -40,15 +42,26 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
-    """A result repeated in a model's input counts only if the trace has no span for the tool itself."""
+    """A result repeated in a model's input counts only if the trace has no span for the tool, or none with content."""
     originals, copies = steps.filter(~is_copy), steps.filter(is_copy)
-    copies = (
-        copies.join(originals, on=_STEP, how="anti")
-        .join(originals.filter(pl.col("kind") != "model"), on=("run_id", "tool"), how="anti")
+    copies = copies.sort("incomplete", "ts", *_FILE_ORDER).unique(_STEP, keep="first", maintain_order=True)
+    tool_spans = originals.filter(pl.col("tool").is_not_null())
+    full, bare = tool_spans.filter(~is_incomplete), tool_spans.filter(is_incomplete)
+    unanswered = copies.filter(is_incomplete).join(tool_spans, on="run_id", how="anti")
+    copies = copies.filter(~is_incomplete)
+    with_bare_span = copies.join(bare, on=_STEP, how="semi")
+    with_no_span = copies.join(originals, on=_STEP, how="anti").join(full, on=_TOOL, how="anti")
+    # Where a bare span has no call id, the tool's calls are matched in order.
+    nth = pl.int_range(pl.len()).over(_TOOL).alias("nth")
+    bare = (
+        bare.join(with_bare_span, on=_STEP, how="anti")
         .sort("ts", *_FILE_ORDER)
-        .unique(_STEP, keep="first")
+        .with_columns(nth)
+        .join(with_no_span.with_columns(nth), on=(*_TOOL, "nth"), how="anti")
+        .drop("nth")
     )
-    return pl.concat([originals, copies]).filter((step_id != PLACEHOLDER_STEP) | (pl.len().over("run_id") == 1))
+    kept = pl.concat([originals.filter(~is_incomplete), bare, with_bare_span, with_no_span, unanswered])
+    return kept.filter((step_id != PLACEHOLDER_STEP) | (pl.len().over("run_id") == 1))
 
 
 def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:

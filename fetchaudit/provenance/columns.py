@@ -13,6 +13,7 @@ STEP_FIELDS: Columns = {
     "sequence": COUNT,
     "depends_on": pl.List(TEXT),
     "copy": FLAG,
+    "incomplete": FLAG,
 }
 # What is kept of a step's text. `identity` is a hash of what the step says, wherever it stands.
 STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, **MENTIONS}

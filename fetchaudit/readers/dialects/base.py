@@ -16,6 +16,14 @@ class BadRecord(Exception):
     """The record is of a known format but cannot be used. The message becomes the reject's reason."""
 
 
+# What Python raises where a field has a type that its format does not allow.
+MISFITS = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
+
+
+def misfit(error: Exception) -> str:
+    return f"a field has a type that its format does not allow ({error})"
+
+
 @dataclass
 class Context:
     source: str

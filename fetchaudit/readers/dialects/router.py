@@ -6,12 +6,15 @@ from functools import lru_cache
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import Location, Record, Step
-from fetchaudit.readers.dialects.base import BadRecord, Context, Dialect
+from fetchaudit.readers.dialects.base import MISFITS, BadRecord, Context, Dialect, misfit
 from fetchaudit.readers.dialects.crawls.fields import Fields, is_web_url
 from fetchaudit.readers.dialects.crawls.nested import records_inside
 from fetchaudit.readers.dialects.traces import DIALECTS
+from fetchaudit.readers.dialects.traces.chats import Chats, is_lone_message
+from fetchaudit.readers.dialects.traces.roles import is_message
 from fetchaudit.readers.shard_intake import ShardIntake
 
+_BY_STRUCTURE = "agent steps, read by their structure"
 _JSON_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 
 
@@ -23,7 +26,8 @@ def _trace_dialects(keys: tuple[str, ...]) -> list[type[Dialect]]:
 class Router:
     def __init__(self, source: str, config: Config, intake: ShardIntake) -> None:
         self._context = Context(source, config, intake)
-        self._dialects = {dialect: dialect(self._context) for dialect in DIALECTS}
+        self._chats = Chats(self._context)
+        self._dialects = {kind: self._chats if kind is Chats else kind(self._context) for kind in DIALECTS}
         self._intake = intake
         self._items = 0
         # Records inside a JSON document's envelopes count as rows of the file.
@@ -37,8 +41,8 @@ class Router:
             return self._read(value)
         except BadRecord as error:
             self._intake.reject(position, str(error))
-        except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
-            self._intake.reject(position, f"a field has a type that its format does not allow ({error})")
+        except MISFITS as error:
+            self._intake.reject(position, misfit(error))
         return []
 
     def finish(self) -> list[Record]:
@@ -46,7 +50,8 @@ class Router:
 
     def _read(self, value: object) -> list[Record]:
         if isinstance(value, list) and value and isinstance(value[0], dict):
-            return self._read({"messages": value}) if "role" in value[0] else self._read_each(value)
+            is_run = is_message(value[0]) and ("role" in value[0] or self._intake.container == "JSONL")
+            return self._read({"messages": value}) if is_run else self._read_each(value)
         if not isinstance(value, dict):
             if self._intake.container == "JSONL" and value != []:
                 raise BadRecord(f"a JSON {_JSON_KINDS.get(type(value), 'array')} where an object was expected")
@@ -60,7 +65,14 @@ class Router:
         # An envelope may have a url of its own, where the crawl began.
         if not fields.is_step and (not fields.url or fields.values.keys().isdisjoint(("body", "status"))):
             is_record = self._is_response if fields.url else self._is_record
-            if inner := list(records_inside(value, is_record)):
+            inner = list(records_inside(value, is_record))
+            if not (inner and all(map(self._stands_alone, inner))):
+                steps = self._chats.read_by_structure(value, has_url=bool(fields.url or inner))
+                if steps is not None:
+                    self._intake.needs_whole_file = True
+                    self._intake.used(_BY_STRUCTURE)
+                    return self._placed(steps)
+            if inner:
                 return self._read_each(inner)
         if not (fields.url or fields.is_step or (fields.has_url_field and fields.shows_a_response)):
             self._intake.not_recognised(value)
@@ -88,6 +100,12 @@ class Router:
             return True
         fields = Fields(candidate, self._context)
         return fields.is_step or (is_web_url(fields.url) and (in_a_list or fields.shows_a_response))
+
+    def _stands_alone(self, candidate: object) -> bool:
+        """Whether a record inside another is a run, a span or a native step, and so needs nothing around it."""
+        if not isinstance(candidate, dict) or is_lone_message(candidate):
+            return False
+        return bool(self._trace_dialect(candidate)) or {"run_id", "step_id"} <= candidate.keys()
 
     def _is_response(self, candidate: Json, in_a_list: bool) -> bool:
         return in_a_list and self._is_record(candidate, False)

@@ -1,120 +1,139 @@
-"""OpenAI chat and Responses, Anthropic Messages and LangGraph state: a list of messages, or one message a record."""
+"""Logs that are a sequence of messages or steps: a whole run in each record, or one part of a run."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from xxhash import xxh3_64
-
-from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
+from fetchaudit.model.loose_json import Json, as_id, dig, first
 from fetchaudit.model.records import Step
 from fetchaudit.readers.dialects.base import Context, Dialect
+from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.conversation import Conversation
-from fetchaudit.readers.dialects.traces.messages import Said, events, is_message
+from fetchaudit.readers.dialects.traces.events import Call, Event, Said
+from fetchaudit.readers.dialects.traces.messages import events
+from fetchaudit.readers.dialects.traces.model_calls import HISTORIES, reply_in, request_in
+from fetchaudit.readers.dialects.traces.roles import is_message
+
+_MESSAGE_PARTS = ("content", "parts", "data", "kwargs", "tool_calls", "call_id", "raw", "processed_at", "payload")
+_RUN_NAMES = ("run_id", "conversation_id", "thread_id", "session_id", "sessionId", "sessionID", "trace_id")
+_TIMES = ("timestamp", "created_at", "created", "processed_at", "createdAt")
+_OPENING_RECORDS = 8
 
 
 class Chats(Dialect):
     name = "chat messages"
-    keys = (
-        "messages",
-        "contents",
-        "conversations",
-        "values",
-        "choices",
-        "output",
-        "input",
-        "request",
-        "response",
-        "role",
-        "type",
-    )
+    keys = (*HISTORIES, "values", "choices", "candidates", "output", "request", "response", "role", "type", "parts")
     needs_whole_file = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._runs: list[Conversation] = []
+        self._runs: dict[str, Conversation] = {}
         self._loose: dict[str | None, Conversation] = {}
         # Request logs repeat the whole history each time. This finds the run that a request continues.
-        self._continued_by: dict[str, Conversation] = {}
+        self._continued_by: dict[int | str | None, Conversation] = {}
+        # Records of no known format that only say something. They count once the file shows a call.
+        self._opening: deque[Json] = deque(maxlen=_OPENING_RECORDS)
 
     def matches(self, record: Json) -> bool:
-        return _is_lone_message(record) or any(_request(record)) or any(_reply(record))
+        return is_lone_message(record) or any(request_in(record)) or any(reply_in(record))
 
     def read(self, record: Json) -> Iterable[Step]:
-        time = self.context.time(first(record, "timestamp", "created_at", "created"))
-        if _is_lone_message(record):
-            if (name := _run_name(record)) not in self._loose:
-                self._loose[name] = self._new_run(record)
-            return self._loose[name].add(events(record), time)
-        request, reply = _request(record), _reply(record)
-        histories = list(_running_digests(request))
+        if is_lone_message(record):
+            return self._add_part(record, [*events(record)])
+        request, reply = request_in(record), reply_in(record)
+        said = [[*events(message)] for message in request]
+        histories = list(_running_hashes(said))
         known = next((n for n in range(len(request) - 1, 0, -1) if histories[n - 1] in self._continued_by), 0)
         earlier = first(record, "previous_response_id") or dig(record, "response", "previous_response_id")
-        run = self._continued_by.pop(histories[known - 1] if known else str(earlier), None) or self._new_run(record)
-        new = request[known:]
-        # The reply to the last request is in this one's history, and was read then.
-        while known and reply and new and _is_assistants(new[0]):
-            new = new[1:]
-        for key in (*histories[-1:], as_id(record.get("id") or dig(record, "response", "id"))):
-            self._continued_by[str(key)] = run
-        self._continued_by.pop("None", None)
+        run = self._continued_by.pop(histories[known - 1] if known else as_id(earlier), None) or self._new_run(record)
         system = record.get("system") or record.get("instructions")
         opening = [Said("system", system)] if isinstance(system, str) and not known else []
-        return run.add([*opening, *(event for message in new + reply for event in events(message))], time)
+        # The reply to the last request is in this one's history, and was read then.
+        while 0 < known < len(request) and reply and _is_assistants(request[known]):
+            known += 1
+        for key in filter(None, (*histories[-1:], as_id(record.get("id") or dig(record, "response", "id")))):
+            self._continued_by[key] = run
+        found = [*opening, *chain(*said[known:]), *events(reply)]
+        if not reply and all(isinstance(event, Said) for event in chain(*said)):
+            found = _with_calls_beside(record, found)
+        return run.add(found, self._time(record))
+
+    def read_by_structure(self, record: Json, *, has_url: bool) -> list[Step] | None:
+        """For a record of no known format. None unless it, or an earlier record of the file, shows an agent at work."""
+        found = [*events(record)]
+        is_agents = self._loose or self._opening or any(isinstance(event, Said) for event in found)
+        has_calls = any(isinstance(event, Call) and (is_agents or not event.guessed) for event in found)
+        if not has_calls and (has_url or not (found and self._loose)):
+            self._opening += [record] if found and not has_url else []
+            return None
+        if has_calls and any(isinstance(event, Said) and event.role == "user" for event in found):
+            return self._new_run(record).add(found, self._time(record))
+        return self._add_part(record, found)
 
     def finish(self) -> Iterable[Step]:
-        return [step for run in self._runs for step in run.close()]
+        return [step for run in self._runs.values() for step in run.close()]
+
+    def _add_part(self, record: Json, found: list[Event]) -> list[Step]:
+        steps = []
+        while self._opening:
+            earlier = self._opening.popleft()
+            self.context.intake.unrecognised = max(0, self.context.intake.unrecognised - 1)
+            steps += self._loose_run(earlier).add(events(earlier), self._time(earlier))
+        self.context.intake.irrelevant += not found
+        run = self._loose_run(record)
+        steps += run.add(found, self._time(record))
+        return steps + run.end_turn() if record.get("stop_reason") == "end_turn" else steps
+
+    def _loose_run(self, record: Json) -> Conversation:
+        if (name := _run_name(record)) not in self._loose:
+            self._loose[name] = self._new_run(record)
+        return self._loose[name]
 
     def _new_run(self, record: Json) -> Conversation:
         named = _run_name(record)
         run_id = named or self.context.file_stem
-        if self._runs and (not named or any(run.run_id == run_id for run in self._runs[-100:])):
+        if self._runs and (not named or run_id in self._runs):
             run_id += f":{self.context.position}"
-        self._runs.append(Conversation(self.context, run_id))
-        return self._runs[-1]
+        if run_id in self._runs:
+            run_id += f".{len(self._runs)}"
+        self._runs[run_id] = Conversation(self.context, run_id)
+        return self._runs[run_id]
+
+    def _time(self, record: Json) -> int | None:
+        time = first(record, *_TIMES) or dig(record, "timing", "end_time")
+        # A number under `time` is as often a duration.
+        return self.context.time(time or (record["time"] if isinstance(record.get("time"), str) else None))
 
 
 def _run_name(record: Json) -> str | None:
-    named = first(record, "run_id", "conversation_id", "thread_id", "session_id")
+    # Pydantic AI gives each turn of a conversation a run id of its own.
+    named = ("parts" in record and record.get("conversation_id")) or first(record, *_RUN_NAMES)
     return as_id(named or dig(record, "metadata", "thread_id"))
 
 
-def _is_lone_message(record: Json) -> bool:
-    return (
-        is_message(record)
-        and "url" not in record
-        and not record.keys().isdisjoint(("content", "parts", "data", "kwargs", "tool_calls", "call_id"))
-    )
+def is_lone_message(record: Json) -> bool:
+    return "url" not in record and not record.keys().isdisjoint(_MESSAGE_PARTS) and is_message(record)
 
 
 def _is_assistants(message: Json) -> bool:
-    return message.get("role") == "assistant" or message.get("type") in ("function_call", "reasoning")
+    return message.get("role") in ("assistant", "model") or message.get("type") in ("function_call", "reasoning")
 
 
-def _messages(value: object) -> list[Json]:
-    messages = dicts(unstring(value))
-    return messages if any(map(is_message, messages)) else []
+def _with_calls_beside(record: Json, said: list[Event]) -> list[Event]:
+    """Some logs keep the tools' work apart from the messages. It came before the last of them."""
+    beside = events({key: value for key, value in record.items() if key not in HISTORIES})
+    return [*said[:-1], *(event for event in beside if not isinstance(event, Said)), *said[-1:]]
 
 
-def _request(record: Json) -> list[Json]:
-    for holder in (record, record.get("values"), record.get("request"), dig(record, "request", "body")):
-        if messages := _messages(first(holder, "messages", "conversations", "contents", "input")):
-            return messages
-        if isinstance(prompt := dig(holder, "input"), str) and _reply(record):
-            return [{"role": "user", "content": prompt}]
-    return []
-
-
-def _reply(record: Json) -> list[Json]:
-    for holder in (record, record.get("response"), dig(record, "response", "body")):
-        choices = dicts(dig(holder, "choices"))
-        if messages := _messages([choices[0].get("message")] if choices else dig(holder, "output")):
-            return messages
-        if holder is not record and dig(holder, "role") == "assistant":
-            return dicts([holder])
-    return []
-
-
-def _running_digests(messages: list[Json]) -> Iterator[str]:
-    hasher = xxh3_64()
+def _running_hashes(messages: list[list[Event]]) -> Iterator[int]:
+    """Of events, since clients move cache marks about from one request to the next."""
+    running = 0
     for message in messages:
-        hasher.update(repr(list(events(message))).encode(errors="replace"))
-        yield hasher.hexdigest()
+        for event in message:
+            content = (
+                event
+                if isinstance(event, Said)
+                else (event.id, text_of(event.arguments if isinstance(event, Call) else event.content))
+            )
+            running = hash((running, content))
+        yield running

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable
 
-from fetchaudit.model.loose_json import Json, dig, first
+from fetchaudit.model.loose_json import Json, as_id, dig, first
 from fetchaudit.model.records import Step
 from fetchaudit.readers.dialects.base import Context, Dialect
+from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.conversation import Conversation
-from fetchaudit.readers.dialects.traces.messages import Event, Returned, Said, events
-from fetchaudit.readers.dialects.traces.tools import text_of
+from fetchaudit.readers.dialects.traces.events import Event, Returned, Said
+from fetchaudit.readers.dialects.traces.messages import events
 
 _BACKGROUND_RESULT = re.compile(r"<task-notification>.*?<task-id>([^<]+)", re.DOTALL)
+_STATUS_CODES = range(100, 1000)
 
 
 class ClaudeCode(Dialect):
@@ -24,10 +26,14 @@ class ClaudeCode(Dialect):
         self._seen: set[str] = set()
 
     def matches(self, record: Json) -> bool:
-        return isinstance(record.get("type"), str) and record.keys().isdisjoint(("url", "messages", "role"))
+        if not isinstance(record.get("type"), str) or not record.keys().isdisjoint(("url", "messages", "role")):
+            return False
+        # Other logs have sessions and types too, and what they say must not pass for bookkeeping.
+        is_own = isinstance(record.get("message"), dict) or "uuid" in record or record["type"] == "result"
+        return is_own or next(events(record), None) is None
 
     def read(self, record: Json) -> Iterable[Step]:
-        session, uuid = str(first(record, "sessionId", "session_id")), record.get("uuid")
+        session, uuid = str(first(record, "sessionId", "session_id")), as_id(record.get("uuid"))
         message = record.get("message")
         if uuid in self._seen or not (isinstance(message, dict) or record["type"] == "result"):
             self.context.intake.irrelevant += 1
@@ -65,7 +71,7 @@ class ClaudeCode(Dialect):
         elif has_finished and (agent := dig(details, "agentId")):
             child_id = f"{session}/{agent}"
         steps += run.add([event], time, child_id)
-        if isinstance(code := dig(details, "code"), int) and 100 <= code <= 999 and steps and steps[-1].fetch:
+        if isinstance(code := dig(details, "code"), int) and code in _STATUS_CODES and steps and steps[-1].fetch:
             steps[-1].fetch.status = code
         return steps
 

@@ -1,14 +1,14 @@
-"""The machinery of message logs: pairs calls with their results and finds each turn's answer."""
+"""The machinery of message logs: makes steps of events, and finds each turn's answer."""
 
 from collections.abc import Iterable
 
 from fetchaudit.model.enums import StepKind
 from fetchaudit.model.records import Location, Step
 from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.dialects.traces.messages import Call, Event, Returned, Said
+from fetchaudit.readers.dialects.traces.events import Call, Event, Said
+from fetchaudit.readers.dialects.traces.pairing import Exchange, Pairing
+from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 from fetchaudit.readers.dialects.traces.tools import tool_steps
-
-_PARALLEL_CALLS = 50
 
 
 class Conversation:
@@ -16,9 +16,8 @@ class Conversation:
         self.run_id, self._parent_run_id, self._context = run_id, parent_run_id, context
         self._steps = 0
         self._time: int | None = None
-        self._waiting: list[Call] = []
-        # Some logs repeat messages, and some models give every call the same id. Only the content tells which.
-        self._answered: dict[str, tuple[Call, int]] = {}
+        self._pairing = Pairing()
+        self._open_page: str | None = None
         # The latest text is held back until it is known whether the turn ends with it.
         self._latest: Step | None = None
 
@@ -31,24 +30,18 @@ class Conversation:
         self._time = max(filter(None, (time, self._time)), default=None)
         steps: list[Step] = []
         for event in events:
-            if isinstance(event, Said):
-                steps += self._said(event)
-            elif isinstance(event, Call):
+            for settled in self._pairing.add(event):
+                steps += self._said(settled) if isinstance(settled, Said) else self._exchanged(settled, child_run_id)
+            if isinstance(event, Call) and not event.doubtful:
                 steps += self._release(StepKind.MODEL)
-                if event.id is None or event not in self._waiting[-_PARALLEL_CALLS:]:
-                    self._waiting.append(event)
-            else:
-                steps += self._returned(event, child_run_id)
         return steps
 
     def end_turn(self) -> list[Step]:
         return self._release(StepKind.ANSWER)
 
     def close(self) -> list[Step]:
-        """A call that never got its result is kept, so that a fetch without one counts as unjudged."""
         last = self.end_turn()
-        self._waiting = [call for call in self._waiting if call != self._answered.get(call.id or "", (None,))[0]]
-        return last + self.add([Returned(None, None)] * len(self._waiting))
+        return last + [step for exchange in self._pairing.close() for step in self._exchanged(exchange, None)]
 
     def _said(self, said: Said) -> list[Step]:
         if said.role != "assistant":
@@ -59,17 +52,13 @@ class Conversation:
             self._latest = self._step(Step(StepKind.MODEL, said.text))
         return []
 
-    def _returned(self, result: Returned, child_run_id: str | None) -> list[Step]:
-        place = next((n for n, call in enumerate(self._waiting) if result.id in (None, call.id)), None)
-        earlier = self._answered.get(result.id or "")
-        call = self._waiting.pop(place) if place is not None else Call(None, "tool", None)
-        outcome = call, hash(repr(result))
-        if earlier and (place is None or earlier == outcome):
-            return []
-        if result.id:
-            self._answered[result.id] = outcome
-        steps = tool_steps(call.tool, call.arguments, result.content, result.error, self._context)
-        steps[0].child_run_id = child_run_id
+    def _exchanged(self, exchange: Exchange, child_run_id: str | None) -> list[Step]:
+        steps = tool_steps(*exchange, self._context, self._open_page)
+        first = steps[0]
+        first.child_run_id = child_run_id
+        if purpose_of(first.tool or "") is not Purpose.OPEN_PAGE:
+            # Any other call may have moved the browser.
+            self._open_page = first.fetch.url if first.fetch and not first.fetch.also_asked else None
         return [*self._release(StepKind.MODEL), *map(self._step, steps)]
 
     def _release(self, kind: StepKind) -> list[Step]:

@@ -19,7 +19,7 @@ class Langfuse(SpanDialect):
         if "type" in record:
             yield self._observation(record, in_a_trace=False)
             return
-        trace = record.get("trace") or record
+        trace = record["trace"] if isinstance(record.get("trace"), dict) else record
         observations = dicts(record.get("observations")) or dicts(trace.get("observations"))
         spans = [
             self._observation(observation, in_a_trace=trace.get("output") is not None) for observation in observations
@@ -31,6 +31,11 @@ class Langfuse(SpanDialect):
         run_id = as_id(trace.get("id"))
         output = trace.get("output") if spans else None
         yield Span(run_id, "trace", True, "other", str(trace.get("name")), start, end, trace.get("input"), output)
+
+    @property
+    def _keeps_empty_text(self) -> bool:
+        """An empty cell could as well be an output that was not recorded."""
+        return self.context.intake.container != "CSV"
 
     @staticmethod
     def _is_envelope(record: Json) -> bool:
@@ -54,7 +59,9 @@ class Langfuse(SpanDialect):
             start=self.context.time(first(observation, "startTime", "start_time")),
             end=self.context.time(first(observation, "endTime", "end_time")),
             input=observation.get("input") or None,
-            output=observation.get("output") or None,
+            output=observation.get("output")
+            if is_tool and self._keeps_empty_text
+            else observation.get("output") or None,
             call_id=as_id(dig(unstring(attributes), "ai.toolCall.id")),
             error=str(first(observation, "statusMessage", "status_message") or "error") if failed else None,
         )

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from fetchaudit.model.loose_json import Json, dig, first
 from fetchaudit.model.records import Fetch, Location
 from fetchaudit.readers.dialects.base import Context, Dialect
-from fetchaudit.readers.dialects.traces.tools import text_of, tool_steps
+from fetchaudit.readers.dialects.traces.content import text_of
+from fetchaudit.readers.dialects.traces.events import Call, Returned
+from fetchaudit.readers.dialects.traces.tools import tool_steps
 
 
 class Mcp(Dialect):
@@ -38,7 +40,8 @@ class Mcp(Dialect):
         content = dig(result, "content") or first(result, "structuredContent", "content")
         error = dig(reply, "error", "message") or (dig(result, "isError") and (text_of(content) or "error")) or None
         tool, arguments = str(dig(call, "params", "name")), dig(call, "params", "arguments")
-        fetches = [step.fetch for step in tool_steps(tool, arguments, content, error, self.context) if step.fetch]
+        steps = tool_steps(Call(call_id, tool, arguments), Returned(call_id, content, text_of(error)), self.context)
+        fetches = [step.fetch for step in steps if step.fetch]
         for fetch in fetches:
             fetch.location, fetch.ts = Location(position), self.context.time(call.get("timestamp"))
         return fetches

@@ -1,136 +1,195 @@
-"""Turns a message of any vendor into neutral events: something said, a tool called, a result returned."""
+"""Turns a message of any vendor, or any other record of an agent, into events. It goes by structure alone."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
-from fetchaudit.readers.dialects.traces.tools import text_of
+from fetchaudit.readers.dialects.traces.calls import (
+    OUTPUTS,
+    call_in,
+    error_in,
+    guessed_call,
+    kind_of,
+    meaning_of,
+    own_result,
+    result_in,
+)
+from fetchaudit.readers.dialects.traces.content import text_of
+from fetchaudit.readers.dialects.traces.events import Call, Event, Returned, Said
+from fetchaudit.readers.dialects.traces.hosted_tools import hosted_events
+from fetchaudit.readers.dialects.traces.roles import role_of, speaker_of, unwrapped
+from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, purpose_of
+from fetchaudit.readers.dialects.traces.written_calls import action_call, events_in_text
+
+_DEEPEST = 12
+_TEXT_KINDS = ("", "text", "input_text", "output_text")
+_UNSPOKEN_KINDS = ("thinking", "reasoning", "redacted_thinking")
+_PROMPTS = ("task", "question", "prompt", "instruction", "goal", "user_input", "query", "input")
+_THOUGHTS = ("thought", "reasoning", "plan", "model_output", "llm_output")
+_ANSWERS = ("final_answer", "final_output", "final_result", "prediction", "model_answer", "answer")
+_OBSERVATIONS = ("observations", "tool_results", "tool_outputs", "results", *OUTPUTS)
+# These repeat what the record has elsewhere, or describe tools without calling them.
+_SKIPPED = re.compile(r"(?i)input_?messages|_message$|^raw$|^functions$|schema|definition|usage|metadata|config|^lc_")
+_NUMBERED = re.compile(r"(.+)_(\d+)")
 
 
-class Said(NamedTuple):
-    role: str  # system, user or assistant
-    text: str
+def events(node: object, role: str | None = None, key: str = "", depth: int = 0) -> Iterator[Event]:
+    """`role` is that of the message around the node, and `key` what the node is stored under."""
+    if depth > _DEEPEST:
+        return
+    if isinstance(node, dict):
+        yield from _object(unwrapped(node), role, key, depth + 1)
+    elif isinstance(node, list):
+        for item in node:
+            yield from events(item, role, key, depth + 1)
+        # A step of LangChain's older agents is a pair of an action and its result.
+        match node:
+            case [{"tool": _, "tool_input": _}, str(result)] if role is None:
+                yield Returned(None, result)
+    elif isinstance(node, str) and role:
+        yield from events_in_text(text_of(node) or "", role)
+    elif isinstance(node, str) and ("\nObservation" in node or "</tool_call>" in node) and key not in _PROMPTS:
+        yield from events_in_text(node, "assistant")
 
 
-class Call(NamedTuple):
-    id: str | None
-    tool: str
-    arguments: object
-
-
-class Returned(NamedTuple):
-    id: str | None
-    content: object
-    error: str | None = None
-
-
-Event = Said | Call | Returned
-
-_ROLES = {
-    **dict.fromkeys(("system", "developer", "systemmessage"), "system"),
-    **dict.fromkeys(("user", "human", "humanmessage"), "user"),
-    **dict.fromkeys(("assistant", "ai", "gpt", "model", "aimessage", "aimessagechunk"), "assistant"),
-    **dict.fromkeys(("tool", "function", "toolmessage", "tool-response", "observation"), "tool"),
-}
-_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call", "server_tool_call", "function_call")
-_INLINE = re.compile(r"<tool_(call|response)>\s*(.*?)\s*(?:</tool_\1>|\Z)", re.DOTALL)
-
-
-def role_of(message: object) -> str | None:
-    return _ROLES.get(str(first(message, "role", "type", "from")).lower())
-
-
-def is_message(value: object) -> bool:
-    return bool(role_of(_unwrapped(value))) or str(dig(value, "type")).endswith(("_call", "_call_output"))
-
-
-def events(message: Json) -> Iterator[Event]:
-    message = _unwrapped(message)
-    role, content = role_of(message), first(message, "content", "parts", "value")
-    if role is None:
-        yield from _block(message, "assistant")
-    elif role == "tool" and not any(_is_result(block) for block in dicts(content)):
-        yield from _tool_message(message, content)
+def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Event]:
+    kind, own_role = kind_of(node), role_of(node)
+    announced = meaning_of(kind) or (None if own_role or kind in _TEXT_KINDS[1:] else meaning_of(key))
+    if kind in _UNSPOKEN_KINDS or node.get("thought") is True:
+        return
+    if hosted := hosted_events(node):
+        yield from hosted
+    elif own_role == "tool" and (call := call_in(node, expected=True)) and call.arguments is not None:
+        yield from filter(None, (call, own_result(node, call)))
+    elif own_role == "tool":
+        yield from _tool_message(node, depth)
+    elif (not own_role or announced or "action" in node) and (call := call_in(node, expected=announced == "call")):
+        yield from _spoken(node, _THOUGHTS, "assistant")
+        if announced != "result" or call.id is None:
+            yield call
+        if result := result_in(node, expected=True) if announced == "result" else own_result(node, call):
+            yield result
+    elif (not own_role or announced) and (result := result_in(node, expected=announced == "result")):
+        yield result
+    elif own_role:
+        yield from _message(node, own_role, depth)
+    elif role and kind in _TEXT_KINDS and (text := text_of(first(node, "text", "content"))) is not None:
+        notes = dicts(node.get("annotations")) + dicts(node.get("citations"))
+        cited = [url for note in notes if isinstance(url := note.get("url"), str) and url not in text]
+        yield from events_in_text("\n".join([text, *cited]), role)
     else:
-        for block in content if isinstance(content, list) else [content]:
-            yield from _block(block, role) if isinstance(block, dict) else _text(text_of(block), role)
-        listed = {block.get("id") for block in dicts(content)} - {None}
-        for call in dicts(message.get("tool_calls")) or dicts([message.get("function_call")]):
-            if call.get("id") not in listed:
-                yield _call(call)
+        yield from _fields(node, role, depth)
 
 
-def _unwrapped(message: object) -> Json:
-    """LangChain serialises a message as {id: [..., class], kwargs} or as {type, data}."""
-    if not isinstance(message, dict):
-        return {}
-    if isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
-        return {"type": message["id"][-1], **message["kwargs"]}
-    if isinstance(message.get("data"), dict) and "content" in message["data"]:
-        return {"type": message.get("type"), **message["data"]}
-    return message
+def _message(message: Json, role: str, depth: int) -> Iterator[Event]:
+    content = first(message, "parts", "content", "value", "text", "message", "description")
+    if role == "assistant" and (tool := message.get("recipient")) not in (None, "all", "user", "assistant"):
+        yield Call(None, str(tool), text_of(content))
+        return
+    if meaning_of(speaker_of(message) or "") == "call" and isinstance(call := unstring(content), dict):
+        yield from events(call, role, "tool_call", depth)
+        return
+    found = [*events(content, role, "", depth)]
+    more = {key: value for key, value in message.items() if value and value is not content and _is_about_tools(key)}
+    if not more and (calls := dig(message, "additional_kwargs", "tool_calls")):
+        more = {"tool_calls": calls}
+    listed = [event for event in found if isinstance(event, Call) and not event.in_text]
+    added = [*_fields(more, None, depth)] if more else []
+    if listed:
+        # The calls are in the content too.
+        ids = {call.id for call in listed}
+        added = [event for event in added if isinstance(event, Said) or event.id not in ids]
+    # Where a message holds the results of its own calls, its text is what the model made of them.
+    yield from added + found if "toolInvocations" in more else found + added
 
 
-def _tool_message(message: Json, content: object) -> Iterator[Event]:
-    if (outputs := dicts(content)) and all("output" in part for part in outputs):
-        yield from (Returned(as_id(part.get("tool_call_id")), part["output"]) for part in outputs)
-    else:
-        error = (text_of(content) or "error") if message.get("status") == "error" else None
-        yield Returned(as_id(message.get("tool_call_id")), content, error)
-
-
-def _is_result(block: Json) -> bool:
-    return "functionResponse" in block or str(block.get("type")).endswith(
-        ("tool_result", "tool-result", "tool_call_response", "_call_output")
+def _is_about_tools(key: str) -> bool:
+    return key in ("action", "actions", "observation") or (
+        meaning_of(key) is not None and not key.startswith("invalid")
     )
 
 
-def _block(block: Json, role: str) -> Iterator[Event]:
-    kind = block.get("type")
-    # Bedrock and Gemini name a block by its only key.
-    if isinstance(call := first(block, "toolUse", "functionCall"), dict):
-        yield _call(call)
-    elif isinstance(result := first(block, "toolResult", "functionResponse"), dict):
-        yield from _block(result | {"type": "tool_result", "is_error": result.get("status") == "error"}, role)
-    elif kind in _CALLS:
-        yield _call(block)
-    elif _is_result(block):
-        content = first(block, "content", "response", "result", "output")
-        failed = dig(content, "error_code") or (block.get("is_error") and (text_of(content) or "error"))
-        call_id = first(block, "tool_use_id", "toolUseId", "call_id", "toolCallId", "id")
-        yield Returned(as_id(call_id), None if dig(content, "error_code") else content, failed or None)
-    elif kind == "mcp_call":
-        yield _call(block)
-        yield Returned(as_id(block.get("id")), block.get("output"), text_of(block.get("error")))
-    elif kind == "web_search_call":
-        # The page that the model opened is not logged.
-        opened = dig(block, "action", "type") == "open_page"
-        yield Call(as_id(block.get("id")), "open_page" if opened else "web_search", block.get("action"))
-        failed = "the call failed" if block.get("status") == "failed" else None
-        yield Returned(as_id(block.get("id")), None if opened else block.get("results"), failed)
-    elif kind in ("text", "input_text", "output_text", None):
-        notes = dicts(block.get("annotations")) + dicts(block.get("citations"))
-        text = text_of(first(block, "text", "content")) or ""
-        cited = [url for note in notes if isinstance(url := note.get("url"), str) and url not in text]
-        yield from _text("\n".join([text, *cited]), role)
+def _tool_message(message: Json, depth: int) -> Iterator[Event]:
+    content = first(message, "content", "parts")
+    blocks = dicts(content)
+    if any(meaning_of(kind_of(block) or next(iter(block), "")) == "result" or "output" in block for block in blocks):
+        yield from events(blocks, None, "tool_result", depth)
+    elif result := result_in(message, expected=True):
+        text = text_of(result.content) if result.id is None else None
+        if text and text.startswith(("Call id: ", "Observation:", "<tool_response>")):
+            yield from events_in_text(text, "user")
+        else:
+            speaker = speaker_of(message) or ""
+            yield result._replace(tool=speaker) if purpose_of(speaker) in MAY_FETCH else result
 
 
-def _call(call: Json) -> Call:
-    function = call["function"] if isinstance(call.get("function"), dict) else call
-    call_id = first(call, "call_id", "tool_call_id", "toolCallId", "toolUseId", "id")
-    name = first(function, "name", "toolName", "tool.name") or "tool"
-    return Call(as_id(call_id), str(name), first(function, "arguments", "args", "input", "tool.args"))
+def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
+    """An object that is none of the above: a whole run, one step of it, or a layer around either."""
+    if steps := _numbered_steps(node):
+        yield from events(steps, role, "", depth)
+        return
+    observed = next((key for key in _OBSERVATIONS if key in node), None)
+    inside = [event for key, value in node.items() if key != observed for event in _field(key, value, role, depth)]
+    if not inside and observed == "observation" and "url" in node:
+        inside = [Call(None, "visit", {"url": node["url"]})]
+    elif not inside and (guessed := guessed_call(node)):
+        inside = [guessed]
+    waiting = (
+        [event for event in inside if isinstance(event, Call)]
+        if not any(isinstance(event, Returned) for event in inside)
+        else []
+    )
+    if role is None:
+        yield from _spoken(node, _PROMPTS[:-1] if waiting else _PROMPTS, "user")
+        yield from _spoken(node, _THOUGHTS, "assistant")
+    yield from inside
+    if observed and (waiting or observed.startswith("observation")):
+        yield from _observed(node, node[observed], waiting, depth)
+    elif observed and not isinstance(node[observed], str):
+        yield from events(node[observed], role, observed, depth)
+    if role is None and not waiting:
+        yield from _spoken(node, (*_ANSWERS, "response", "output", "result") if inside else _ANSWERS, "assistant")
 
 
-def _text(text: str | None, role: str) -> Iterator[Event]:
-    """Open models write their calls and results as tags in the text."""
-    tags = _INLINE.findall(text) if text and role != "system" and "<tool_" in text else []
-    rest = _INLINE.sub("", text) if text and tags else text
-    if rest and rest.strip():
-        yield Said("user" if role == "tool" else role, rest)
-    for tag, inside in tags:
-        if tag == "response":
-            yield Returned(None, inside)
-        elif isinstance(call := unstring(inside), dict):
-            yield _call(call)
+def _field(key: str, value: object, role: str | None, depth: int) -> Iterator[Event]:
+    if not value or _SKIPPED.search(str(key)):
+        return
+    if key == "action" and isinstance(value, str):
+        yield from filter(None, [action_call(value)])
+    elif (
+        isinstance(value, dict)
+        and "url" in value
+        and value.keys().isdisjoint(("status", "body"))
+        and purpose_of(key) in MAY_FETCH
+        and len(value) < 3
+    ):
+        # The key is the tool, and its value the arguments.
+        yield Call(None, key, value)
+    elif not isinstance(value, str) or role is None:
+        yield from events(value, role, str(key), depth)
+
+
+def _observed(step: Json, observed: object, calls: list[Call], depth: int) -> Iterator[Event]:
+    error = error_in(step, observed)
+    if results := [event for event in events(observed, None, "", depth) if isinstance(event, Returned) and event.id]:
+        yield from results
+    elif isinstance(observed, list) and len(observed) == len(calls):
+        yield from (Returned(call.id, one) for call, one in zip(calls, observed, strict=True))
+    elif len(calls) == 1:
+        yield Returned(calls[0].id, step.get("content", observed) if isinstance(observed, str) else observed, error)
+    elif observed or error:
+        yield Returned(as_id(step.get("cause")), step.get("content", observed), error)
+
+
+def _numbered_steps(node: Json) -> list[Json]:
+    """Some logs flatten their steps into `tool_name_0`, `observation_0` and so on."""
+    steps: dict[str, Json] = {}
+    for key, value in node.items() if "observation_0" in node else ():
+        if numbered := _NUMBERED.fullmatch(key):
+            steps.setdefault(numbered[2], {})[numbered[1]] = value
+    return [*steps.values()]
+
+
+def _spoken(node: Json, keys: tuple[str, ...], role: str) -> Iterator[Event]:
+    if isinstance(text := first(node, *keys), str) and text.strip():
+        yield Said(role, text)

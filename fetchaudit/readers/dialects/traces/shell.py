@@ -12,19 +12,22 @@ _SENDS = re.compile(r"-[dFT]|--data.*|--form|--json|--upload-file|POST|PUT|PATCH
 _HEADERS_ONLY = re.compile(r"-[a-zA-Z]*I[a-zA-Z]*|--head")
 _TAKES_A_URL = ("-e", "--referer", "-x", "--proxy", "-H", "--header")
 _TO_STDOUT = re.compile(r"(?:^| )(?:-[a-zA-Z]*[oO] ?|--output(?:-document)?[ =])(?:-|/dev/stdout)(?: |$)")
+_URL_VARIABLE = re.compile(r"(?i)\$\{?(?:u\b|\w*(?:url|link))")
 _PASS_THROUGH = ("cat", "head", "tee")
 _SILENT = ("cd", "export", "sleep", "source", "set", "true", "mkdir")
 
 
-class ShellFetch(NamedTuple):
-    url: str
+class ProgramFetch(NamedTuple):
+    url: str  # empty where the program works it out
     # The command's output is this page and nothing else.
     verbatim: bool
     # The agent asked for only its start.
     shortened: bool
+    # The function that code called.
+    tool: str | None = None
 
 
-def shell_fetches(command: str) -> list[ShellFetch]:
+def shell_fetches(command: str) -> list[ProgramFetch]:
     """A download to a file, which the agent never sees, is not a fetch."""
     if "curl" not in command and "wget" not in command:
         return []
@@ -40,16 +43,15 @@ def shell_fetches(command: str) -> list[ShellFetch]:
         urls = [
             word
             for before, word in zip(["", *words], words, strict=False)
-            if is_web_url(word) and before not in _TAKES_A_URL
+            if (is_web_url(word) or _URL_VARIABLE.match(word)) and before not in _TAKES_A_URL
         ]
         unfiltered = all(stage[0] in _PASS_THROUGH for stage in filters) and not any(
             map(_HEADERS_ONLY.fullmatch, words)
         )
         shortened = any(stage[0] == "head" for stage in filters)
         fetches += [
-            ShellFetch(url, unfiltered and len(pipelines) == len(urls) == 1, shortened)
+            ProgramFetch("" if "$" in url else url, unfiltered and len(pipelines) == len(urls) == 1, shortened)
             for url in urls
-            if "$" not in url
         ]
     return fetches
 

@@ -1,181 +1,96 @@
-"""What a tool call was: a fetch of one page or several, a file that the agent wrote, or a source of values."""
+"""What a tool call was: a fetch, a file that the agent wrote, its answer, or a source of values."""
 
-import json
 import re
-from typing import Any
 
 from fetchaudit.model.enums import StepKind
-from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
+from fetchaudit.model.loose_json import Json, dig, first
 from fetchaudit.model.records import Fetch, Step, fetch_step
-from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.dialects.crawls.fields import is_web_url
-from fetchaudit.readers.dialects.crawls.paths import plain
-from fetchaudit.readers.dialects.traces.shell import shell_fetches
+from fetchaudit.readers.dialects.base import MISFITS, Context
+from fetchaudit.readers.dialects.traces.arguments import (
+    any_urls,
+    asks_a_question,
+    named_arguments,
+    named_urls,
+    routed,
+    urls_in,
+)
+from fetchaudit.readers.dialects.traces.content import text_of
+from fetchaudit.readers.dialects.traces.events import Call, Returned
+from fetchaudit.readers.dialects.traces.programs import program_steps
+from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, Purpose, purpose_of
 
-_FETCHES = re.compile(
-    r"fetch|scrape|crawl|visit|navigate|browse|extract|webpage|website|websurfer|archivedurl|jina|getcontents"
-    r"|^(?:open|goto|reader|curl|get)$|(?:open|read|get|load|view|download)(?:url|page|document|link|article|html)|webreader|urlto|(?:requests?|http)get|httprequest"
-)
-_NEVER_FETCHES = re.compile(r"search$|download(?!page|html)|screenshot|upload|post$|map$")
-# These have no URL argument: the result says which page is open.
-_BROWSER_ACTIONS = re.compile(r"^(?:page(?:down|up)|find(?:next|onpage)|browser)")
-_OPEN_PAGE = re.compile(r"(?m)^(?:Address|- Page URL): *(https?://\S+)")
-_SHELLS = re.compile(r"bash|shell|terminal|(?:run|exec|execute)(?:command|cmd)")
-_WRITES = re.compile(
-    r"^(?:write|edit|multiedit|notebookedit|strreplace.*|(?:write|create|edit|save|append)(?:to)?file)$"
-)
-_URL_ARGUMENTS = ("url", "urls", "uri", "link", "href", "address", "website_url", "ids", "input", "query", "__arg1")
-_BODY_KEYS = ("body", "html", "content", "text", "markdown")
-_BARE_URL = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?:[/?]\S*)?")
-_REDACTED = ("__REDACTED__", "[REDACTED]", "<redacted>")
+# Stands for the call of a result whose call is not in the log.
+NO_CALL = Call(None, "tool", None)
+
+_WRITTEN = ("content", "contents", "file_text", "new_string", "new_str", "text", "edits")
 _LOGGERS_CUT = "...[truncated]"
+_PAGING_ARGUMENTS = ("start_index", "offset", "start_char", "cursor")
+_SENDING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
+_DOCUMENT = re.compile(r"(?i)\s*<(?:!doctype html|html[\s>])")
+_SHOWS_A_SEARCH = re.compile(r"\]\(https?://(?:www\.)?(?:bing|google|duckduckgo)\.[a-z.]+/(?:search)?\?")
+_HEADER_CHARS = 1500
+_NAME_IT = "name it and its URL argument under [fetch_tools] in the config"
 
 
-def tool_steps(tool: str, arguments: object, result: object, error: str | None, context: Context) -> list[Step]:
-    """One record, or one for each page. The caller gives them their run and step."""
-    named = _arguments(arguments)
-    if isinstance(inner := named.get("tool_name"), str) and "params" in named:
-        tool, named = inner, _arguments(named["params"])
-    name = plain(tool.rsplit("__")[-1])
-    text = text_of(_unwrapped(result))
-    if _WRITES.search(name):
-        written = first(named, "content", "contents", "file_text", "new_string", "new_str", "text", "edits")
-        return [Step(kind=StepKind.WRITE, tool=tool, text=text_of(written))]
-    if name in ("finalanswer", "finalanswertool"):
-        return [Step(kind=StepKind.ANSWER, tool=tool, text=text_of(first(named, "answer", "input")) or text)]
-    if _SHELLS.search(name) and (steps := _shell_records(tool, named, text, error)):
-        return steps
-    urls = _urls(tool, name, named, text, context)
-    if not urls:
-        return [Step(kind=StepKind.TOOL, tool=tool, text=text)]
-    parsed = unstring(text)
-    if not error and (pages := _pages(tool, parsed, urls)):
-        return [*map(fetch_step, pages)]
-    if len(urls) > 1 and not error:
-        return [*(fetch_step(_fetch(tool, url, None)) for url in urls), Step(kind=StepKind.TOOL, tool=tool, text=text)]
-    fetches = [_fetch(tool, url, text, error) for url in urls]
-    _take_response(fetches[0], parsed)
-    fetches[0].paged = bool(named.get("start_index")) or name.startswith("find")
-    return [*map(fetch_step, fetches)]
-
-
-def _unwrapped(result: object) -> object:
-    """Tracers put a tool's result under a key of their own, and often log that as a string."""
-    value = unstring(result) if isinstance(result, str) and result.startswith('{"output":') else None
-    return value if isinstance(value, dict) and len(value) == 1 else result
-
-
-def _take_response(fetch: Fetch, result: object) -> None:
-    """Home-made tools return the page in an object, beside its status or its URL."""
-    status, body = first(result, "status_code", "statusCode", "status"), first(result, *_BODY_KEYS)
-    has_status = type(status) is int and 100 <= status <= 599
-    if isinstance(body, str) and (has_status or dig(result, "url") == fetch.url):
-        fetch.body, fetch.status = body, status if has_status else None
-        fetch.error = fetch.error or text_of(dig(result, "error") or None)
+def tool_steps(call: Call, result: Returned, context: Context, open_page: str | None = None) -> list[Step]:
+    """At least one step. The caller gives them their run and id. `open_page` is where the run's browser is."""
+    try:
+        return _steps(call, result, context, open_page)
+    except MISFITS:
+        unread = "its arguments or result have a shape that could not be read: log them as JSON"
+        return [Step(StepKind.TOOL, tool=call.tool, unread=unread)]
 
 
 def is_fetch_tool(tool: str, context: Context) -> bool:
-    return tool in context.config.fetch_tools or bool(_FETCHES.search(plain(tool)))
+    return tool in context.config.fetch_tools or purpose_of(tool) in MAY_FETCH
 
 
-def text_of(content: object) -> str | None:
-    """The text of a message or result, whether it is a string, content blocks or an object."""
-    if content is None or isinstance(content, str):
-        return None if content in _REDACTED else content
-    if isinstance(content, list) and all(isinstance(part, str) or _is_block(part) for part in content):
-        texts = [text for part in content if (text := text_of(part)) is not None]
-        return "\n".join(texts) if texts or not content else None
-    if isinstance(content, dict):
-        if content.get("type") == "document":
-            return text_of(dig(content, "source", "data")) if dig(content, "source", "type") == "text" else None
-        if _is_block(content):
-            return text_of(first(content, "text", "content", "value"))
-        # A LangChain tool message, an MCP result or a server's fetch result.
-        if "content" in content and not content.keys().isdisjoint(("tool_call_id", "isError", "retrieved_at", "role")):
-            return text_of(content["content"])
-        if len(content) == 1 and content.keys() < {"content", "output", "result"}:
-            return text_of(next(iter(content.values())))
-    return json.dumps(content, ensure_ascii=False, default=str)
-
-
-def _is_block(part: object) -> bool:
-    is_bare_text = isinstance(part, dict) and part.keys() == {"text"}
-    return is_bare_text or dig(part, "type") in (
-        "text",
-        "input_text",
-        "output_text",
-        "image",
-        "image_url",
-        "input_image",
-        "document",
-    )
-
-
-def _arguments(arguments: object) -> Json:
-    value = unstring(arguments)
-    if isinstance(value, dict) and len(value) == 1 and isinstance(inner := unstring(value.get("input")), dict):
-        value = inner
-    if isinstance(value, dict) and "args" in value and "kwargs" in value:
-        return _arguments(value["args"]) | _arguments(value["kwargs"])
-    if isinstance(value, (list, tuple)):
-        return _arguments(value[0]) if value else {}
-    return value if isinstance(value, dict) else {"input": value}
-
-
-def _urls(tool: str, name: str, named: Json, text: str | None, context: Context) -> list[str]:
+def _steps(call: Call, result: Returned, context: Context, open_page: str | None) -> list[Step]:
+    tool, named = routed(call.tool, named_arguments(call.arguments))
+    purpose, text = purpose_of(tool), text_of(result.content)
     if (path := context.config.fetch_tools.get(tool)) is not None:
-        value = dig(named, *path.split("."))
-    elif _NEVER_FETCHES.search(name) and "archive" not in name:
-        return []
-    else:
-        value = first(named, *_URL_ARGUMENTS) if _FETCHES.search(name) else None
-        if not value and _BROWSER_ACTIONS.search(name) and (shown := _OPEN_PAGE.search((text or "")[:3000])):
-            value = shown[1]
-    values = value if isinstance(value, list) else [value]
-    # A name such as notes.txt is an address only if the argument says so.
-    is_named = path is not None or "url" in named
-    urls = [
-        url.strip()
-        for url in values
-        if is_web_url(url)
-        or (isinstance(url, str) and (is_named or url.startswith("www.")) and _BARE_URL.fullmatch(url))
-    ]
-    if not urls and is_web_url(named.get("url")):
+        urls = urls_in(dig(named, *path.split(".")), is_named=True)
+        unread = None if urls else f"{tool} has no URL at {path}: correct [fetch_tools] in the config"
+        return [_fetch(tool, urls, named, text, result.error, unread)]
+    if purpose is Purpose.WRITE:
+        return [Step(StepKind.WRITE, text_of(first(named, *_WRITTEN)), tool)]
+    if purpose is Purpose.ANSWER:
+        return [Step(StepKind.ANSWER, text_of(first(named, "answer", "input", "result") or named or text), tool)]
+    if purpose in (Purpose.SHELL, Purpose.CODE):
+        return program_steps(tool, named, text, result.error)
+    if purpose is Purpose.OTHER_ACTION or str(named.get("method")).upper() in _SENDING_METHODS:
+        return [Step(StepKind.TOOL, text, tool)]
+    urls = any_urls(named) if purpose in (Purpose.WEB_PAGE, Purpose.FETCH) else named_urls(named)
+    if urls and purpose is Purpose.UNKNOWN:
         context.note("a tool with a url was not taken for a fetch (name it under [fetch_tools] in the config)", tool)
-    return urls
+        return [Step(StepKind.TOOL, text, tool, unread=f"{tool} was given a URL: if it fetches pages, {_NAME_IT}")]
+    if urls or (purpose is Purpose.OPEN_PAGE and open_page):
+        return [_fetch(tool, urls or [str(open_page)], named, text, result.error)]
+    return [_without_url(call, tool, named, text, result.error)]
 
 
-def _fetch(tool: str, url: str, body: str | None, error: object = None) -> Fetch:
-    cut_by_logger = bool(body and body.endswith(_LOGGERS_CUT))
-    return Fetch(url, body, tool=tool, error=text_of(error), preview=cut_by_logger)
+def _without_url(call: Call, tool: str, named: Json, text: str | None, error: str | None) -> Step:
+    """The result may yet name its page. If it does not, the step is a plain tool's, and keeps its `unread`."""
+    purpose, is_page = purpose_of(tool), bool(text and _DOCUMENT.match(text))
+    may_show_a_page = purpose in MAY_FETCH or call.arguments is None
+    if not may_show_a_page or (text and _SHOWS_A_SEARCH.search(text, 0, _HEADER_CHARS)):
+        return Step(StepKind.TOOL, text, tool)
+    if call.arguments is None and (is_page or purpose in (Purpose.WEB_PAGE, Purpose.FETCH)):
+        unread = f"the log has no arguments for this call of {tool}, and so no URL: record each tool's arguments"
+    elif purpose is Purpose.WEB_PAGE or is_page or (purpose is Purpose.OPEN_PAGE and not named):
+        unread = f"no URL was found in this call of {tool}: have the tool return it, or {_NAME_IT}"
+    else:
+        unread = None
+    return _fetch(tool, [], named, text, error, unread)
 
 
-def _pages(tool: str, result: Any, urls: list[str]) -> list[Fetch]:
-    """The pages of a call that returns several, as Tavily's, Exa's and Firecrawl's do."""
-    pages = []
-    for page in dicts(result if isinstance(result, list) else first(result, "results", "data")):
-        url = first(page, "url") or dig(page, "metadata", "sourceURL")
-        if is_web_url(url) and not page.keys().isdisjoint(("raw_content", "markdown", "text", "content")):
-            pages.append(_fetch(tool, url, text_of(first(page, "raw_content", "markdown", "text", "content"))))
-    failures = dicts(dig(result, "failed_results"))
-    failures += [status for status in dicts(dig(result, "statuses")) if status.get("status") == "error"]
-    pages += [_fetch(tool, str(first(page, "url", "id")), None, page.get("error") or "failed") for page in failures]
-    # An API that was fetched may itself answer with a list of URLs and texts.
-    asked_for = {url.rstrip("/") for url in urls}
-    is_batch = len(urls) > 1 or "crawl" in tool or any(str(page.url).rstrip("/") in asked_for for page in pages)
-    return pages if is_batch else []
-
-
-def _shell_records(tool: str, named: Json, output: str | None, error: str | None) -> list[Step]:
-    command = first(named, "command", "cmd", "input")
-    found = shell_fetches(command[-1] if isinstance(command, list) and command else str(command))
-    if len(found) == 1 and found[0].verbatim:
-        # Claude Code writes this in place of no output.
-        body = "" if output and re.fullmatch(r"\(\w+ completed with no output\)", output) else output
-        fetch = _fetch(tool, found[0].url, body, error)
-        fetch.preview |= found[0].shortened
-        return [fetch_step(fetch)]
-    fetches = [_fetch(tool, fetch.url, None) for fetch in found]
-    for fetch in fetches:
-        fetch.absence = "the command filtered the page, or mixed it with other output"
-    return [*map(fetch_step, fetches), Step(kind=StepKind.TOOL, tool=tool, text=output)] if fetches else []
+def _fetch(
+    tool: str, urls: list[str], named: Json, body: str | None, error: str | None, unread: str | None = None
+) -> Step:
+    url, *others = urls or [""]
+    fetch = Fetch(url, body, tool=tool, error=error, also_asked=tuple(others), summary=asks_a_question(named))
+    fetch.preview = bool(body and body.endswith(_LOGGERS_CUT))
+    fetch.paged = any(named.get(name) for name in _PAGING_ARGUMENTS) or tool.lower().startswith("find")
+    step = fetch_step(fetch)
+    step.unread = unread
+    return step

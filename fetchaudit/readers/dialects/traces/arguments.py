@@ -1,0 +1,67 @@
+"""A call's arguments, however a tracer packed them, and the URLs among them."""
+
+import re
+
+from fetchaudit.model.loose_json import Json, first, unstring
+from fetchaudit.readers.dialects.crawls.fields import is_web_url
+
+_URL_NAMES = ("url", "urls", "uri", "link", "links", "href", "address", "website_url", "page_url", "target_url")
+_LOOSE_NAMES = ("ids", "input", "query", "__arg1")
+_QUESTIONS = ("prompt", "goal", "question", "info_to_extract", "instruction", "objective")
+_BARE_URL = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,9}[a-z]{2,}(?:[/?]\S*)?")
+_URL_IN_TEXT = re.compile(r"""https?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]""")
+_MOST_URLS = 1000
+
+
+def named_arguments(arguments: object) -> Json:
+    value = unstring(arguments)
+    if isinstance(value, (list, tuple)):
+        return (
+            {"urls": value}
+            if len(value) > 1 and all(map(is_web_url, value))
+            else named_arguments(next(iter(value), {}))
+        )
+    if not isinstance(value, dict):
+        return {} if value is None else {"input": value}
+    if "input_str" in value:
+        return named_arguments(value.get("inputs") or value["input_str"])
+    if "args" in value and "kwargs" in value:
+        return named_arguments(value["args"]) | named_arguments(value["kwargs"])
+    if len(value) == 1 and isinstance(inner := unstring(first(value, "input", "kwargs", "params", "request")), dict):
+        return inner
+    return value
+
+
+def routed(tool: str, named: Json) -> tuple[str, Json]:
+    """A router takes the real tool's name and arguments as its own."""
+    inner, arguments = named.get("tool_name"), first(named, "params", "arguments", "args", "tool_input")
+    return (inner, named_arguments(arguments)) if isinstance(inner, str) and arguments is not None else (tool, named)
+
+
+def urls_in(value: object, *, is_named: bool) -> list[str]:
+    """A name such as notes.txt is an address only if the argument says so."""
+    value = unstring(value)
+    urls = [item.strip() for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+    kept = (
+        url for url in urls if is_web_url(url) or ((is_named or url.startswith("www.")) and _BARE_URL.fullmatch(url))
+    )
+    return [*dict.fromkeys(kept)][:_MOST_URLS]
+
+
+def named_urls(named: Json) -> list[str]:
+    return urls_in(first(named, *_URL_NAMES), is_named="url" in named)
+
+
+def any_urls(named: Json) -> list[str]:
+    """For a tool that is known to fetch, whatever it calls the argument."""
+    candidates = (
+        named_urls(named),
+        *(urls_in(value, is_named=False) for value in (first(named, *_LOOSE_NAMES), *named.values())),
+    )
+    prompt = named.get("prompt")
+    return next(filter(None, candidates), None) or (_URL_IN_TEXT.findall(prompt) if isinstance(prompt, str) else [])
+
+
+def asks_a_question(named: Json) -> bool:
+    """Then the result is a model's answer about the page."""
+    return any(named.get(name) for name in _QUESTIONS)

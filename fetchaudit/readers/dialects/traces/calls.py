@@ -1,0 +1,130 @@
+"""Tells a tool call or a result from any other object, by the words that logs use for their parts."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from fetchaudit.model.loose_json import Json, as_id, as_text, dig, first
+from fetchaudit.readers.dialects.crawls.fields import is_web_url
+from fetchaudit.readers.dialects.traces.content import text_of
+from fetchaudit.readers.dialects.traces.events import Call, Returned
+from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, Purpose, purpose_of
+
+_TOOL_NAMES = ("tool_name", "toolName", "tool", "function_name", "functionName", "tool.name", "function", "action")
+_ARGUMENTS = (
+    *("arguments", "args", "input", "tool_input", "toolInput", "tool_args", "tool_arguments", "tool.args"),
+    *("action_input", "params", "parameters", "inputs", "tool_kwargs", "kwargs", "rawInput", "action"),
+)
+_CALL_IDS = (
+    *("tool_call_id", "call_id", "tool_use_id", "toolCallId", "toolUseId", "callID", "callId", "tool_id"),
+    *("mcp_tool_use_id", "custom_tool_use_id", "source_call_id"),
+)
+OUTPUTS = (
+    "result",
+    "output",
+    "observation",
+    "tool_result",
+    "tool_output",
+    "tool_response",
+    "tool_return",
+    "response",
+    "outputs",
+)
+_FAILED = ("error", "failed", "failure", "denied", "output-error", "output-denied")
+_KINDS = {
+    "result": re.compile(
+        r"(?:tool|function|call|execution)(?:result|response|output|return|end|completed?)|retryprompt"
+    ),
+    "call": re.compile(r"tool(?:use|call|invocation|start)|call$|dynamictool"),
+}
+_IDENTIFIER = re.compile(r"[\w.-]{3,60}")
+_KIND_CHARS = 80
+
+
+def kind_of(node: Json) -> str:
+    kind = (
+        node.get("part_kind") or node.get("type") or node.get("kind") or node.get("event") or node.get("message_type")
+    )
+    return kind[:_KIND_CHARS] if isinstance(kind, str) else ""
+
+
+@lru_cache(maxsize=4096)
+def meaning_of(word: str) -> str | None:
+    """Whether a type, a role or a key announces a "call" or a "result"."""
+    letters = re.sub("[^a-z]", "", word.lower())
+    return next((meaning for meaning, pattern in _KINDS.items() if pattern.search(letters)), None)
+
+
+def call_in(node: Json, *, expected: bool) -> Call | None:
+    """`expected` says that the object stands where calls do, so that a plain `name` is a tool's."""
+    kind, holder = kind_of(node), node["function"] if isinstance(node.get("function"), dict) else node
+    arguments = first(holder, *_ARGUMENTS)
+    name = _first_text(holder, _TOOL_NAMES)
+    if name is not None and name is arguments:
+        # An action with its arguments beside it.
+        arguments = node if "url" in node and purpose_of(name) in MAY_FETCH else None
+    arguments = dig(node, "state", "input") if arguments is None else arguments
+    expected = expected or holder is not node or meaning_of(kind) == "call"
+    if name is None and (plain := _first_text(holder, ("name",))):
+        name = plain if expected or "arguments" in node or purpose_of(plain) in MAY_FETCH else None
+    if name is None and arguments is not None and "name" not in node:
+        # The type is the tool: Vercel's `tool-NAME`, and OpenAI's `shell_call`.
+        is_typed = (kind.startswith("tool-") and "toolCallId" in node) or kind.endswith("_call")
+        name, expected = (kind.removeprefix("tool-").removesuffix("_call"), True) if is_typed else (None, False)
+    is_definition = dig(arguments, "properties") is not None
+    if name is None or is_definition or (arguments is None and not expected):
+        return None
+    return Call(as_id(first(node, *_CALL_IDS, "id")), name, arguments)
+
+
+def guessed_call(node: Json) -> Call | None:
+    """Under whatever keys, the object has the name of a tool that fetches, and a URL."""
+    if not (urls := [value for value in _values(node) if is_web_url(value)]):
+        return None
+    names = (value for value in node.values() if isinstance(value, str) and _IDENTIFIER.fullmatch(value))
+    name = next((name for name in names if purpose_of(name) in (Purpose.WEB_PAGE, Purpose.FETCH)), None)
+    return Call(as_id(first(node, *_CALL_IDS)), name, {"url": urls[0]}, guessed=True) if name else None
+
+
+def _values(node: Json) -> Iterator[object]:
+    for value in node.values():
+        yield from value.values() if isinstance(value, dict) else value[:1] if isinstance(value, list) else [value]
+
+
+def own_result(node: Json, call: Call) -> Returned | None:
+    """The result that a call's record holds too."""
+    holder = state if isinstance(state := node.get("state"), dict) else node
+    content = first(holder, *OUTPUTS, "content")
+    error = error_in(holder, content)
+    return None if content is None and not error else Returned(call.id, content, error, call.tool)
+
+
+def result_in(node: Json, *, expected: bool) -> Returned | None:
+    kind, call_id = kind_of(node), as_id(first(node, *_CALL_IDS))
+    content = first(node, "content", *OUTPUTS, "results", "parts", "value", "text", "data")
+    if not (expected or meaning_of(kind) == "result" or (call_id and content is not None and meaning_of(kind) is None)):
+        return None
+    name = _first_text(node, ("name", *_TOOL_NAMES))
+    if kind == "retry-prompt":
+        return Returned(call_id, content, as_text(content), name) if name else None
+    if code := dig(content, "error_code"):
+        return Returned(call_id, None, as_text(code), name)
+    # A message's own id is not its call's.
+    own_id = None if "role" in node or kind in ("tool", "function") else as_id(node.get("id"))
+    return Returned(call_id or own_id, content, error_in(node, content), name)
+
+
+def error_in(node: Json, content: object) -> str | None:
+    if (error := node.get("error") or node.get("errorText")) and error is not True:
+        return text_of(first(error, "message") or error)
+    flagged = error or node.get("is_error") is True or node.get("isError") is True or node.get("success") is False
+    if flagged or any(node.get(key) in _FAILED for key in ("status", "outcome", "state")):
+        return text_of(content) or "error"
+    return None
+
+
+def _first_text(node: Json, keys: tuple[str, ...]) -> str | None:
+    for key in keys:
+        if isinstance(value := node.get(key), str) and value:
+            return value
+    return None

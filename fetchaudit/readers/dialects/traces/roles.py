@@ -1,0 +1,66 @@
+"""Who speaks in a message, and the message inside a framework's wrapping."""
+
+import re
+from functools import lru_cache
+
+from fetchaudit.model.loose_json import Json
+from fetchaudit.readers.dialects.traces.calls import kind_of
+
+_ROLES = {
+    **dict.fromkeys(("system", "developer", "session", "span"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "agent", "bot", "gemini"), "assistant"),
+    **dict.fromkeys(("tool", "function", "toolresponse", "toolresult", "functionresponse", "ipython"), "tool"),
+    **dict.fromkeys(("observation", "environment"), "tool"),
+    **dict.fromkeys(("toolcall", "functioncall"), "assistant"),
+}
+# Members of a team of agents that only pass on what a browser or a program shows.
+_OPERATORS = re.compile(r"(?i)surfer|terminal|executor")
+_SPEAKERS = ("role", "from", "source", "speaker", "sender", "author")
+_WRAPPERS = ("raw", "payload", "item", "raw_item", "rawItem")
+_NAME_CHARS = 60
+
+
+@lru_cache(maxsize=4096)
+def _role(word: str) -> str | None:
+    name = word.lower().removeprefix("messagerole.").partition(".")[0]
+    return _ROLES.get(re.sub(r"[^a-z]|(?:message|prompt)(?:chunk)?$", "", name))
+
+
+def speaker_of(message: Json) -> str | None:
+    for key in _SPEAKERS:
+        if isinstance(name := message.get(key), str) and len(name) <= _NAME_CHARS:
+            return name
+    return None
+
+
+def role_of(message: Json) -> str | None:
+    """system, user, assistant or tool."""
+    speaker, kind = speaker_of(message), kind_of(message)
+    if role := (speaker and _role(speaker)) or ("call" not in kind.lower() and _role(kind)):
+        return role
+    if "parts" in message and kind in ("request", "response"):
+        return "user" if kind == "request" else "assistant"
+    is_named_member = speaker and "content" in message and ("role" in message or kind.endswith("Message"))
+    return ("tool" if _OPERATORS.search(str(speaker)) else "assistant") if is_named_member else None
+
+
+def is_message(value: object) -> bool:
+    if not isinstance(value, dict):
+        return False
+    message = unwrapped(value)
+    has_known_speaker = _role(speaker_of(message) or "") or _role(kind_of(message))
+    is_item = kind_of(message).endswith(("_call", "_call_output"))
+    return bool(has_known_speaker or is_item or ("parts" in message and role_of(message)))
+
+
+def unwrapped(message: Json) -> Json:
+    """LangChain serialises a message as {id: [..., class], kwargs} or {type, data}, and loggers keep the raw event."""
+    if isinstance(kwargs := message.get("kwargs"), dict) and isinstance(path := message.get("id"), list) and path:
+        return {"type": path[-1], **kwargs}
+    if isinstance(data := message.get("data"), dict) and "content" in data:
+        return {"type": message.get("type"), **data}
+    for key in _WRAPPERS:
+        if isinstance(inner := message.get(key), dict) and "type" in inner:
+            return inner
+    return message
