@@ -26,7 +26,10 @@ def step_rows(steps: Sequence[Step], job: Job) -> pl.DataFrame:
     # Tool results can hold anything, so none of their text is kept.
     excerpt = excerpt_of(pl.when(pl.col("kind") != StepKind.TOOL.value).then(pl.col("text").str.strip_chars_start()))
     rows = with_mentions(rows).with_columns(
-        *values_of(given), excerpt=excerpt + "", identity=pl.Series(list(map(_identity, steps)), dtype=TEXT)
+        *values_of(given),
+        text_chars=pl.col("text").str.len_chars(),
+        excerpt=excerpt + "",
+        identity=pl.Series(list(map(_identity, steps)), dtype=TEXT),
     )
     return conform(rows if job.keep_secrets else rows.with_columns(mask_secrets(pl.col("fetch_ref"))), STEP_ROW)
 

@@ -16,7 +16,7 @@ STEP_FIELDS: Columns = {
     "incomplete": FLAG,
 }
 # What is kept of a step's text. `identity` is a hash of what the step says, wherever it stands.
-STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, **MENTIONS}
+STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, "text_chars": COUNT, **MENTIONS}
 STEP_FETCH: Columns = {"fetch_id": TEXT, "url": TEXT, "verdict": TEXT, "page_key": KEY}
 
 # What `assemble` takes and gives.

@@ -1,5 +1,6 @@
 """The machinery of message logs: makes steps of events, and finds each turn's answer."""
 
+import re
 from collections.abc import Iterable
 
 from fetchaudit.model.enums import StepKind
@@ -9,6 +10,8 @@ from fetchaudit.readers.dialects.traces.events import Call, Event, Said
 from fetchaudit.readers.dialects.traces.pairing import Exchange, Pairing
 from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 from fetchaudit.readers.dialects.traces.tools import tool_steps
+
+_FINAL_ANSWER = re.compile(r"F(?:INAL ANSWER|inal Answer):")
 
 
 class Conversation:
@@ -46,11 +49,12 @@ class Conversation:
     def _said(self, said: Said) -> list[Step]:
         if said.role != "assistant":
             return [*self.end_turn(), self._step(Step(kind=StepKind.PROMPT, text=said.text))]
-        if self._latest:
+        if self._latest and not _FINAL_ANSWER.search(said.text):
             self._latest.text = f"{self._latest.text}\n{said.text}"
-        else:
-            self._latest = self._step(Step(StepKind.MODEL, said.text))
-        return []
+            return []
+        earlier = self._release(StepKind.MODEL)
+        self._latest = self._step(Step(StepKind.MODEL, said.text))
+        return earlier
 
     def _exchanged(self, exchange: Exchange, child_run_id: str | None) -> list[Step]:
         steps = tool_steps(*exchange, self._context, self._open_page)

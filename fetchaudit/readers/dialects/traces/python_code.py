@@ -86,11 +86,11 @@ class _Program:
 
     def _strings(self, node: ast.expr | None, seen: frozenset[str] = frozenset()) -> list[str]:
         """Those that the node can stand for, as far as they are written out."""
+        if isinstance(node, ast.Constant):
+            return [str(node.value)]
         match node:
-            case ast.Constant(value=value) if value is not None:
-                return [str(value)]
-            case ast.Name(id=name) if name not in seen and len(values := self._values.get(name, ())) == 1:
-                return self._strings(values[0], seen | {name})
+            case ast.Name(id=name) if name not in seen and len(self._values.get(name, ())) == 1:
+                return self._strings(self._values[name][0], seen | {name})
             case ast.List(elts=items) | ast.Tuple(elts=items):
                 return [str(item.value) for item in items if isinstance(item, ast.Constant)]
         return []

@@ -77,7 +77,7 @@ def _without_url(call: Call, tool: str, named: Json, text: str | None, error: st
         return Step(StepKind.TOOL, text, tool)
     if call.arguments is None and (is_page or purpose in (Purpose.WEB_PAGE, Purpose.FETCH)):
         unread = f"the log has no arguments for this call of {tool}, and so no URL: record each tool's arguments"
-    elif purpose is Purpose.WEB_PAGE or is_page or (purpose is Purpose.OPEN_PAGE and not named):
+    elif (purpose is Purpose.WEB_PAGE and not error) or is_page or (purpose is Purpose.OPEN_PAGE and not named):
         unread = f"no URL was found in this call of {tool}: have the tool return it, or {_NAME_IT}"
     else:
         unread = None
