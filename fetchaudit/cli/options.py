@@ -20,6 +20,7 @@ ConfigFile = Annotated[
     Path | None, Option(metavar="FILE", help="TOML config. Default: fetchaudit.toml or pyproject.toml in this folder.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Html = Annotated[str | None, Option(metavar="FILE", help="Also write the report as one HTML page, to send to someone.")]
 All = Annotated[bool, Option("--all", help="Show what is left out for brevity.")]
 Since = Annotated[
     str | None, Option(metavar="TIME", help="Report only from this UTC time, or age: 2026-03-01, 24h, 7d.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from rich.console import RenderableType
+from rich.filesize import decimal
 
 from fetchaudit.cli.options import unless_default
 from fetchaudit.cli.terminal import emit, show, warn
@@ -18,7 +19,7 @@ from fetchaudit.views.window import Window
 
 
 def print_report(
-    whole: Audit, intake: Intake, window: Window, out: str, *, as_json: bool, in_full: bool = False
+    whole: Audit, intake: Intake, window: Window, out: str, *, as_json: bool, html: str | None, in_full: bool = False
 ) -> Figures:
     audit = window.narrow(whole)
     figures = figures_of(audit, intake)
@@ -37,4 +38,9 @@ def print_report(
         latest = time_span(whole.verdicts).end
         hint = f" The latest in the logs is from {latest:%Y-%m-%d %H:%M} UTC." if latest else ""
         warn(f"No fetch matches {window}.{hint}")
+    if html is not None:
+        # Most reports need no template engine, so they do not wait for one.
+        from fetchaudit.cli.html_file import write_html
+
+        warn(f"Wrote {html} ({decimal(write_html(html, whole, window, figures, out))})")
     return figures

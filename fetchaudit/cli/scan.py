@@ -23,6 +23,7 @@ def scan(
         str | None, Option(metavar="FILE", help="Start drift from this history, saved by the baseline command.")
     ] = None,
     as_json: options.Json = False,
+    html: options.Html = None,
     since: options.Since = None,
     until: options.Until = None,
     hosts: options.Hosts = None,
@@ -57,13 +58,14 @@ def scan(
             baseline=baseline,
             progress=progress,
         )
-    figures = print_report(audit, intake, window, out, as_json=as_json)
+    figures = print_report(audit, intake, window, out, as_json=as_json, html=html)
     Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(figures)
 
 
 def report(
     out: options.Out = DEFAULT_OUT,
     as_json: options.Json = False,
+    html: options.Html = None,
     in_full: options.All = False,
     since: options.Since = None,
     until: options.Until = None,
@@ -80,7 +82,7 @@ def report(
     from fetchaudit.views.window import Window
 
     window = Window.parse(since, until, hosts)
-    figures = print_report(*open_audit(out), window, out, as_json=as_json, in_full=in_full)
+    figures = print_report(*open_audit(out), window, out, as_json=as_json, html=html, in_full=in_full)
     Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(figures)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from fetchaudit.render.summary import step_standing
+from fetchaudit.render.steps import step_standing
 from fetchaudit.render.text import printable, short_url
 from fetchaudit.views.dag import Dag
 from fetchaudit.views.rows import Node

@@ -4,20 +4,24 @@ from collections.abc import Iterator
 from typing import Literal
 
 from fetchaudit.model.enums import State, Verdict
+from fetchaudit.render.steps import STATE_MEANINGS, UNVERIFIED, answer_standing
 from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
-from fetchaudit.views.rows import FetchRow, StepRow
+from fetchaudit.views.rows import FetchRow
 from fetchaudit.views.window import Untimed
 
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
-UNVERIFIED = "unverified"
-HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
-STATE_MEANINGS = {
-    State.POISONED: "built on an unusable fetch",
-    State.SUSPECT: "may rest on an unusable fetch; this is not proven",
-    State.EXPOSED: "came after an unusable fetch, with no sign of using it",
-    State.CLEAN: "nothing unusable bears on it",
+VERDICT_MEANINGS = {
+    Verdict.OK: "The page that was asked for",
+    Verdict.BLOCKED: "A bot check, login, paywall or other wall",
+    Verdict.EMPTY_SHELL: "Nothing to read, or only a frame for scripts",
+    Verdict.TRUNCATED: "Cut off before its end",
+    Verdict.ERROR_PAGE: "An error notice in place of the page",
+    Verdict.GARBLED: "Bytes that are not readable text",
+    Verdict.DRIFTED: "Unlike what this URL or host normally returns",
+    Verdict.FETCH_ERROR: "A failure that the log itself shows",
+    Verdict.UNJUDGED: "The log holds too little to tell",
 }
 
 
@@ -51,32 +55,21 @@ def answers_claim(figures: Figures) -> str:
     return f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch"
 
 
+def answers_by_standing(figures: Figures) -> dict[str, int]:
+    """The worst first, and only those that occur."""
+    counts = dict.fromkeys(STATE_MEANINGS, 0)
+    for state, number in figures.answers.items():
+        counts[state] += number - figures.unverified_answers[state]
+        counts[answer_standing(state, has_unread=True)] += figures.unverified_answers[state]
+    return {standing: number for standing, number in counts.items() if number}
+
+
 def unread_claim(figures: Figures) -> str:
-    """Poisoned and suspect answers are counted already, so this counts the others."""
     calls = f"{count(figures.unread, 'call')} in {count(figures.runs_with_unread, 'run')} could not be read"
-    unverified = figures.unverified_answers[State.CLEAN] + figures.unverified_answers[State.EXPOSED]
+    unverified = answers_by_standing(figures).get(UNVERIFIED)
     if not unverified:
         return calls
     return f"{count(unverified, 'answer')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
-
-
-def answer_meaning(state: State, unread: int) -> tuple[str, str]:
-    """A word for the answer's state, and what it means. An answer is never called clean beside an unread call."""
-    if not unread:
-        return state, STATE_MEANINGS[state]
-    calls = f"{count(unread, 'call')} could not be read"
-    if state in (State.POISONED, State.SUSPECT):
-        return state, f"{STATE_MEANINGS[state]}; besides, {calls}"
-    return UNVERIFIED, f"{calls}, so it may rest on a bad page. By the rest of the log it is {state}"
-
-
-def step_standing(step: StepRow, *, has_unread: bool) -> str:
-    """One word for a step of a run, which may have unread calls."""
-    if step.is_unusable:
-        return "unusable"
-    if step.is_hurt:
-        return step.state
-    return "unread" if step.unread else UNVERIFIED if step.is_answer and has_unread else step.state
 
 
 def untimed_note(untimed: Untimed) -> str:

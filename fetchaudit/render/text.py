@@ -3,7 +3,7 @@
 import re
 import shlex
 import string
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from unicodedata import normalize
@@ -73,12 +73,12 @@ def axis_labels(start: datetime | None, end: datetime | None, number: int) -> li
     return [f"{start + (end - start) * place / (number - 1):{pattern}}" for place in range(number)]
 
 
-def command_line(*words: str, out: str | None) -> str:
+def command_line(name: str, *arguments: str, out: str | None, options: Sequence[str] = ()) -> str:
     """A command line that is safe to paste, whatever a log put in it."""
-    options, arguments = ["--out", out] if out else [], [printable(word) for word in words[1:]]
+    flags = [*options, *(["--out", out] if out else [])]
     is_like_an_option = bool(arguments) and arguments[0].startswith("-")
-    line = [words[0], *options, "--", *arguments] if is_like_an_option else [words[0], *arguments, *options]
-    return shlex.join(["fetchaudit", *line])
+    words = [*flags, "--", *arguments] if is_like_an_option else [*arguments, *flags]
+    return shlex.join(["fetchaudit", name, *map(printable, words)])
 
 
 def url_line(url: str) -> str:

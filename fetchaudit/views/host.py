@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE
+from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.harm import rank_incidents
@@ -30,6 +30,8 @@ class HostView(Struct):
     health: Health
     timeline: Timeline
     urls: int
+    # URLs whose latest judged fetch is unusable, while the host as a whole is not broken.
+    partly_broken_urls: int
     worst_pages: list[PageSummary]
     page_timelines: dict[str, Timeline]
     incidents: int
@@ -57,7 +59,8 @@ def host_views(audit: Audit, hosts: list[str], most_cells: int) -> list[HostView
 
 def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells: int) -> HostView:
     outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches")
-    health = health_of(fetches, next((Streak(True, *outage) for outage in outages.iter_rows()), None))
+    outage = next((Streak(True, *outage) for outage in outages.iter_rows()), None)
+    health = health_of(fetches, outage)
     pages = (
         fetches.group_by("page")
         .agg(
@@ -69,12 +72,15 @@ def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells:
         )
         .sort("unusable", "judged", "page", descending=[True, True, False])
     )
+    latest = pages.select(verdict="latest_verdict")
+    broken, is_all_broken = latest.filter(IS_UNUSABLE).height, latest.filter(IS_OK).is_empty()
     worst, cells = pages.head(_MOST_ROWS), cells_for(fetches, most_cells)
     return HostView(
         host,
         health,
         timeline=timelines(fetches.lazy(), "host", health.span, cells).get(host, Timeline(health.span, cells, [])),
         urls=pages.height,
+        partly_broken_urls=0 if outage or is_all_broken else broken,
         worst_pages=rows_of(worst, PageSummary),
         page_timelines=timelines(fetches.lazy().join(worst.lazy(), on="page", how="semi"), "page", health.span, cells),
         incidents=incidents.height,

@@ -1,7 +1,7 @@
 """A row of each table as a struct. `docs/tables.md` describes the fields."""
 
 from datetime import datetime
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 import polars as pl
@@ -135,6 +135,18 @@ class RejectRow(Struct):
     source: str
     position: int | None
     reason: str
+
+
+class Listing(Struct, Generic[Row]):
+    """The first rows of a list, and how long it is."""
+
+    rows: list[Row]
+    total: int
+
+
+def listing_of(query: pl.LazyFrame, kind: type[Row], most: int) -> Listing[Row]:
+    frame = query.collect()
+    return Listing(rows_of(frame.head(most), kind), frame.height)
 
 
 def rows_of(frame: pl.DataFrame | pl.LazyFrame, kind: type[Row]) -> list[Row]:

@@ -1,6 +1,6 @@
 """Fetches over time, summed up in a fixed number of cells."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import polars as pl
@@ -12,6 +12,10 @@ from fetchaudit.views.rows import rows_of
 
 # Keeps a fetch that is exactly on a cell's edge from being rounded into the cell before.
 _NUDGE = 1e-9
+_ROUND_LENGTHS = (
+    *(timedelta(minutes=minutes) for minutes in (1, 5, 15, 30, 60, 120, 180, 360, 720)),
+    *(timedelta(days=days) for days in (1, 2, 7, 14, 30, 91, 365)),
+)
 
 
 class Span(NamedTuple):
@@ -45,6 +49,18 @@ class Timeline(Struct):
 
 def time_span(fetches: pl.LazyFrame) -> Span:
     return Span(*fetches.select(start=pl.col("ts").min(), end=pl.col("ts").max()).collect().row(0))
+
+
+def round_span(span: Span, most_cells: int) -> tuple[Span, int]:
+    """A span around this one, and its number of cells, so that each is a round time such as an hour or a day."""
+    start, end = span
+    if start and end and start < end:
+        midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
+        for length in _ROUND_LENGTHS:
+            first = midnight + (start - midnight) // length * length
+            if (cells := (end - first) // length + 1) <= most_cells and end.year < datetime.max.year - 1:
+                return Span(first, first + cells * length), cells
+    return span, most_cells
 
 
 def timelines(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[str, Timeline]:

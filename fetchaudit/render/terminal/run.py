@@ -6,10 +6,10 @@ from textwrap import shorten as shorten_words
 from rich.console import RenderableType
 from rich.text import Text
 
-from fetchaudit.model.enums import State, Verdict
-from fetchaudit.render.summary import HOW_TO_LOG, answer_meaning
+from fetchaudit.model.enums import State
+from fetchaudit.render.steps import HOW_TO_LOG, SIGNS, answer_meaning, answer_standing, sign_names
 from fetchaudit.render.terminal.text import STYLES, facts, heading, indented, label, one_line, plain
-from fetchaudit.render.terminal.tree import MARKS, Forest
+from fetchaudit.render.terminal.tree import Forest
 from fetchaudit.render.text import count, period, printable, short_url
 from fetchaudit.views.refetch import advice
 from fetchaudit.views.rows import Node, StepRow
@@ -21,6 +21,7 @@ _MOST_SOUND = 3
 _MOST_NAMES = 8
 _STRIP_LINES = 3
 _LABEL_WIDTH = 10
+_SIGN_STYLES = STYLES | {"other": "dim", "good": "green", "unusable": "bold red"}
 
 
 def draw_run(view: RunView, width: int, *, in_full: bool) -> Iterator[RenderableType]:
@@ -62,8 +63,8 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
         yield "Answer", Text("the run has none", "dim")
         return
     yield "Answer", _two_lines(answer.excerpt, width, "bold")
-    state, meaning = answer_meaning(answer.state, len(view.unread))
-    yield "", Text.assemble(label(state), f": {meaning}")
+    standing = answer_standing(answer.state, has_unread=view.dag.has_unread)
+    yield "", Text.assemble(label(standing), f": {answer_meaning(answer.state, len(view.unread))}")
     if run.disclosed is not None and answer.state != State.CLEAN:
         yield "", Text("It mentions a failure." if run.disclosed else "It does not mention any failure.")
 
@@ -73,21 +74,7 @@ def _two_lines(text: str | None, width: int, style: str = "") -> Text:
 
 
 def _strip(steps: list[StepRow], width: int) -> Text:
-    """A mark for each step, or the worst of several if there are too many."""
-    marks = [_mark(step) for step in steps]
-    size = max(1, -(-len(marks) // (_STRIP_LINES * max(1, width))))
-    return Text.assemble(*(max(marks[start : start + size])[1:] for start in range(0, len(marks), size)))
-
-
-def _mark(step: StepRow) -> tuple[int, str, str]:
-    """How bad it is, its sign and its style."""
-    if step.is_unusable:
-        return 5, "✗", "bold red"
-    if step.is_hurt:
-        return 4 if step.state == State.POISONED else 3, MARKS[step.state], STYLES[step.state]
-    if step.unread:
-        return 2, "!", "yellow"
-    return (1, "✓", "green") if step.verdict == Verdict.OK else (0, "·", "dim")
+    return Text.assemble(*((SIGNS[name], _SIGN_STYLES[name]) for name in sign_names(steps, _STRIP_LINES * width)))
 
 
 def _section(title: str, note: str, forest: Forest, roots: list[Node], most: int | None) -> Iterator[RenderableType]:

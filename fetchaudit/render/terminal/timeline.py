@@ -43,6 +43,10 @@ def url_cells(width: int) -> int:
 def draw_host(view: HostView, out: str | None, width: int) -> Iterator[RenderableType]:
     health, cells = view.health, view.timeline.width
     yield from _summary(view.host, health, count(view.urls, "URL"))
+    if view.partly_broken_urls:
+        yield Text(f"Partly broken: {view.partly_broken_urls:,} of {count(view.urls, 'URL')}", "bold red")
+    else:
+        yield from _streak(health)
     table = listing(wide(""), charts.axis(health.span, cells), right("bad"), "latest")
     table.add_row(Text("all URLs", "bold"), charts.failure_strip(view.timeline), f"{health.unusable:,}")
     paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
@@ -65,6 +69,7 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
 def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableType]:
     span = view.health.span
     yield from _summary(view.url, view.health)
+    yield from _streak(view.health)
     if timeline := view.timeline:
         rows = [
             ("text size", charts.size_strip(timeline)),
@@ -96,11 +101,16 @@ def _summary(name: str, health: Health, *details: str) -> Iterator[RenderableTyp
     yield plain(name, "bold")
     yield Text(" · ".join([count(health.fetches, "fetch"), *details, period(*health.span)]))
     yield Text.assemble("Latest fetch ", plain(health.latest_fetch_id, "bold"), " ", label(health.latest_verdict))
-    if not (streak := health.streak):
+    if not health.unusable:
         yield Text("Every judged fetch was usable." if health.judged else "No fetch could be judged.", "green")
         return
     share = percent(health.unusable, health.judged)
     yield Text(f"{health.unusable:,} unusable ({share}), {health.silent:,} of them silently")
+
+
+def _streak(health: Health) -> Iterator[Text]:
+    if not (streak := health.streak):
+        return
     state, style = ("Broken", "bold red") if streak.is_broken else ("Good", "green")
     since = f" since {moment(streak.start, health.span)}" if streak.start else ""
     yield Text(f"{state}{since} ({count(streak.fetches, 'fetch')})", style)

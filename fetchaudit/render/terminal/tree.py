@@ -10,13 +10,12 @@ from rich.tree import Tree
 
 from fetchaudit.model.enums import StepKind, Verdict
 from fetchaudit.model.graph import reached
-from fetchaudit.render.summary import step_standing
+from fetchaudit.render.steps import SIGNS, step_standing
 from fetchaudit.render.terminal.text import STYLES, indented, label, one_line, plain
 from fetchaudit.render.text import count, printable, short_url, shorten
 from fetchaudit.views.dag import Dag
 from fetchaudit.views.rows import Node
 
-MARKS = {"poisoned": "●", "suspect": "?", "exposed": "·", "clean": "·"}
 _DEEPEST = 8
 _NAME_CHARS = 20
 
@@ -102,5 +101,5 @@ class Forest:
         )
         has_quote = not self._dag.run.declared and self._is_harm and not step.is_answer
         text = "(above)" if is_repeat else "" if has_quote else printable(step.excerpt)
-        mark, standing = MARKS[step.state], step_standing(step, has_unread=self._dag.has_unread)
+        mark, standing = SIGNS.get(step.state, SIGNS["other"]), step_standing(step, has_unread=self._dag.has_unread)
         return one_line((f"{mark} ", STYLES[step.state]), name, " ", kind, " ", label(standing), (f"  {text}", "dim"))

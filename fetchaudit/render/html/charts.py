@@ -1,0 +1,94 @@
+"""The geometry of the charts. Each is `WIDTH` by `HEIGHT` units, and is stretched to fit its place."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from fetchaudit.render.text import axis_labels, percent
+from fetchaudit.views.timeline import Cell, Timeline
+
+WIDTH, HEIGHT = 1000, 100
+_TOPS = (2, 4, 10, 20, 30, 40, 60, 80, 100)
+_FILLED = 0.76
+_WIDEST_BAR = 60
+# However little it stands for, a mark has to be seen.
+_LEAST_BAR, _LEAST_SPAN = 2, 14
+_STRIP_BASE, _LEAST_STRIP_BAR = 12, 36
+_AXIS_LABELS = 3
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    height: float
+    is_bad: bool
+    title: str
+
+
+class Bars(NamedTuple):
+    top_percent: int
+    bars: list[Bar]
+
+
+def bars(timeline: Timeline, *, silent_only: bool) -> Bars:
+    """The share of each cell that was garbage, as in the headline, or else that was unusable in any way."""
+    parts = [(cell, *_part(cell, silent_only)) for cell in timeline.cells]
+    parts = [(cell, bad, whole) for cell, bad, whole in parts if whole]
+    highest = max((100 * bad / whole for _, bad, whole in parts), default=0)
+    top, pitch = next(top for top in _TOPS if top >= highest), WIDTH / timeline.width
+    width = min(_WIDEST_BAR, pitch * _FILLED)
+    return Bars(
+        top,
+        [
+            Bar(
+                round((cell.place + 0.5) * pitch - width / 2, 1),
+                round(width, 1),
+                round(max(_LEAST_BAR, HEIGHT * 100 * bad / whole / top), 1),
+                bool(bad),
+                f"{_when(timeline, cell)}{bad:,} of {whole:,} ({percent(bad, whole)})",
+            )
+            for cell, bad, whole in parts
+        ],
+    )
+
+
+def halves(timeline: Timeline) -> tuple[str, str] | None:
+    """The share of garbage in the first half of a timeline, and in the second."""
+    sides = [[cell for cell in timeline.cells if (2 * cell.place >= timeline.width) == late] for late in (False, True)]
+    early, late = ((sum(cell.silent for cell in side), sum(cell.successful for cell in side)) for side in sides)
+    return (percent(*early), percent(*late)) if early[1] and late[1] and timeline.span.at(0) else None
+
+
+def strip(timeline: Timeline) -> tuple[str, str]:
+    """Two paths, in units of one cell: low marks where all was good, and taller ones for the unusable share."""
+    good = "".join(f"M{cell.place} {HEIGHT}v-{_STRIP_BASE}" for cell in timeline.cells if not cell.unusable)
+    bad = "".join(
+        f"M{cell.place} {HEIGHT}v-{_LEAST_STRIP_BAR + (HEIGHT - _LEAST_STRIP_BAR) * cell.unusable // cell.judged}"
+        for cell in timeline.cells
+        if cell.unusable
+    )
+    return good, bad
+
+
+def extent(timeline: Timeline | None, start: datetime | None, end: datetime | None) -> tuple[int, int] | None:
+    """The x and the width of a period, cut to the timeline."""
+    first, last = timeline.span if timeline else (None, None)
+    if not (start and end and first and last and first < last):
+        return None
+    left, right = (round(WIDTH * min(1, max(0, (time - first) / (last - first)))) for time in (start, end))
+    return min(left, WIDTH - _LEAST_SPAN), max(_LEAST_SPAN, right - left)
+
+
+def axis(timeline: Timeline) -> list[str]:
+    return axis_labels(*timeline.span, _AXIS_LABELS) or ["in the order of the log"]
+
+
+def _part(cell: Cell, silent_only: bool) -> tuple[int, int]:
+    return (cell.silent, cell.successful) if silent_only else (cell.unusable, cell.judged)
+
+
+def _when(timeline: Timeline, cell: Cell) -> str:
+    start, end = (timeline.span.at(place / timeline.width) for place in (cell.place, cell.place + 1))
+    if not (start and end):
+        return ""
+    # Dividing the span can leave a round time a microsecond short.
+    return f"From {start + timedelta(milliseconds=1):%Y-%m-%d %H:%M}: "

@@ -1,0 +1,82 @@
+"""What came back: unusable fetches grouped by their text, and the fetches that the scorer was least sure of."""
+
+from datetime import datetime
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
+from fetchaudit.views.explain import MARKED
+from fetchaudit.views.rows import FetchRow, Listing, listing_of, rows_of
+
+_MOST_HOSTS = 3
+_MOST_CLOSE_CALLS = 12
+# A fetch is a close call if it is no more than this share of the way from the threshold to certainty.
+_CLOSE = 0.9
+
+
+class SameText(Struct):
+    fetches: int
+    silent: int
+    urls: int
+    hosts: int
+    first_hosts: list[str]
+    start: datetime | None
+    end: datetime | None
+    # The latest of them.
+    fetch_id: str
+
+
+class CloseCalls(Struct):
+    """Each side has one fetch for each text, the nearest to the threshold first."""
+
+    threshold: float
+    flagged: list[FetchRow]
+    passed: list[FetchRow]
+
+
+class Garbage(Struct):
+    texts: Listing[SameText]
+    examples: dict[str, FetchRow]
+    # None if no fetch has a score.
+    close_calls: CloseCalls | None
+
+
+def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int) -> Garbage:
+    groups = (
+        verdicts.filter(IS_UNUSABLE)
+        .group_by("verdict", "rule", "status", "fingerprint")
+        .agg(
+            pl.col("fetch_id").sort_by("ts", "fetch_id").last(),
+            fetches=pl.len(),
+            silent=pl.col("silent").sum(),
+            urls=pl.col("page").n_unique(),
+            hosts=pl.col("host").n_unique(),
+            first_hosts=pl.col("host").unique().sort().head(_MOST_HOSTS),
+            start=pl.col("ts").min(),
+            end=pl.col("ts").max(),
+        )
+        .sort("silent", "fetches", "fetch_id", descending=[True, True, False])
+    )
+    texts = listing_of(groups, SameText, most)
+    examples = rows_of(verdicts.filter(pl.col("fetch_id").is_in([text.fetch_id for text in texts.rows])), FetchRow)
+    return Garbage(texts, {fetch.fetch_id: fetch for fetch in examples}, _close_calls(verdicts, threshold))
+
+
+def _close_calls(verdicts: pl.LazyFrame, threshold: float | None) -> CloseCalls | None:
+    score = pl.col("score")
+    if threshold is None or not verdicts.select(score.count()).collect().item():
+        return None
+
+    def nearest(side: pl.Expr) -> list[FetchRow]:
+        fetches = verdicts.filter(side & (pl.col("rule") != MARKED)).sort((score - threshold).abs(), "fetch_id")
+        one_of_each = fetches.filter(pl.coalesce("fingerprint", "page").is_first_distinct())
+        return rows_of(one_of_each.head(_MOST_CLOSE_CALLS), FetchRow)
+
+    is_flagged = pl.col("silent") & (pl.col("verdict") != Verdict.DRIFTED.value)
+    return CloseCalls(
+        threshold,
+        flagged=nearest(is_flagged & score.is_between(threshold, threshold + _CLOSE * (1 - threshold))),
+        passed=nearest(IS_OK & (score >= (1 - _CLOSE) * threshold)),
+    )
