@@ -59,7 +59,9 @@ class Report(Struct, kw_only=True):
 
 def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Report:
     audit = window.narrow(whole)
-    span, cells = round_span(Span(figures.start, figures.end), _TREND_CELLS)
+    # A chart of the few fetches that have a time would mislead, so then it goes by the order of the log.
+    is_mostly_timed = 2 * audit.verdicts.select(pl.col("ts").count()).collect().item() >= figures.fetches
+    span, cells = round_span(Span(figures.start, figures.end) if is_mostly_timed else Span(None, None), _TREND_CELLS)
     hosts = listing_of(ranked_hosts(audit), HostHarm, room.rows)
     names = [host.host for host in hosts.rows]
     detailed = list(dict.fromkeys([*(incident.host for incident in figures.top_incidents), *names]))[: room.details]

@@ -14,8 +14,8 @@ from fetchaudit.views.run import RunView
 # Beyond these, a drawing is a tangle.
 _MOST_STEPS = 12
 _MOST_LINKS = 12
-_MOST_WAYS = 4
-_MOST_SOUND_SOURCES = 3
+# Bad fetches, and sound sources where those leave room.
+_MOST_SOURCES = 4
 # Steps with no link are drawn only while the drawing has fewer steps than this.
 _FEW_STEPS = 4
 # Of a long way to the answer, this many steps are kept at each end.
@@ -47,13 +47,14 @@ class RunGraph(Struct):
 
 def graph_of(view: RunView) -> RunGraph:
     dag = view.dag
-    edges = {ends: Link(*map(dag.steps.__getitem__, ends), edge) for ends, edge in dag.edges.items()}
+    edges = {ends: Link(dag.steps[ends[0]], dag.steps[ends[1]], edge) for ends, edge in dag.edges.items()}
     links: dict[Ends, Link] = {}
-    for root in view.harmful[:_MOST_WAYS]:
+    roots = sorted(view.harmful, key=lambda node: (node not in dag.to_answer, -(dag.steps[node].blast_radius or 0)))
+    for root in roots[:_MOST_SOURCES]:
         for ends, between in _shortened(_way_to_answer(view, root)):
             links.setdefault(ends, edges.get(ends) or Link(dag.steps[ends[0]], dag.steps[ends[1]], None, between))
     answer = [view.answer.node] if view.answer else []
-    for addition in _additions(edges, {*_nodes(links), *answer}):
+    for addition in _additions(edges, {*_nodes(links), *answer}, max(0, _MOST_SOURCES - len(roots))):
         # A part of a kind would look like the whole of it, so each is drawn whole or not at all.
         if len(links | addition) <= _MOST_LINKS and len(_nodes(links | addition)) <= _MOST_STEPS:
             links |= addition
@@ -73,7 +74,7 @@ def _nodes(links: dict[Ends, Link]) -> list[Node]:
     return list(dict.fromkeys(node for ends in links for node in ends))
 
 
-def _additions(edges: dict[Ends, Link], core: set[Node]) -> Iterator[dict[Ends, Link]]:
+def _additions(edges: dict[Ends, Link], core: set[Node], most_sources: int) -> Iterator[dict[Ends, Link]]:
     """The other harm, then some of the sound sources of the core, then everything."""
     yield {ends: link for ends, link in edges.items() if link.carries_harm}
     sources = [
@@ -81,7 +82,7 @@ def _additions(edges: dict[Ends, Link], core: set[Node]) -> Iterator[dict[Ends, 
         for ends, link in edges.items()
         if ends[1] in core and not link.parent.is_hurt and link.parent.kind != StepKind.PROMPT
     ]
-    yield dict(sorted(sources, key=lambda source: not source[1].parent.is_fetch)[:_MOST_SOUND_SOURCES])
+    yield dict(sorted(sources, key=lambda source: not source[1].parent.is_fetch)[:most_sources])
     yield edges
 
 

@@ -14,6 +14,7 @@ _WIDEST_BAR = 60
 _LEAST_BAR, _LEAST_SPAN = 2, 14
 _STRIP_BASE, _LEAST_STRIP_BAR = 12, 36
 _AXIS_LABELS = 3
+_LEAST_FETCHES_OF_A_HALF = 20
 
 
 class Bar(NamedTuple):
@@ -55,7 +56,8 @@ def halves(timeline: Timeline) -> tuple[str, str] | None:
     """The share of garbage in the first half of a timeline, and in the second."""
     sides = [[cell for cell in timeline.cells if (2 * cell.place >= timeline.width) == late] for late in (False, True)]
     early, late = ((sum(cell.silent for cell in side), sum(cell.successful for cell in side)) for side in sides)
-    return (percent(*early), percent(*late)) if early[1] and late[1] and timeline.span.at(0) else None
+    is_telling = min(early[1], late[1]) >= _LEAST_FETCHES_OF_A_HALF and timeline.span.at(0)
+    return (percent(*early), percent(*late)) if is_telling else None
 
 
 def strip(timeline: Timeline) -> tuple[str, str]:
@@ -79,7 +81,7 @@ def extent(timeline: Timeline | None, start: datetime | None, end: datetime | No
 
 
 def axis(timeline: Timeline) -> list[str]:
-    return axis_labels(*timeline.span, _AXIS_LABELS) or ["in the order of the log"]
+    return axis_labels(*timeline.span, _AXIS_LABELS) or ["in log order"]
 
 
 def _part(cell: Cell, silent_only: bool) -> tuple[int, int]:

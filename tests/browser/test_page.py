@@ -1,0 +1,139 @@
+import json
+import shlex
+
+import pytest
+from logs import fetch, run
+
+from scripts.synthetic import pages
+
+MAIN_VIEWS = ["overview", "hosts", "incidents", "garbage", "review", "runs", "coverage"]
+# Each text's contrast with the first background behind it, as WCAG defines it.
+LEAST_CONTRAST = """() => {
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((part) => part / 255)
+    .map((part) => part <= 0.04045 ? part / 12.92 : ((part + 0.055) / 1.055) ** 2.4)
+    .reduce((sum, part, place) => sum + part * [0.2126, 0.7152, 0.0722][place], 0.05);
+  const behind = (node) => {
+    const colour = getComputedStyle(node).backgroundColor;
+    return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
+  };
+  const hasText = (node) => [...node.childNodes].some((child) => child.nodeType === 3 && child.data.trim());
+  return Math.min(...[...document.querySelectorAll("body *")].filter(hasText).map((node) => {
+    const ratio = light(getComputedStyle(node).color) / light(behind(node));
+    return Math.max(ratio, 1 / ratio);
+  }));
+}"""
+
+
+def shown(page):
+    return page.locator(".view:visible").evaluate_all("views => views.map((view) => view.id)")
+
+
+def first_column(page):
+    return page.locator(".view:visible .searched tbody tr:visible td:first-child").all_inner_texts()
+
+
+def test_the_first_screen_has_the_terminals_figures_and_what_to_do(visit, cli, sample_out):
+    figures, page = json.loads(cli("report", "--json", "--out", sample_out).out), visit()
+    for part in (
+        page.get_by_text(f"{figures['silent']:,} of {figures['successful']:,} successful fetches were garbage"),
+        page.get_by_role("img", name="Share of garbage over time"),
+        page.get_by_role("link", name=f"{figures['answers']['poisoned']} of 17 answers"),
+        page.get_by_role("link", name=f"{figures['verdicts']['UNJUDGED']} could not be read or judged"),
+        page.locator(".actions li").first,
+    ):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] < 720
+
+
+@pytest.mark.parametrize("scripts", [True, False])
+def test_each_view_has_an_address_and_back_works(visit, scripts):
+    page = visit("#no-such-view", java_script_enabled=scripts)
+    assert page.locator("#overview").is_visible()
+    page.click("nav >> text=Hosts")
+    page.click("#hosts >> text=shop.example")
+    page.reload()
+    assert page.locator("h1:visible").all_inner_texts() == ["shop.example"]
+    assert page.url.endswith("#host/shop.example")
+    page.go_back()
+    assert page.locator("h1:visible").all_inner_texts() == ["Hosts"]
+
+
+def test_lists_can_be_searched_and_sorted_by_keyboard(visit):
+    page = visit()
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    page.wait_for_selector("#hosts h1:focus")
+    assert page.locator("nav [aria-current]").inner_text().startswith("Hosts")
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert first_column(page) == sorted(first_column(page))
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    assert first_column(page)[:2] == ["shop.example", "news.example"]
+    page.keyboard.type("/RAIL")
+    assert first_column(page) == ["rail.example"]
+    page.keyboard.type("road")
+    assert "Nothing in this list matches" in page.locator("#hosts output").inner_text()
+
+
+def test_incidents_sort_by_time_and_not_by_its_wording(visit):
+    page = visit("#incidents")
+    page.get_by_role("button", name="For").click()
+    keys = page.locator("#incidents tbody td:nth-child(5)").evaluate_all("all => all.map((one) => +one.dataset.key)")
+    assert (keys == sorted(keys, reverse=True), len(set(keys)) > 3) == (True, True)
+
+
+def test_a_command_is_copied_whole_and_runs(visit, cli):
+    page = visit("#garbage", permissions=["clipboard-read", "clipboard-write"])
+    page.locator("#garbage summary").first.click()
+    page.locator("#garbage .copy").first.click()
+    page.wait_for_selector("button:text('Copied')")
+    code, out, _ = cli(*shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:])
+    assert (code, "DRIFTED" in out) == (0, True)
+
+
+@pytest.mark.parametrize("width", [340, 800])
+def test_no_view_is_wider_than_the_screen(visit, width):
+    page = visit(width=width)
+    for view in [*MAIN_VIEWS, "host/docs.example", "run/ten-step-plan"]:
+        page.evaluate("view => { location.hash = view }", view)
+        assert (shown(page), page.evaluate("document.documentElement.scrollWidth") <= width) == ([view], True)
+    assert page.locator(".graph:visible").count() == 1
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(visit, scheme):
+    assert visit(color_scheme=scheme).evaluate(LEAST_CONTRAST) >= 4.5
+
+
+def test_print_is_light_and_has_no_controls(visit):
+    page = visit("#hosts", color_scheme="dark")
+    background = "getComputedStyle(document.documentElement).backgroundColor"
+    assert page.evaluate(background) != "rgb(255, 255, 255)"
+    page.emulate_media(media="print")
+    assert (page.evaluate(background), shown(page)) == ("rgb(255, 255, 255)", ["hosts"])
+    assert page.locator("nav:visible, input:visible").count() == 0
+
+
+def test_a_graph_names_each_state_and_quotes_each_edge(visit):
+    page = visit("#run/harbour-briefing")
+    assert sorted(page.locator(".graph:visible .badge").all_inner_texts()) == ["BLOCKED", "OK", "poisoned"]
+    evidence = page.locator(".evidence:visible li").first
+    assert "cites a page that was never read" in evidence.inner_text()
+    evidence.hover()
+    assert page.locator(".graph:visible .edge.harm.lit").count() == 1
+
+
+def test_text_from_logs_stays_text(visit, cli, write, tmp_path):
+    trick = "</script></svg><b id=made>'\"{{7*7}} $(x) #%41"
+    steps = run(
+        fetch(pages.challenge(), f"https://a.example/{trick}", tool=trick),
+        {"kind": "answer", "text": trick, "depends_on": ["s1"]},
+        run_id=trick,
+    )
+    cli("scan", write({"<b id=made>.jsonl": steps}), "--html", "odd.html")
+    page = visit(file=tmp_path / "odd.html")
+    page.locator(".actions a").first.click()
+    assert (page.locator("h1:visible").inner_text(), page.locator("#made").count()) == (trick, 0)
+    command = page.locator(".command:visible code").first.inner_text()
+    assert shlex.split(command) == ["fetchaudit", "run", trick, "--all"]
