@@ -72,7 +72,8 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
         maker.add_rejects(key, intake.take_rejects())
     maker.flush()
     _write_rows(entry, maker)
-    index = msgspec.json.encode(entry)
+    # A frame's rows are the one thing in an entry that is not plain data, and they are not kept.
+    index = msgspec.json.encode(entry, enc_hook=lambda _: None)
     files.write_bytes(entry.index, xxh3_64_hexdigest(index).encode() + index)
     return entry
 

@@ -134,7 +134,7 @@ def _tasks(shards: list[Shard], effort: float) -> list[list[Shard]]:
 
 
 def _effort(shard: Shard) -> int:
-    is_packed = shard.source.name.lower().endswith((".gz", ".zst", ".zstd", ".bz2", ".lz4", ".parquet"))
+    is_packed = shard.source.name.lower().endswith((".gz", ".zst", ".zstd", ".bz2", ".lz4", ".xz", ".parquet"))
     return _FILE_OVERHEAD_BYTES + shard.size * (_INFLATION if is_packed else 1)
 
 

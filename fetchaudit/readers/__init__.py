@@ -1,47 +1,83 @@
-"""From files to records: `containers` take files apart, and `dialects` say what their contents mean."""
+"""From sources to records: the `registry` picks a reader to take a source apart, and `dialects` say what it holds."""
 
 from collections.abc import Iterator, Set
 from itertools import islice
-from typing import Literal
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.records import Fetch, Location, Record
-from fetchaudit.readers import containers
+from fetchaudit.readers import registry
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import Fields
 from fetchaudit.readers.dialects.router import Router
+from fetchaudit.readers.path_dates import date_in_path
+from fetchaudit.readers.reader import Way
+from fetchaudit.readers.responses import Response
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard, Source, source_at
 
 __all__ = ["read_fetch", "read_shard", "reopen", "source_at", "way_to_split"]
 
+_SAMPLE_VALUES = 5
+_NO_CONFIG = Config()
+
 
 def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Record]:
     """Every record of the shard. Whatever does not become a record is accounted for in `intake`."""
-    router = Router(shard.source.name, config, intake)
-    for position, value in containers.read(shard, intake):
-        yield from router.route(position, value)
-    yield from router.finish()
+    return _records(shard, config, intake, None)
 
 
 def read_fetch(record: dict[str, object]) -> Fetch:
     """One native record that comes from no file, and so needs no URL."""
-    fetch = Fields(record | {"url": "-"}, Context("", Config(), ShardIntake())).fetch()
-    fetch.url = str(record.get("url") or "").strip()
+    fetch = Fields(record | {"url": "-"}, Context("", _NO_CONFIG, ShardIntake())).fetch()
+    fetch.url, fetch.logged = str(record.get("url") or "").strip(), None
     return fetch
 
 
 def reopen(shard: Shard, locations: Set[Location], config: Config) -> Iterator[Record]:
-    """The records at these locations, in the order of reading."""
-    return (record for record in read_shard(shard, config, ShardIntake()) if record.location in locations)
+    """The records at these locations, in the order of reading. Only a conversation needs the rest to be decoded."""
+    left, intake = set(locations), ShardIntake()
+    for record in _records(shard, config, intake, {location.position for location in left}) if left else ():
+        if intake.needs_whole_file:
+            break
+        if record.location in left:
+            left.remove(record.location)
+            yield record
+            if not left:
+                break
+    if left:
+        yield from (record for record in read_shard(shard, config, ShardIntake()) if record.location in left)
 
 
-def way_to_split(source: Source, config: Config) -> Literal["ranges", "shares"] | None:
+def way_to_split(source: Source, config: Config) -> Way | None:
     """A conversation pairs calls with later results, so one reader has to see all of it."""
     intake = ShardIntake()
     router = Router(source.name, config, intake)
-    for position, value in islice(containers.read(Shard(source), intake), 5):
-        router.route(position, value)
-    if intake.needs_whole_file or intake.container not in containers.SPLITTABLE:
-        return None
-    return "ranges" if intake.container == "JSONL" and containers.is_plain(source.path) else "shares"
+    for position, value in islice(registry.read(Shard(source), config, intake), _SAMPLE_VALUES):
+        if not isinstance(value, Response):
+            _routed(router, position, value, intake)
+    return None if intake.needs_whole_file or not intake.container else registry.way_to_split(source, config)
+
+
+def _records(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None) -> Iterator[Record]:
+    router = None
+    intake.path_time = date_in_path(shard.source.path)
+    for position, value in registry.read(shard, config, intake, only):
+        if isinstance(value, Response):
+            yield value.fetch(position, config, intake)
+        else:
+            router = router or Router(shard.source.name, config, intake)
+            yield from _routed(router, position, value, intake)
+    try:
+        last = router.finish() if router else []
+    except Exception as error:
+        intake.reject(None, f"the steps that were still open at the end of the file cannot be read ({error!r})")
+    else:
+        yield from last
+
+
+def _routed(router: Router, position: int, value: object, intake: ShardIntake) -> list[Record]:
+    try:
+        return router.route(position, value)
+    except Exception as error:
+        intake.reject(position, f"the record cannot be read ({error!r})")
+        return []

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from fetchaudit.model.records import whole_characters
+from fetchaudit.readers.restated import Remainder
 
 
 class Note(Struct):
@@ -13,7 +14,7 @@ class Note(Struct):
     count: int = 0
 
 
-class ShardIntake(Struct):
+class ShardIntake(Struct, omit_defaults=True):
     """Everything in one shard that did not simply become a record."""
 
     container: str = ""
@@ -25,6 +26,10 @@ class ShardIntake(Struct):
     needs_whole_file: bool = False
     # The disk or a missing extra stopped the reading, so another try may get further.
     is_temporary: bool = False
+    # The container cannot tell an empty value from an absent one.
+    blank_is_ambiguous: bool = False
+    # The date in the source's path, for records that have no time.
+    path_time: int | None = None
     # Records read, by dialect and then by the fields that were taken under another name.
     formats: dict[str, dict[str, int]] = {}
     irrelevant: int = 0
@@ -49,6 +54,8 @@ class ShardIntake(Struct):
         self.notes.setdefault(message, Note(position, whole_characters(str(example)[:40]))).count += 1
 
     def not_recognised(self, value: object) -> None:
+        if isinstance(value, Remainder):
+            return
         self.unrecognised += 1
         if isinstance(value, dict) and not self.unrecognised_keys:
             self.unrecognised_keys = [whole_characters(path[:40]) for path in _paths(value)[:12]]

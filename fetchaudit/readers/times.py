@@ -2,13 +2,24 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, timezone
+from email.utils import parsedate_to_datetime
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _EITHER_ORDER = re.compile(r"\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b")
-_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
+_HTTP_DATE = re.compile(r"\w{3}, \d\d \w{3} \d{4} [\d:]{8} GMT")
+# Hours ahead of UTC. CST, IST, BST and AST each name several zones, and so are not here.
+_ZONES = {
+    **{"HST": -10, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4},
+    **{"BRT": -3, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2, "SAST": 2, "EEST": 3},
+    **{"MSK": 3, "PKT": 5, "WIB": 7, "HKT": 8, "SGT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "AEST": 10},
+    **{"ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13},
+}
+_YEARS = range(1970, 3000)
+# 20260301 and 20260301100000
+_COMPACT_LENGTHS = (8, 14)
 _UNREADABLE = "a time is in no known form"
 
 
@@ -20,7 +31,7 @@ def parse_time(value: object, date_order: str | None) -> int | None:
         value = _from_text(value.strip(), date_order)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        if not 1970 <= moment.year < 3000:
+        if moment.year not in _YEARS:
             return None
         return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
     if not value or value != value:
@@ -37,12 +48,12 @@ def _from_text(text: str, date_order: str | None) -> datetime | float | None:
     if text.lower() in ("", "null", "none", "nan", "nat", "n/a", "na", "-"):
         return None
     if text[4:5] != "-" and _NUMBER.fullmatch(text):
-        if len(text) in (8, 14) and text.isdigit():
+        if len(text) in _COMPACT_LENGTHS and text.isdigit():
             text = f"{text[:8]}T{text[8:] or '00'}"
         else:
             return int(text) if text.isdigit() else float(text.replace(",", "."))
     with suppress(ValueError):
-        return datetime.fromisoformat(text)
+        return parsedate_to_datetime(text) if _HTTP_DATE.fullmatch(text) else datetime.fromisoformat(text)
     if date_order is None and _EITHER_ORDER.match(text):
         raise ValueError(
             'a date could be day-first or month-first (set dates = "day-first" or "month-first" in the config)'
@@ -50,13 +61,20 @@ def _from_text(text: str, date_order: str | None) -> datetime | float | None:
     from dateutil import parser
 
     day_first = bool(re.match(r"\d{1,2}\.", text)) or (date_order == "day-first" and not re.match(r"\d{4}", text))
-    zones = {name: hours * 3600 for name, hours in _ZONES.items()}
     # "GMT+2" means two hours ahead everywhere but in dateutil.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)| \(.*\)$", "", text[:100])
+    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text[:100])
+    # After an offset, the zone's name adds nothing.
+    text = re.sub(r"([+-]\d\d:?\d\d|Z) ?(?:\(.*\)|\[.*\]|[A-Z]{3,5})$", r"\1", text)
     try:
-        moment = parser.parse(text, dayfirst=day_first, default=datetime(1, 1, 1), tzinfos=zones)
+        moment = parser.parse(text, dayfirst=day_first, default=datetime(1, 1, 1), tzinfos=_zone)
+    except KeyError:
+        raise ValueError("a time zone's name is unknown or has several meanings (log its offset)") from None
     except (ValueError, OverflowError):
         raise ValueError(_UNREADABLE) from None
     if moment.year == 1:
         raise ValueError("a time has no date")
     return moment
+
+
+def _zone(name: str | None, offset: int | None) -> timezone:
+    return timezone(timedelta(hours=_ZONES[name]) if name and offset is None else timedelta(seconds=offset or 0))

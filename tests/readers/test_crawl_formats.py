@@ -1,46 +1,17 @@
 """One good page and one wall, in every container and dialect of crawl log."""
 
-import base64
 import gzip
 import json
 import sys
 
-import polars as pl
-import pyarrow as pa
 import pytest
-from containers import har_entry, parquet, warc
-from logs import column, fetch, jsonl, only, verdicts
+from containers import CONTAINERS, PAGES, RECORDS, WARC, b64, har_entry, warc
+from logs import column, only, verdicts
 
 import fetchaudit
 from fetchaudit import AuditError
 from scripts.synthetic import pages
 
-PAGES = {"https://a.example/": pages.article(1), "https://b.example/": pages.challenge()}
-RECORDS = [fetch(body, url) for url, body in PAGES.items()]
-
-
-def b64(content):
-    return base64.b64encode(content if isinstance(content, bytes) else content.encode()).decode()
-
-
-WARC = [warc(url, body.encode()) for url, body in PAGES.items()]
-CONTAINERS = {
-    "log.jl": jsonl(RECORDS),
-    "log.ndjson.gz": gzip.compress(jsonl(RECORDS)),
-    "log.jsonl.zst": pa.compress(jsonl(RECORDS), "zstd", asbytes=True),
-    "log[1].jsonl.1": jsonl(RECORDS),
-    "array.json": json.dumps(RECORDS, indent=1),
-    "under-a-key.json": json.dumps({"crawl": {"pages": RECORDS}}),
-    "by-url.json": json.dumps(PAGES),
-    "by-column.json": json.dumps({"url": dict(enumerate(PAGES)), "html": dict(enumerate(PAGES.values()))}),
-    "docker.log": jsonl({"log": json.dumps(record), "stream": "stdout"} for record in RECORDS),
-    "log.csv": pl.DataFrame(RECORDS).write_csv(),
-    "log.tsv": pl.DataFrame(RECORDS).write_csv(separator="\t"),
-    "log.har": json.dumps({"log": {"entries": [har_entry(u, b64(b), encoding="base64") for u, b in PAGES.items()]}}),
-    "day=1/part.parquet": parquet([{"url": url, "response": {"body": body.encode()}} for url, body in PAGES.items()]),
-    "log.warc": b"".join(WARC),
-    "log.warc.gz": b"".join(map(gzip.compress, WARC)),
-}
 DIALECTS = {
     "fetch records": lambda url, body: {
         "Page URL": url,

@@ -1,22 +1,16 @@
 """Logs as people save them, and as crashes leave them."""
 
-import csv
 import gzip
-import io
 import json
 from datetime import UTC, datetime
 
 import pytest
+from containers import as_csv, parquet, read
 from hypothesis import given
 from hypothesis import strategies as st
 from logs import column, fetch, jsonl, only, verdicts
-from test_crawl_formats import CONTAINERS, parquet, warc
 
-from fetchaudit.model.config import Config
-from fetchaudit.readers import read_shard
 from fetchaudit.readers.containers import lines
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard, find_sources
 from scripts.synthetic import pages
 
 TIME = datetime(2026, 3, 14, 10, tzinfo=UTC)
@@ -25,12 +19,6 @@ RECORDS = [
     for n, body in enumerate([pages.article(1, fact="Café; open"), pages.challenge(), pages.SHELL])
 ]
 VERDICTS = ["OK", "BLOCKED", "EMPTY_SHELL"]
-
-
-def as_csv(records, header=None, **options):
-    text = io.StringIO()
-    csv.writer(text, **options).writerows([header or records[0], *(record.values() for record in records)])
-    return text.getvalue()
 
 
 LINES, ARRAY, TABLE = jsonl(RECORDS).decode(), json.dumps(RECORDS, indent=1), as_csv(RECORDS)
@@ -130,11 +118,6 @@ def test_a_copied_log_counts_once(scan):
     assert verdicts(scan({"log.jsonl": RECORDS, "log.jsonl.1": RECORDS})) == VERDICTS
 
 
-def read(path):
-    intake = ShardIntake()
-    return list(read_shard(Shard(*find_sources([str(path)])), Config(), intake)), intake
-
-
 damage = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 30), st.binary(max_size=4)), min_size=1, max_size=3)
 
 
@@ -152,31 +135,6 @@ def test_every_line_of_a_damaged_jsonl_file_is_accounted_for(write, wounds):
     seen = {record.location.position for record in records} | {position for position, _ in intake.rejects}
     expected = {n for n, line in enumerate(content.split(b"\n"), 2) if line.strip(b"\x00\x1a\x1e, \t\r")}
     assert len(expected - seen) <= intake.unrecognised
-
-
-MANY = [fetch(f"Page number {n}", f"https://a.example/{n}") for n in range(8)]
-WHOLE = {
-    "log.json": json.dumps(MANY, indent=1).encode(),
-    "log.csv": as_csv(MANY, quoting=csv.QUOTE_ALL).encode(),
-    "log.jsonl.gz": gzip.compress(jsonl(MANY), mtime=0),
-    "log.parquet": parquet(MANY),
-    "log.warc": b"".join(warc(record["url"], record["body"].encode()) for record in MANY),
-    "log.har": CONTAINERS["log.har"].encode(),
-}
-
-
-@pytest.mark.parametrize("name", WHOLE)
-@given(place=st.floats(0, 1), byte=st.sampled_from(b'\x00\xff"{,\n'))
-def test_a_record_lost_to_a_wrong_byte_is_owned_up_to(write, name, place, byte):
-    expected = len(read(write({name: WHOLE[name]}) / name)[0])
-    records, intake = read(write({name: damaged(WHOLE[name], [(place, 1, bytes([byte]))])}) / name)
-    assert len(records) >= expected or intake.rejects or intake.skipped or intake.unrecognised or intake.irrelevant
-
-
-@pytest.mark.parametrize("name", ["log.json", "log.jsonl.gz", "log.parquet", "log.har"])
-@given(share=st.floats(0.05, 0.97))
-def test_a_cut_file_is_never_taken_for_a_whole_one(write, name, share):
-    assert read(write({name: WHOLE[name][: int(share * len(WHOLE[name]))]}) / name)[1].rejects
 
 
 values = st.recursive(

@@ -1,85 +1,95 @@
-"""CSV and TSV, with any of the usual separators and with title rows above the header."""
+"""CSV and TSV, with any of the usual separators, title rows above the header and a total below the rows."""
 
-import csv
 import io
 import re
-from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import IO
 
 from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers import lenient
+from fetchaudit.readers.containers.csv_rows import WEB_URL, Line, Rows
+from fetchaudit.readers.reader import Opened, Reader, Values
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard
+from fetchaudit.readers.shards import FOLDER_END, STDIN
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
 _URL_COLUMN = re.compile(r"(?i)\s*(?:[\w./ -]{0,20}(?:url|uri)|link|address|source|(?:run|trace)_?id)\s*")
-_WEB_URL = re.compile(r'(?i)[ "]*https?://')
+# What a total or a remark below the table is made of.
+_LABEL = re.compile(r"(?:[^./]|\.(?![a-zA-Z]))*")
+_LONGEST_LABEL = 80
 
 
-def has_header(head: bytes) -> bool:
-    return _find_header(head.decode("utf-8-sig", "replace").splitlines()[:_TITLE_ROWS], named_only=True) is not None
+def _claims(opened: Opened) -> bool:
+    if opened.suffix in ("csv", "tsv"):
+        return bool(opened.start)
+    source = opened.shard.source
+    if source.name != STDIN and opened.suffix != "txt":
+        return False
+    top = opened.head.decode("utf-8-sig", "replace").splitlines()[:_TITLE_ROWS]
+    if (header := _find_header(top, named_only=True)) is None:
+        return False
+    # A saved page may have "Address" or "Source" on a line.
+    return FOLDER_END not in source.path or any(header[1] in row and "://" in row for row in top[header[0] + 1 :][:1])
 
 
-def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
-    lines = iter(lambda: text.readline(MAX_BYTES), "")
+def _read(opened: Opened) -> Values:
+    intake, lines = opened.intake, _lines(opened.stream)
+    intake.blank_is_ambiguous = True
     top = list(islice(lines, _TITLE_ROWS))
-    skipped, separator = _find_header(top, named_only=True) or _find_header(top, named_only=False) or (0, ",")
-    intake.irrelevant += sum(bool(line.strip(f"{separator}\r\n ")) for line in top[:skipped])
+    texts = [text or "" for _, text in top]
+    skipped, separator = _find_header(texts, named_only=True) or _find_header(texts, named_only=False) or (0, ",")
+    intake.irrelevant += sum(bool(text.strip(f"{separator}\r\n ")) for text in texts[:skipped])
+    rows, has_web_urls = Rows(chain(top[skipped:], lines), separator, intake), False
     header: list[str] = []
-    for line, cells in _rows(enumerate(chain(top[skipped:], lines), skipped + 1), separator, intake):
-        if not header and any(map(_WEB_URL.match, cells)):
+    for line, cells in rows:
+        if not header and any(map(WEB_URL.match, cells)):
             intake.reject(line, "the table has no header row, so none of it was read; add one such as url,status,body")
             return
         if not header:
             header = _distinct([cell.strip() for cell in cells], line, intake)
+            rows.width = len(header)
+            rows.url_column = next((n for n, name in enumerate(header) if _URL_COLUMN.fullmatch(name[:40])), 0)
+            continue
+        url_column = next((n for n, cell in enumerate(cells) if WEB_URL.match(cell)), None)
+        if url_column is not None:
+            rows.url_column, has_web_urls = url_column, True
         elif not any(cell.strip() for cell in cells):
             continue
-        elif [cell.strip() for cell in cells] == header:
+        elif [cell.strip() for cell in cells] == header or _is_remark(cells, rows, has_web_urls):
             intake.irrelevant += 1
-        elif any(cells[len(header) :]):
-            intake.reject(
-                line, f"{len(cells)} cells under a header of {len(header)}: a separator in a cell is not quoted"
-            )
+            continue
+        if any(cells[len(header) :]):
+            cause = "a separator in a cell is not quoted"
+            intake.reject(line, f"{len(cells)} cells under a header of {len(header)}: {cause}")
+        elif len(cells) < len(header) and not rows.is_line_ended:
+            intake.reject(line, f"the file is cut off: its last row has {len(cells)} of {len(header)} cells")
         else:
             yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
 
 
-def _rows(lines: Iterator[tuple[int, str]], separator: str, intake: ShardIntake) -> Iterator[tuple[int, list[str]]]:
-    """A cell whose quote is never closed takes the lines after it, so those are put back."""
-    taken: list[tuple[int, str]] = []
-    put_back: deque[tuple[int, str]] = deque()
-    url_column = 0
+def _is_remark(cells: list[str], rows: Rows, has_web_urls: bool) -> bool:
+    """A Markdown fence, a comment, or a row such as "Total" where the others have a URL."""
+    if lenient.FENCE.fullmatch(cells[0]) or (cells[0].startswith("#") and not any(cells[1:])):
+        return True
+    url = cells[rows.url_column].strip() if rows.url_column < len(cells) else ""
+    is_label = (
+        _LABEL.fullmatch(url[:_LONGEST_LABEL]) if url else re.match(r"(?i)\s*(?:grand )?(?:total|sum)\b", cells[0])
+    )
+    is_cut_url = bool(url) and "https://".startswith(url.replace("http:", "https:"))
+    return has_web_urls and bool(is_label) and not is_cut_url and max(map(len, cells)) <= _LONGEST_LABEL
 
-    def feed() -> Iterator[str]:
-        while line := put_back.popleft() if put_back else next(lines, None):
-            taken.append(line)
-            yield line[1]
 
-    def starts_a_row(line: str) -> bool:
-        cells = line.split(separator, url_column + 1)
-        return len(cells) > url_column and bool(_WEB_URL.match(cells[url_column]))
-
-    while True:
-        try:
-            for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-                url_column = next(
-                    (n for n, cell in enumerate(cells) if _WEB_URL.match(cell) or _URL_COLUMN.fullmatch(cell[:40])),
-                    url_column,
-                )
-                yield taken[0][0], cells
-                taken.clear()
+def _lines(stream: IO[bytes]) -> Iterator[Line]:
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
+    for number in count(1):
+        if not (line := text.readline(MAX_BYTES + 1)):
             return
-        except csv.Error as error:
-            lost = next((n for n in range(1, len(taken)) if starts_a_row(taken[n][1])), len(taken))
-            is_open = "end of data" in str(error) or lost < len(taken)
-            cause = "a quoted cell is never closed" if is_open else f"not valid CSV: {error}"
-            intake.reject(taken[0][0], cause + f" (to line {taken[lost - 1][0]})" * (lost > 1))
-            put_back.extendleft(reversed(taken[lost:]))
-            taken.clear()
+        is_too_long = len(line) > MAX_BYTES
+        while is_too_long and line and not line.endswith(("\n", "\r")):
+            line = text.readline(1 << 20)
+        yield number, None if is_too_long else line
 
 
 def _find_header(top: list[str], *, named_only: bool) -> tuple[int, str] | None:
@@ -99,3 +109,6 @@ def _distinct(header: list[str], line: int, intake: ShardIntake) -> list[str]:
             intake.note(line, "two columns share a name, and the first was used", name)
             header[index] = f"{name} ({index + 1})"
     return header
+
+
+READER = Reader("CSV", _claims, _read)

@@ -1,108 +1,130 @@
-"""Whole-file JSON. Arrays stream; an object that is cut or too large is entered at its list of records."""
+"""Whole-file JSON. Arrays stream, and an object of many records that is large or damaged is read member by member."""
 
-import io
-import json
 import re
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Generator
 
+from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import MAX_BYTES
-from fetchaudit.readers import lenient
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard
+from fetchaudit.readers.containers import lines
+from fetchaudit.readers.containers.json_window import TooLarge, Window
+from fetchaudit.readers.dialects.crawls.fields import is_web_url
+from fetchaudit.readers.dialects.crawls.nested import NOT_FETCHED, file_time, with_time
+from fetchaudit.readers.reader import Opened, Reader, Values, too_large
+from fetchaudit.readers.restated import Remainder
 
-_READ_CHARS = 1 << 20
-# A larger object is streamed if it has a list of records.
-_WHOLE_CHARS = 16 << 20
-_BETWEEN = re.compile(r"[\s,\ufeff\x00\x1a]*")
-_RECORD_LIST = re.compile(
-    r'"(?:entries|data|results|pages|items|records|documents|spans|resourceSpans|observations)"\s*:\s*\[(?=\s*\{)'
+# A larger object is streamed if it holds many records.
+WHOLE_CHARS = 16 << 20
+_DEEPEST = 4
+_MANY_RECORDS = re.compile(
+    r'"(?:entries|data|results|pages|items|records|documents|spans|resourceSpans|observations)"\s*:\s*\[\s*\{'
+    r'|\[\s*\{[^{}]{0,300}"(?i:\w{0,10}url)"\s*:|"https?://[^"]{1,2000}"\s*:'
 )
+_NEXT_URL_KEY = re.compile(r',\s{0,100}(?="https?://[^"]{1,2000}"\s*:)')
+
+# Returns whether the file can be read on.
+Walk = Generator[tuple[int, object], None, bool]
 
 
-class _Text:
-    """A window on the file that grows until the next value fits in it."""
+class _Document:
+    def __init__(self, opened: Opened) -> None:
+        self._window, self._intake, self._row = Window(opened.stream), opened.intake, 0
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._reader = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
-        self._lines_dropped = 0
-        self.window, self.at, self.ended = "", 0, False
+    def read(self) -> Values:
+        window, can_go_on = self._window, True
+        while can_go_on and (character := window.next_character()):
+            can_go_on = yield from self._array((None, "")) if character == "[" else self._top_value(character)
+        if window.stream_error:
+            raise window.stream_error
 
-    def grow(self) -> None:
-        # A little of what came before stays, to show how the next value is indented.
-        drop = max(0, self.at - 100)
-        self._lines_dropped += self.window.count("\n", 0, drop)
-        more = self._reader.read(max(_READ_CHARS, len(self.window) - self.at))
-        self.window, self.at, self.ended = self.window[drop:] + more, self.at - drop, not more
-
-    def next_character(self) -> str:
-        while True:
-            self.at = _BETWEEN.match(self.window, self.at).end()  # type: ignore[union-attr]
-            if self.at < len(self.window) or self.ended:
-                return self.window[self.at : self.at + 1]
-            self.grow()
-
-    def line(self, index: int) -> int:
-        return self._lines_dropped + self.window.count("\n", 0, index) + 1
-
-    def value(self, limit: int) -> object:
-        """Raises ValueError with the cause, leaving the window at the start of the value."""
-        while True:
-            try:
-                value, self.at = lenient.DECODER.raw_decode(self.window, self.at)
-            except RecursionError:
-                raise ValueError(f"the value on line {self.line(self.at)} is {lenient.TOO_DEEP}") from None
-            except json.JSONDecodeError as error:
-                ran_out = error.msg.startswith("Unterminated") or error.pos >= len(self.window) - 10
-                if self.ended or not ran_out:
-                    cause = "the file is cut off" if ran_out else f"not valid JSON ({error.msg.lower()})"
-                    raise ValueError(f"{cause} on line {self.line(error.pos)}") from None
-                if len(self.window) - self.at > limit:
-                    raise OverflowError from None
-                self.grow()
-            else:
-                return value
-
-    def skip_to_sibling(self) -> bool:
-        """Move to the next value that starts a line at the same indentation as the one in hand."""
-        indentation = re.search(r"(?:^|\n)([ \t]*)\[?$", self.window[max(0, self.at - 100) : self.at])
-        if not indentation:
-            return False
-        sibling = f"\n{indentation[1]}{{"
-        while (found := self.window.find(sibling, self.at)) < 0 and not self.ended:
-            self.at = max(self.at, len(self.window) - len(sibling))
-            self.grow()
-        self.at = found + 1
-        return found >= 0
-
-    def record_list(self) -> int | None:
-        found = _RECORD_LIST.search(self.window, self.at, self.at + _READ_CHARS)
-        return found.end() if found else None
-
-
-def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
-    text, row, in_array, entered = _Text(stream), 0, False, False
-    while character := text.next_character():
-        if character == ("]" if in_array else "["):
-            text.at += 1
-            in_array = not in_array
-            if entered:
-                return
-            continue
-        row += 1
-        inner_list = None if in_array or row > 1 else text.record_list()
+    def _top_value(self, character: str) -> Walk:
+        window = self._window
         try:
-            yield row, text.value(_WHOLE_CHARS if inner_list else MAX_BYTES)
-        except (ValueError, OverflowError) as error:
-            if inner_list:
-                text.at, row, in_array, entered = text.record_list() or inner_list, 0, True, True
-                intake.note(1, "a large or damaged JSON object: only its first list of records was read")
-                continue
-            cause = str(error) or f"a JSON value is larger than the limit of {MAX_BYTES >> 20} MB"
-            if text.skip_to_sibling():
-                intake.reject(row, cause)
-            else:
-                intake.reject(row, f"{cause}; nothing after it was read")
-                return
-    if in_array:
-        intake.reject(row + 1, "the file is cut off: its array is never closed")
+            value = window.value(WHOLE_CHARS)
+        except ValueError as error:
+            if character == "{" and _MANY_RECORDS.search(window.text, window.at):
+                return (yield from self._members({}, 1))
+            return (yield from self._item(None, None)) if isinstance(error, TooLarge) else self._skip(error, None)
+        yield self._next_row(), value
+        return True
+
+    def _array(self, time: tuple[object, str], *, is_wanted: bool = True) -> Walk:
+        window, first_key = self._window, None
+        window.at += 1
+        while (character := window.next_character()) != "]":
+            if not character:
+                return self._stop("the file is cut off: its array is never closed")
+            first_key = first_key or window.first_key()
+            if not (yield from self._item(time, first_key, is_wanted=is_wanted)):
+                return False
+        window.at += 1
+        return True
+
+    def _item(self, time: tuple[object, str] | None, first_key: str | None, *, is_wanted: bool = True) -> Walk:
+        try:
+            value = self._window.value(MAX_BYTES)
+        except ValueError as error:
+            return self._skip(error, first_key)
+        if is_wanted:
+            yield self._next_row(), with_time(value, time) if time else value
+        return True
+
+    def _members(self, scalars: Json, depth: int) -> Walk:
+        window = self._window
+        window.at += 1
+        while (character := window.next_character()) != "}":
+            try:
+                key = window.value(WHOLE_CHARS) if character == '"' else None
+            except ValueError:
+                key = None
+            if not isinstance(key, str) or window.next_character() != ":":
+                cause = "not valid JSON" if window.next_character() else "the file is cut off"
+                return self._stop(f"{cause} on line {window.line(window.at)}; nothing after it was read")
+            window.at += 1
+            if not (yield from self._member(key, scalars, depth)):
+                return False
+        window.at += 1
+        return True
+
+    def _member(self, key: str, scalars: Json, depth: int) -> Walk:
+        window = self._window
+        character = window.next_character()
+        can_enter = character in ("[", "{") and depth < _DEEPEST and not is_web_url(key)
+        try:
+            value = window.value(WHOLE_CHARS // 16 if can_enter else MAX_BYTES)
+        except ValueError as error:
+            if not can_enter:
+                self._intake.reject(self._next_row(), _cause(error))
+                return window.skip_to(_NEXT_URL_KEY) or self._stop("nothing after the damage was read")
+            if character == "{":
+                return (yield from self._members(dict(scalars), depth + 1))
+            return (yield from self._array(file_time(scalars), is_wanted=key not in NOT_FETCHED))
+        if isinstance(value, (list, dict)) or is_web_url(key):
+            time = file_time(scalars)[0]
+            yield self._next_row(), Remainder({key: value} | ({"timestamp": time} if time else {}))
+        else:
+            scalars[key] = value
+        return True
+
+    def _skip(self, error: ValueError, first_key: str | None) -> bool:
+        can_go_on = self._window.skip_to_sibling(first_key)
+        self._intake.reject(self._next_row(), _cause(error) + "; nothing after it was read" * (not can_go_on))
+        return can_go_on
+
+    def _stop(self, reason: str) -> bool:
+        self._intake.reject(self._next_row(), reason)
+        return False
+
+    def _next_row(self) -> int:
+        self._row += 1
+        return self._row
+
+
+def _cause(error: ValueError) -> str:
+    return too_large("a JSON value") if isinstance(error, TooLarge) else str(error)
+
+
+def _claims(opened: Opened) -> bool:
+    return lines.looks_like_json(opened) or (bool(opened.start) and opened.suffix in lines.DOCUMENT_SUFFIXES)
+
+
+READER = Reader("JSON", _claims, lambda opened: _Document(opened).read())

@@ -1,66 +1,91 @@
 """JSON Lines: one value a line, and a bad line costs only itself."""
 
-import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 import msgspec
 
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import lenient
+from fetchaudit.readers.reader import Opened, Reader, Values, too_large
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard
 
+SUFFIXES = ("jsonl", "ndjson", "jl")
+DOCUMENT_SUFFIXES = ("json", "har")
+_JSON_START = re.compile(rb'\{\s*["}]|\[\s*(?:[\[{"\]]|$)')
 _STEP_BYTES = 1 << 20
 _decode = msgspec.json.Decoder().decode
-_MCP_LINE = re.compile(rb"(\S+) (?:\[[^\]]*\] ?){1,2}Message from (client|server): (?=\{)")
 
 
-def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
-    for number, line in _lines(stream, shard, intake):
+def looks_like_json(opened: Opened) -> bool:
+    return bool(_JSON_START.match(opened.start)) and opened.suffix not in ("csv", "tsv")
+
+
+def _claims(opened: Opened) -> bool:
+    if not looks_like_json(opened):
+        return bool(opened.start) and opened.suffix in SUFFIXES
+    first, _, rest = opened.start.partition(b"\n")
+    is_closed = first.rstrip().endswith((b"}", b"]"))
+    if first.strip() in (b"{", b"[") or (rest.startswith((b" ", b"\t")) and not is_closed):
+        return False
+    if opened.suffix in DOCUMENT_SUFFIXES or first.startswith(b"["):
+        return is_closed and rest.lstrip()[:1] == first[:1]
+    return True
+
+
+def _read(opened: Opened) -> Values:
+    for number, line in numbered_lines(opened):
         try:
             value = _decode(line)
-        except RecursionError:
-            intake.reject(number, lenient.TOO_DEEP)
-        except ValueError:
-            yield from _second_try(number, line, intake)
+        except (ValueError, RecursionError):
+            yield from second_try(number, line, opened.intake)
         else:
             yield number, value
 
 
-def read_text_log(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
-    """A program's log, with JSON on some of its lines. Claude Desktop writes MCP traffic this way."""
-    for number, line in _lines(stream, shard, intake):
-        if mcp := _MCP_LINE.match(line):
-            try:
-                message, _ = lenient.DECODER.raw_decode(line[mcp.end() :].decode(errors="replace"))
-            except (ValueError, RecursionError):
-                intake.reject(number, "the MCP message is cut off or not valid JSON")
-            else:
-                yield number, message | {"timestamp": mcp[1].decode(errors="replace"), "from": mcp[2].decode()}
-        elif line.lstrip(b"\xef\xbb\xbf").startswith(b'{"'):
-            yield from _second_try(number, line, intake)
-        elif line.strip():
-            intake.irrelevant += 1
-
-
-def _second_try(number: int, line: bytes, intake: ShardIntake) -> Iterator[tuple[int, object]]:
+def second_try(number: int, line: bytes, intake: ShardIntake) -> Values:
     try:
         values = lenient.decode_line(line)
-    except RecursionError:
-        intake.reject(number, lenient.TOO_DEEP)
-    except json.JSONDecodeError as error:
-        is_cut = error.pos >= len(error.doc) or error.msg.startswith("Unterminated")
-        cause = f"{error.msg.removesuffix(' at').lower()} at column {error.pos + 1}"
-        intake.reject(number, "the line is cut off before its JSON ends" if is_cut else f"not valid JSON: {cause}")
-    except ValueError as error:
-        intake.reject(number, f"not valid JSON: {error}")
-    else:
-        yield from ((number, value) for value in values)
+    except (ValueError, RecursionError) as error:
+        text = line.decode(errors="replace").lstrip("\ufeff")
+        values = _behind_prefix(text)
+        if lenient.FENCE.fullmatch(text):
+            intake.irrelevant += 1
+        elif not values:
+            intake.reject(number, lenient.why_invalid(error))
+    yield from ((number, value) for value in values)
 
 
-def skip_to_line_end(stream: IO[bytes]) -> int:
+def _behind_prefix(line: str) -> list[object]:
+    # A quote before the object would make it part of a damaged record.
+    with suppress(ValueError, RecursionError):
+        value, rest = lenient.after_prefix(line)
+        if not rest.strip() and line.index('"') > line.index('{"'):
+            return [value]
+    return []
+
+
+def numbered_lines(opened: Opened) -> Iterator[tuple[int, bytes]]:
+    stream, shard, intake, only = opened.stream, opened.shard, opened.intake, opened.only
+    offset, stop, share, shares = 0, shard.stop, shard.share, shard.shares
+    if shard.start:
+        stream.seek(shard.start - 1)
+        offset = shard.start - 1 + _skip_to_line_end(stream)
+    while (stop is None or offset < stop) and (line := stream.readline(MAX_BYTES + 1)):
+        intake.lines += 1
+        is_mine = (shares == 1 or offset // _STEP_BYTES % shares == share) and (only is None or intake.lines in only)
+        offset += len(line)
+        if len(line) > MAX_BYTES and not line.endswith(b"\n"):
+            offset += _skip_to_line_end(stream)
+            if is_mine:
+                intake.reject(intake.lines, too_large("the line"))
+        elif is_mine:
+            yield intake.lines, line
+
+
+def _skip_to_line_end(stream: IO[bytes]) -> int:
     skipped = 0
     while block := stream.readline(_STEP_BYTES):
         skipped += len(block)
@@ -69,18 +94,4 @@ def skip_to_line_end(stream: IO[bytes]) -> int:
     return skipped
 
 
-def _lines(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, bytes]]:
-    offset = 0
-    if shard.start:
-        stream.seek(shard.start - 1)
-        offset = shard.start - 1 + skip_to_line_end(stream)
-    while (shard.stop is None or offset < shard.stop) and (line := stream.readline(MAX_BYTES + 1)):
-        intake.lines += 1
-        is_mine = offset // _STEP_BYTES % shard.shares == shard.share
-        offset += len(line)
-        if len(line) > MAX_BYTES and not line.endswith(b"\n"):
-            offset += skip_to_line_end(stream)
-            if is_mine:
-                intake.reject(intake.lines, f"the line is longer than the limit of {MAX_BYTES >> 20} MB")
-        elif is_mine:
-            yield intake.lines, line
+READER = Reader("JSONL", _claims, _read, "ranges")

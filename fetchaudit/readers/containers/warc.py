@@ -1,20 +1,120 @@
-"""WARC archives, as native records with bodies in bytes."""
+"""WARC archives, and the WET files that hold the text of one."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import IO, Any
 
 from fetchaudit.model.errors import missing_extra
 from fetchaudit.model.records import MAX_BYTES
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard
+from fetchaudit.readers.http import split_message
+from fetchaudit.readers.reader import Opened, Reader, Values, too_large
+from fetchaudit.readers.responses import Response
 
 # The version line, the blank lines around a record, and padding in its header.
 _SLACK_BYTES = 64
-_CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
+_FETCHES = ("response", "revisit", "resource", "conversion")
+_LONGEST_METHOD = 10
 
 
-def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple[int, object]]:
+@dataclass
+class _Capture:
+    number: int
+    url: str
+    headers: dict[str, str]
+    # None if it is for another share to read, or was rejected.
+    block: bytes | None
+    method: str | None = None
+
+    def values(self, opened: Opened, absence: str | None = None) -> Values:
+        if self.block is None:
+            return
+        kind, content_type = self.headers["warc-type"], self.headers.get("content-type", "")
+        status, headers, payload = (None, {}, self.block) if kind == "conversion" else split_message(self.block)
+        try:
+            response = Response(
+                store="text of pages" if kind == "conversion" else "HTTP responses",
+                url=self.url,
+                body=payload,
+                status=status,
+                headers=headers if status else {"content-type": content_type},
+                method=self.method,
+                record_id=self.headers.get("warc-record-id"),
+                body_field="text" if kind == "conversion" else None,
+                time=(self.headers.get("warc-date"), "WARC-Date"),
+            )
+        except ValueError as error:
+            opened.intake.reject(self.number, str(error))
+            return
+        if kind == "revisit":
+            response.absence = "a revisit: its body is stored in another record"
+        elif absence:
+            response.absence = absence
+        elif cause := self.headers.get("warc-truncated"):
+            response.cut = f"warc_truncated: {cause}"[:60]
+        yield self.number, response
+
+
+def _read(opened: Opened) -> Values:
+    # A request stands just before or just after its response, and only it has the method.
+    waiting: _Capture | None = None
+    request: tuple[str, str] | None = None
+    segmented: dict[str | None, _Capture] = {}
+    try:
+        for number, headers, record in _records(opened):
+            kind, url = headers.get("warc-type"), headers.get("warc-target-uri", "").strip("<>")
+            if kind == "request":
+                request = url, record.reader.read(_LONGEST_METHOD).partition(b" ")[0].decode("latin-1")
+                if waiting and waiting.url == url:
+                    waiting.method, request = request[1], None
+            if waiting:
+                yield from waiting.values(opened)
+                waiting = None
+            if kind == "continuation" and (origin := headers.get("warc-segment-origin-id")) in segmented:
+                if _is_complete_with(segmented[origin], number, headers, record, opened):
+                    yield from segmented.pop(origin).values(opened)
+            elif kind not in _FETCHES or not url.startswith("http"):
+                opened.intake.irrelevant += opened.wants(number)
+            else:
+                capture = _Capture(
+                    number, url, headers, _block(number, record, opened) if opened.wants(number) else None
+                )
+                capture.method, request = request[1] if request and request[0] == url else None, None
+                if "warc-segment-number" in headers and "warc-segment-total-length" not in headers:
+                    segmented[headers.get("warc-record-id")] = capture
+                elif capture.method:
+                    yield from capture.values(opened)
+                else:
+                    waiting = capture
+    except Exception:
+        yield from waiting.values(opened) if waiting else ()
+        raise
+    yield from waiting.values(opened) if waiting else ()
+    for capture in segmented.values():
+        yield from capture.values(opened, "it is stored in segments, and the rest are not in this file")
+
+
+def _is_complete_with(capture: _Capture, number: int, headers: dict[str, str], record: Any, opened: Opened) -> bool:
+    if capture.block is not None:
+        more = _block(number, record, opened, len(capture.block))
+        capture.block = None if more is None else capture.block + more
+    if "warc-truncated" in headers:
+        capture.headers["warc-truncated"] = headers["warc-truncated"]
+    return "warc-segment-total-length" in headers
+
+
+def _block(number: int, record: Any, opened: Opened, size_so_far: int = 0) -> bytes | None:
+    if size_so_far + record.content_length > MAX_BYTES:
+        opened.intake.reject(number, too_large("the record"))
+        return None
+    block: bytes = record.reader.read()
+    if len(block) < record.content_length:
+        cause = f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes"
+        opened.intake.reject(number, cause)
+        return None
+    return block
+
+
+def _records(opened: Opened) -> Iterator[tuple[int, dict[str, str], Any]]:
     try:
         from fastwarc.warc import ArchiveIterator
     except ImportError:
@@ -22,31 +122,25 @@ def read(stream: IO[bytes], shard: Shard, intake: ShardIntake) -> Iterator[tuple
 
     def check_gap(number: int, start: int) -> None:
         # FastWARC steps over what it cannot parse, and says nothing.
-        if start - end > _SLACK_BYTES and shard.share == 0:
-            intake.reject(number, f"{start - end} bytes from offset {end} are damaged, or no WARC record")
+        if start - end > _SLACK_BYTES:
+            opened.reject_once(number, f"{start - end} bytes from offset {end} are damaged, or no WARC record")
 
-    counted, end = _Counted(stream), 0
-    for number, record in enumerate(
-        ArchiveIterator(counted, parse_http=False, stream_detect=False, quirks_mode=True), 1
-    ):
-        intake.lines = number
+    counted, end = _Counted(opened.stream), 0
+    archive = ArchiveIterator(counted, parse_http=False, stream_detect=False, quirks_mode=True)
+    for number, record in enumerate(archive, 1):
+        opened.intake.lines = number
         check_gap(number, record.stream_pos)
-        header_bytes = sum(len(f"{name}: {value}\r\n".encode(errors="replace")) for name, value in record.headers)
+        fields = list(record.headers)
+        header_bytes = sum(len(f"{name}: {value}\r\n".encode(errors="replace")) for name, value in fields)
         end = record.stream_pos + header_bytes + record.content_length
-        if number % shard.shares != shard.share:
-            continue
-        kind, url = record.headers.get("WARC-Type"), (record.headers.get("WARC-Target-URI") or "").strip("<>")
-        if kind not in ("response", "revisit", "resource") or not url.startswith("http"):
-            intake.irrelevant += 1
-        elif record.content_length > MAX_BYTES:
-            intake.reject(number, f"the record is larger than the limit of {MAX_BYTES >> 20} MB")
-        elif len(block := record.reader.read()) < record.content_length:
-            intake.reject(number, f"the archive is cut off: {len(block)} of the record's {record.content_length} bytes")
+        headers = {name.lower(): value for name, value in fields}
+        if "warc-type" in headers and "content-length" in headers:
+            yield number, headers, record
         else:
-            yield number, _fetch(kind, url, record.headers, block)
-    if not intake.lines:
+            opened.reject_once(number, "the record is cut off or damaged: it has no WARC-Type or Content-Length")
+    if not opened.intake.lines:
         raise OSError("it holds no WARC record")
-    check_gap(intake.lines + 1, counted.tell())
+    check_gap(opened.intake.lines + 1, counted.tell())
 
 
 class _Counted:
@@ -71,30 +165,8 @@ class _Counted:
         return self._offset
 
 
-def _fetch(kind: str, url: str, warc_headers: Any, block: bytes) -> dict[str, object]:
-    fetch: dict[str, object] = {
-        "url": url,
-        "id": warc_headers.get("WARC-Record-ID"),
-        "ts": warc_headers.get("WARC-Date"),
-    }
-    headers = {"content-type": warc_headers.get("Content-Type")}
-    if status := re.match(rb"HTTP/[\d.]+ +(\d{3})", block):
-        head, block = [*re.split(rb"\r?\n\r?\n", block, maxsplit=1), b""][:2]
-        fields = (line.decode("latin-1").partition(":") for line in head.splitlines()[1:])
-        headers = {name.strip().lower(): value.strip() for name, _, value in fields}
-        fetch["status"] = int(status[1])
-    if kind == "revisit":
-        return fetch | {"headers": headers, "warc_absence": "a revisit: its body is stored in another record"}
-    if "chunked" in headers.get("transfer-encoding", "").lower():
-        block = _unchunked(block)
-    return fetch | {"headers": headers, "body": block, "warc_truncated": warc_headers.get("WARC-Truncated")}
+def _claims(opened: Opened) -> bool:
+    return opened.start.startswith(b"WARC/") or (opened.suffix in ("warc", "wet") and bool(opened.start))
 
 
-def _unchunked(payload: bytes) -> bytes:
-    """Some writers keep the header on a payload that they have already joined."""
-    chunks, at = [], 0
-    while (size := _CHUNK_SIZE.match(payload, at)) is not None:
-        end = size.end() + int(size[1], 16)
-        chunks.append(payload[size.end() : end])
-        at = end + (2 if payload[end : end + 1] == b"\r" else 1)
-    return b"".join(chunks) if chunks else payload
+READER = Reader("WARC", _claims, _read, "shares")

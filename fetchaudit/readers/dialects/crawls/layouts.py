@@ -1,76 +1,10 @@
-"""Fetch-log formats that are only a mapping of fields.
-
-Paths are dotted. Case, `_`, `-` and spaces do not count, so `statusCode` also finds `status_code` and `Status Code`,
-and `crawl.loadedUrl` also finds a CSV column `crawl/loadedUrl`. The first path that has a value wins.
-"""
+"""Fetch-log formats that are only a mapping of fields, and what is peculiar to each."""
 
 from dataclasses import dataclass, field
 
-Paths = dict[str, tuple[str, ...]]
+from fetchaudit.readers.dialects.crawls.names import FIELDS, Paths
 
-# These may be named with --field.
-FIELDS: Paths = {
-    "url": (
-        *("url", "source_url", "page_url", "request_url", "target_url", "requested_url", "original_url", "uri"),
-        *("request.url", "response.url", "metadata.sourceURL", "metadata.url"),
-        *("link", "href", "address", "source", "final_url", "loadedUrl"),
-    ),
-    "body": (
-        *("body", "raw_html", "html", "response_body", "response.body", "response.text", "response.content"),
-        *("html_content", "page_source", "page_html", "body_html", "content.raw", "content.html", "raw_content"),
-        *("markdown", "content_markdown", "markdown_content", "content.markdown", "content", "page_content"),
-        *("text", "body_text", "text_content", "content.text", "page_text", "full_text", "response_text"),
-        *("extracted_text", "crawled_content", "main_content", "cleaned_text", "clean_text", "content_text"),
-        *("chunk_text", "chunk", "snippet", "preview", "body_preview", "content_preview", "text_preview", "excerpt"),
-    ),
-    "id": ("id", "_id", "record_id", "request_id"),
-    "ts": (
-        *("ts", "timestamp", "fetched_at", "crawled_at", "scraped_at", "retrieved_at", "crawl_time", "fetch_time"),
-        *(
-            "crawl_date",
-            "scrape_time",
-            "scraped_date",
-            "crawl_timestamp",
-            "@timestamp",
-            "datetime",
-            "metadata.timestamp",
-        ),
-    ),
-    "status": (
-        *("status_code", "http_status", "http_status_code", "http_code", "response_code", "response_status"),
-        *("response.status_code", "response.status", "metadata.statusCode", "status"),
-    ),
-    "content_type": ("content_type", "mime_type", "mime", "resp_headers_content-type", "metadata.content_type"),
-    "content_length": ("content_length",),
-    "final_url": ("final_url", "redirected_url", "effective_url", "loadedUrl", "response_url"),
-    "headers": ("headers", "response_headers", "response.headers"),
-    "error": ("error", "error_message", "exception", "err"),
-    "tool": ("tool",),
-    "verdict": ("verdict",),
-    "run_id": ("run_id",),
-    "step_id": ("step_id",),
-    "kind": ("kind",),
-    "text": ("text",),
-    "depends_on": ("depends_on",),
-    "fetch": ("fetch",),
-}
-DETAILS: Paths = {
-    "success": ("success", "ok"),
-    "failed": ("failed",),
-    "method": ("method", "request.method"),
-    "base64": ("body_base64", "body_b64"),
-    "encoding": ("body_encoding", "encoding"),
-    "size": ("size", "body_size"),
-    "cut": ("warc_truncated", "flags", "truncated"),
-    "absence": ("warc_absence",),
-    "chunk": ("chunk_id", "chunk_index", "chunk_number", "chunk", "chunk_text", "metadata.start_index"),
-    "warning": (),
-    "resource_type": (),
-    "download": (),
-}
-# Under these names a value is a URL only if it looks like one.
-LOOSE_URL_FIELDS = ("link", "href", "address", "source", "uri")
-PREVIEW_WORDS = ("snippet", "preview", "excerpt")
+__all__ = ["FIELDS", "LAYOUTS", "Layout"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +18,14 @@ class Layout:
     chunked: bool = False
     # The body field is base64 with some options and text with others.
     maybe_base64: bool = False
+    # The writer leaves out an empty body, so a size of 0 is the only sign of one.
+    omits_empty_body: bool = False
+    # The writer leaves "" where it did not save a body, so a size of 0 has to confirm it.
+    blanks_unsaved_body: bool = False
+    # A browser's traffic, most of which is images, scripts and beacons.
+    has_assets: bool = False
+    # Finds the origin's status in the `warning` field.
+    status_in_warning: str | None = None
 
 
 LAYOUTS = (
@@ -99,18 +41,25 @@ LAYOUTS = (
             "size": ("response.content.size",),
             "error": ("response._error", "_error"),
             "resource_type": ("_resourceType",),
+            "sent_size": ("response.bodySize",),
+            "request_headers": ("request.headers",),
         },
+        omits_empty_body=True,
+        blanks_unsaved_body=True,
+        has_assets=True,
     ),
     Layout(
         "katana",
         (("request.endpoint",),),
         {"url": ("request.endpoint",), "body": ("response.body",), "size": ("response.content_length",)},
+        omits_empty_body=True,
     ),
     Layout(
         "httpx",
         (("url", "input", "words"), ("url", "input", "failed")),
         {"body": ("body", "headless_body", "body_preview"), "size": ("words",), "content_length": ()},
         maybe_base64=True,
+        omits_empty_body=True,
     ),
     Layout(
         "Apify",
@@ -160,6 +109,7 @@ LAYOUTS = (
         "Jina Reader",
         (("url", "usage.tokens"), ("url", "content", "warning"), ("url", "content", "publishedTime")),
         {"status": ("httpStatus",), "body": ("content", "html", "text"), "warning": ("warning",)},
+        status_in_warning=r"returned error (\d{3})",
     ),
     Layout(
         "LangChain",

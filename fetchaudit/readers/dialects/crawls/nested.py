@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator
 
 from fetchaudit.model.loose_json import Json, dicts, first, unstring
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
+from fetchaudit.readers.restated import Restated
 
 _DEEPEST = 3
 # Lists under these keys name URLs that were found, not fetched.
-_NOT_FETCHED = frozenset(
+NOT_FETCHED = frozenset(
     {"links", "images", "media", "assets", "internal", "external", "internal_links", "external_links"}
 )
 _FAILURE_LISTS = frozenset({"failed_urls", "failedUrls", "failed", "robotsBlocked", "failed_results"})
+# Exa lists how each URL fared, as its `id`. Those that did not fail are also among the results.
+_OUTCOME_LISTS = frozenset({"statuses"})
 # Docker and log shippers keep a program's line as a string.
 _LOG_LINES = ("log", "message")
 _FILE_TIMES = ("timestamp", "crawled_at", "scraped_at", "fetched_at")
@@ -21,29 +24,51 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
     if depth == 0 and (rows := _rows_of_columns(envelope)):
         yield from rows
         return
-    time = first(envelope, *_FILE_TIMES)
-    inherited = {"datetime": time} if time else {}
+    time = file_time(envelope)
     for key, value in envelope.items():
         if is_web_url(key) and isinstance(value, (dict, str)):
-            yield inherited | {"url": key} | (value if isinstance(value, dict) else {"body": value})
+            yield Restated({"url": key} | (value if isinstance(value, dict) else {"body": value}), None, *time)
         elif key in _LOG_LINES and isinstance(line := unstring(value), dict) and is_record(line, False):
-            yield line
-        elif key in _NOT_FETCHED:
+            yield with_time(line, time)
+        elif key in NOT_FETCHED:
             continue
         elif isinstance(value, list):
             if key in _FAILURE_LISTS:
                 failures = [{"url": item} if is_web_url(item) else item for item in value]
-                yield from (inherited | {"error": key} | failure for failure in dicts(failures))
+                yield from (Restated({"error": key} | failure, None, *time) for failure in dicts(failures))
+            elif key in _OUTCOME_LISTS and any(is_web_url(item.get("id")) for item in dicts(value)):
+                yield from (Restated(failure, None, *time) for failure in _failures(dicts(value)))
             elif any(is_record(item, True) for item in dicts(value[:20])):
-                yield from (inherited | item if isinstance(item, dict) else item for item in value)
+                yield from (with_time(item, time) for item in value)
             elif depth < _DEEPEST:
                 for item in dicts(value):
                     yield from records_inside(item, is_record, depth + 1)
         elif isinstance(value, dict):
             if is_record(value, False):
-                yield inherited | value
+                yield with_time(value, time)
             elif depth < _DEEPEST:
                 yield from records_inside(value, is_record, depth + 1)
+
+
+def file_time(envelope: Json) -> tuple[object, str]:
+    """A time that is given once for all the records, and its name."""
+    return next(((envelope[key], f"the file's {key}") for key in _FILE_TIMES if envelope.get(key)), (None, ""))
+
+
+def with_time(record: object, time: tuple[object, str]) -> object:
+    return Restated(record, record, *time) if time[0] and isinstance(record, dict) else record
+
+
+def _failures(outcomes: list[Json]) -> Iterator[Json]:
+    for outcome in outcomes:
+        if outcome.get("status") != "success":
+            error = outcome.get("error")
+            cause = first(error, "tag") or error or outcome.get("status") or "failed"
+            yield {
+                "url": outcome.get("id"),
+                "error": cause,
+                "status": first(error, "httpStatusCode", "http_status_code"),
+            }
 
 
 def _rows_of_columns(table: Json) -> list[Json]:

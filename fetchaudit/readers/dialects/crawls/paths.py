@@ -6,7 +6,8 @@ from functools import lru_cache
 from typing import Any
 
 from fetchaudit.model.loose_json import Json, unstring
-from fetchaudit.readers.dialects.crawls.layouts import DETAILS, FIELDS, LAYOUTS, Layout
+from fetchaudit.readers.dialects.crawls.layouts import LAYOUTS, Layout
+from fetchaudit.readers.dialects.crawls.names import DETAILS, FIELDS
 
 # The path as the log spells it, the record's own key, and the names to follow from there.
 Route = tuple[str, str, tuple[str, ...]]
@@ -24,8 +25,14 @@ class Plan:
 
     def __init__(self, layout: Layout, keys: Mapping[str, str], chosen: Mapping[str, str]) -> None:
         self.layout = layout
-        paths = {**FIELDS, **DETAILS, **layout.paths, **{name: (path,) for name, path in chosen.items()}}
+        paths = {
+            **FIELDS,
+            **DETAILS,
+            **layout.paths,
+            **{name: (path,) for name, path in chosen.items() if FIELDS.get(name)},
+        }
         self.routes = {name: routes for name, options in paths.items() if (routes := _routes(options, keys))}
+        self.has_url_field = any(not rest and plain(key) == "url" for _, key, rest in self.routes.get("url", ()))
         marks = [[_routes([path], keys) for path in mark] for mark in layout.marks]
         self.marks = [mark for mark in marks if all(mark)]
 

@@ -1,0 +1,34 @@
+"""The date in a path, such as that of a nightly dump: dumps/2026-03-01/shop.jsonl."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+
+from fetchaudit.readers.times import parse_time
+
+TIME_SOURCE = "the date in the path"
+
+_DATE = re.compile(
+    r"(?<![^\W_])(?:year=)?(?P<year>20\d\d)(?P<between>[-_./]?)(?:month=)?(?P<month>[01]\d)(?P=between)(?:day=)?"
+    r"(?P<day>[0-3]\d)(?:[-T_ ]?(?P<hour>[0-2]\d)[-:_.]?(?P<minute>[0-5]\d)(?:[-:_.]?(?P<second>[0-5]\d))?Z?"
+    r"|(?:T|/hour=)(?P<only_hour>[0-2]\d))?(?![^\W_])"
+)
+
+
+def date_in_path(path: str) -> int | None:
+    """The last one, which is nearest to the file."""
+    return next((time for found in reversed([*_DATE.finditer(path)]) if (time := _time(found))), None)
+
+
+def without_dates(path: str) -> str:
+    """What stays the same from one night's path to the next."""
+    rest = _DATE.sub(lambda found: "" if _time(found) else found[0], path)
+    return "/".join(filter(None, (part.strip("-_ ") for part in rest.split("/"))))
+
+
+def _time(found: re.Match[str]) -> int | None:
+    parts = found.group("year", "month", "day", "hour" if found["hour"] else "only_hour", "minute", "second")
+    year, month, day, hour, minute, second = (int(part or 0) for part in parts)
+    with suppress(ValueError):
+        return parse_time(datetime(year, month, day, hour, minute, second), None)
+    return None

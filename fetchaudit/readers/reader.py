@@ -1,0 +1,78 @@
+"""What a reader is, and what it is given."""
+
+import re
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Literal
+
+from fetchaudit.model.config import Config
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Shard
+
+# Each value with its position. A value is a `Response`, or else JSON-like data for the dialects to make sense of.
+Values = Iterator[tuple[int, object]]
+Way = Literal["ranges", "shares"]
+
+# A rotated or compressed file keeps its suffix: log.jsonl.2.gz
+_SUFFIX = re.compile(r"\.([a-z][a-z0-9]*?)(?:[._-][\d._-]+)?(?:\.(?:gz|zstd?|bz2|lz4|xz))?$")
+
+
+def suffix_of(name: str) -> str:
+    found = _SUFFIX.search(name.rpartition("/")[2].lower())
+    return found[1] if found else ""
+
+
+def too_large(what: str) -> str:
+    return f"{what} is longer than the limit of {MAX_BYTES >> 20} MB"
+
+
+@dataclass
+class Opened:
+    """A shard that is being read. A folder or a frame has an empty stream."""
+
+    shard: Shard
+    config: Config
+    intake: ShardIntake
+    stream: IO[bytes]
+    head: bytes
+    # The stream is the file's own bytes: not inflated, transcoded or piped.
+    is_plain: bool
+    # The positions that are being reopened. A reader may leave out the others, to save work.
+    only: Set[int] | None = None
+
+    @cached_property
+    def suffix(self) -> str:
+        return suffix_of(self.shard.source.name)
+
+    @cached_property
+    def start(self) -> bytes:
+        """The head from where its content begins, after any Markdown fence."""
+        return re.sub(rb"\A```\w*\s*", b"", self.head.lstrip(b"\xef\xbb\xbf\0 \t\r\n"))
+
+    def wants(self, position: int) -> bool:
+        """Whether the position falls to this share, and is worth decoding."""
+        return position % self.shard.shares == self.shard.share and (self.only is None or position in self.only)
+
+    def reject_once(self, position: int | None, reason: str) -> None:
+        """For damage that every share of the source meets."""
+        if self.shard.share == 0:
+            self.intake.reject(position, reason)
+
+    def whole(self) -> bytes:
+        content = self.stream.read(MAX_BYTES + 1) if len(self.head) != self.shard.source.size else self.stream.read()
+        if len(content) > MAX_BYTES:
+            raise ValueError(too_large("it"))
+        return content
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    claims: Callable[[Opened], object]
+    read: Callable[[Opened], Values]
+    # How several workers can share one source. Only a plain file has ranges; any other is then read in shares.
+    way_to_split: Way | None = None
+    # A folder that has all of these files is one source.
+    folder_files: frozenset[str] = frozenset()

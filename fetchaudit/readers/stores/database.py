@@ -1,0 +1,161 @@
+"""An SQLite file, opened so that it stays as it was and its owner can go on writing."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.reader import Opened, Values, too_large
+from fetchaudit.readers.shards import plain_path
+from fetchaudit.store import files
+
+Row = dict[str, Any]
+
+_BATCH_ROWS = 1000
+_PATIENCE_SECONDS = 10
+_FIRST_ROWID, _LAST_ROWID = -(1 << 63), (1 << 63) - 1
+# These bytes of the header say that the database keeps a write-ahead log.
+_WAL_MARK = slice(18, 20), b"\x02\x02"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Database:
+    """Every query is short, since a long one would lock out the owner."""
+
+    def __init__(self, connection: sqlite3.Connection, opened: Opened) -> None:
+        self._connection, self.opened = connection, opened
+        listed = self.query("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+        self.views = {name for name, kind in listed if kind == "view"}
+        self.columns = {name: self._columns_of(name) for name, _ in listed if not name.startswith("sqlite_")}
+
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        return self._connection.execute(statement, parameters).fetchall()
+
+    def has(self, table: str, *columns: str) -> bool:
+        return table in self.columns and set(columns) <= set(self.columns[table])
+
+    def read(self, table: str, make: Callable[[Row], object]) -> Values:
+        """A value for each row, at its rowid. `make` raises ValueError for a damaged row."""
+        names, select = self.columns[table], f"SELECT * FROM {quoted(table)}"
+        if not self._has_rowids(table):
+            for number, cells in enumerate(self._connection.execute(select), 1):
+                if self.opened.wants(number):
+                    yield from self.guarded(number, lambda row: make(dict(zip(names, row, strict=True))), cells)
+            return
+
+        def at(rowid: int) -> object:
+            found = self.query(f"{select} WHERE _rowid_ = ?", rowid)
+            return make(dict(zip(names, found[0], strict=True))) if found else None
+
+        for rowid in sorted(self.opened.only) if self.opened.only else self._rowids(table):
+            if self.opened.wants(rowid):
+                yield from self.guarded(rowid, at, rowid)
+
+    def guarded(self, position: int, make: Callable[[Any], object], given: object) -> Values:
+        try:
+            value = make(given)
+        except sqlite3.DataError:
+            self.opened.intake.reject(position, too_large("a value of the row"))
+        except (sqlite3.DatabaseError, ValueError, TypeError, RecursionError) as error:
+            if is_busy(error):
+                raise
+            self.opened.intake.reject(position, f"the row cannot be read: {error}")
+        else:
+            yield from [(position, value)] if value is not None else ()
+
+    def _columns_of(self, table: str) -> list[str]:
+        try:
+            return [
+                column[0] for column in self._connection.execute(f"SELECT * FROM {quoted(table)} LIMIT 0").description
+            ]
+        except sqlite3.DatabaseError as error:
+            if is_busy(error):
+                raise
+            # A virtual table whose extension is not loaded.
+            return []
+
+    def _has_rowids(self, table: str) -> bool:
+        try:
+            self.query(f"SELECT _rowid_ FROM {quoted(table)} LIMIT 0")
+        except sqlite3.OperationalError:
+            return False
+        return table not in self.views
+
+    def _rowids(self, table: str) -> Iterator[int]:
+        start, size = _FIRST_ROWID, _BATCH_ROWS
+        while start <= _LAST_ROWID and (batch := self._rowids_from(table, start, size)) != []:
+            if batch:
+                yield from batch
+                start = batch[-1] + 1
+            elif size > 1:
+                size //= 2
+            else:
+                first = max(start, 1)
+                after = self._past_damage(table, first)
+                rows = f"rows {first} to {after - 1}" if after else f"the rows from {first}"
+                self.opened.reject_once(first, f"{rows} of {table} are on damaged or missing pages")
+                start, size = after or _LAST_ROWID + 1, _BATCH_ROWS
+
+    def _rowids_from(self, table: str, start: int, size: int) -> list[int] | None:
+        """None if the pages there are damaged."""
+        statement = f"SELECT _rowid_ FROM {quoted(table)} NOT INDEXED WHERE _rowid_ >= ? ORDER BY _rowid_ LIMIT ?"
+        try:
+            rowids = [rowid for (rowid,) in self.query(statement, start, size)]
+        except sqlite3.DatabaseError as error:
+            if is_busy(error):
+                raise
+            return None
+        return rowids if rowids == sorted(set(rowids)) and all(rowid >= start for rowid in rowids) else None
+
+    def _past_damage(self, table: str, start: int) -> int | None:
+        """The first rowid from which reading works again."""
+        bad, good = start, start + 1
+        while self._rowids_from(table, good, 1) is None:
+            if (next_try := good + 2 * (good - bad)) > _LAST_ROWID:
+                return None
+            bad, good = good, next_try
+        while good - bad > 1:
+            middle = (bad + good) // 2
+            bad, good = (middle, good) if self._rowids_from(table, middle, 1) is None else (bad, middle)
+        return good
+
+
+def is_busy(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+
+
+@contextmanager
+def open_database(opened: Opened) -> Iterator[Database]:
+    with ExitStack() as stack:
+        connection = sqlite3.connect(_address(opened, stack), _PATIENCE_SECONDS, uri=True, check_same_thread=False)
+        stack.enter_context(closing(connection))
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_BYTES)
+        # The second lets a file that was cut short be read as far as it goes.
+        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON")
+        yield Database(connection, opened)
+
+
+def _address(opened: Opened, stack: ExitStack) -> str:
+    """SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without."""
+    path = plain_path(opened.shard.source.path)
+    if opened.is_plain and not files.is_remote(path):
+        has_log = Path(f"{path}-wal").exists()
+        if opened.head[_WAL_MARK[0]] != _WAL_MARK[1] or (has_log and Path(f"{path}-shm").exists()):
+            return f"{Path(path).as_uri()}?mode=ro"
+        if not has_log:
+            return f"{Path(path).as_uri()}?immutable=1"
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fetchaudit-"))) / "copy"
+    with copy.open("wb") as target:
+        shutil.copyfileobj(opened.stream, target)
+    if opened.is_plain and files.exists(f"{path}-wal"):
+        with files.open_binary(f"{path}-wal") as log, Path(f"{copy}-wal").open("wb") as target:
+            shutil.copyfileobj(log, target)
+    return copy.as_uri()

@@ -1,0 +1,77 @@
+"""A caller's own data: a polars or pandas frame, an Arrow table, or dicts. pandas is never imported here."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from fetchaudit.readers.containers.parquet import rows_of
+from fetchaudit.readers.reader import Opened, Reader, Values
+from fetchaudit.readers.shards import IN_MEMORY, Rows, Source
+
+_BATCH_ROWS = 128
+
+
+def source_of_frame(given: Any) -> Source | None:
+    if isinstance(given, (pl.DataFrame, pl.LazyFrame)):
+        return _source("polars frame", _polars_rows(given))
+    if hasattr(given, "iloc") and hasattr(given, "columns"):
+        return _source("pandas frame", _pandas_rows(given))
+    # A single column has the same method, and may well hold paths or dicts.
+    if hasattr(given, "__arrow_c_stream__") and (hasattr(given, "schema") or hasattr(given, "columns")):
+        return _source("Arrow table", _arrow_batches(given))
+    return None
+
+
+def source_of_dicts(records: Iterator[object]) -> Source:
+    return _source("dicts", records)
+
+
+def _source(kind: str, records: Iterator[object]) -> Source:
+    return Source(f"<{kind}>", IN_MEMORY, rows=Rows(kind, records))
+
+
+def _polars_rows(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[object]:
+    yield from frame.lazy().collect().iter_rows(named=True, buffer_size=_BATCH_ROWS)
+
+
+def _pandas_rows(frame: Any) -> Iterator[object]:
+    # The index may be the URL or the time.
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    names = [str(name) for name in frame.columns]
+    for start in range(0, len(frame), _BATCH_ROWS):
+        batch = frame.iloc[start : start + _BATCH_ROWS]
+        for cells, gaps in zip(batch.itertuples(index=False, name=None), batch.isna().to_numpy(), strict=True):
+            yield {name: None if gap else _plain(cell) for name, cell, gap in zip(names, cells, gaps, strict=True)}
+
+
+def _plain(cell: Any) -> object:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _arrow_batches(table: Any) -> Iterator[object]:
+    for batch in pa.RecordBatchReader.from_stream(table):
+        yield from (batch.slice(start, _BATCH_ROWS) for start in range(0, batch.num_rows, _BATCH_ROWS))
+
+
+def _read(opened: Opened) -> Values:
+    rows, row = opened.shard.source.rows, 1
+    assert isinstance(rows, Rows)
+    opened.intake.container = rows.kind
+    for record in rows.records:
+        if isinstance(record, pa.RecordBatch):
+            yield from rows_of(record, row, opened.intake)
+            row += record.num_rows
+            continue
+        if isinstance(record, (dict, list)):
+            yield row, record
+        elif isinstance(record, Mapping):
+            yield row, dict(record)
+        else:
+            opened.intake.reject(row, f"a {type(record).__name__} where a dict was expected")
+        row += 1
+
+
+READER = Reader("frame", lambda opened: opened.shard.source.rows, _read)

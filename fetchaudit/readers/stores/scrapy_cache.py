@@ -1,0 +1,59 @@
+"""Scrapy's HTTP cache, which keeps each response in a folder of its own."""
+
+import ast
+import zlib
+
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.http import header_map
+from fetchaudit.readers.reader import Opened, Reader, Values, too_large
+from fetchaudit.readers.responses import Response
+from fetchaudit.store import files
+
+_GZIP = b"\x1f\x8b"
+_LONGEST_META = 100_000
+
+
+def _read(opened: Opened) -> Values:
+    folder = opened.shard.source.path
+    # `meta` says what `pickled_meta` does, as text. With HTTPCACHE_GZIP, every file is compressed.
+    is_packed = _part(folder, "meta", is_packed=False).startswith(_GZIP)
+    try:
+        meta = ast.literal_eval(_part(folder, "meta", is_packed=is_packed)[:_LONGEST_META].decode())
+        url, final_url, status = meta["url"], meta.get("response_url"), meta["status"]
+    except (ValueError, SyntaxError, TypeError, LookupError):
+        raise ValueError("the `meta` of this Scrapy cache entry is damaged") from None
+    response = Response(
+        store="HTTP responses",
+        url=url,
+        final_url=final_url,
+        status=status,
+        method=meta.get("method"),
+        headers=header_map(_part(folder, "response_headers", is_packed=is_packed)),
+        body=_part(folder, "response_body", is_packed=is_packed),
+        time=(meta.get("timestamp"), "timestamp"),
+    )
+    yield 1, response
+
+
+def _part(folder: str, name: str, *, is_packed: bool) -> bytes:
+    try:
+        with files.open_binary(f"{folder}/{name}") as file:
+            content = file.read(MAX_BYTES + 1)
+    except FileNotFoundError:
+        raise ValueError(f"this Scrapy cache entry has no {name}") from None
+    if is_packed:
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        content = inflater.decompress(content, MAX_BYTES + 1)
+        if not inflater.eof and len(content) <= MAX_BYTES:
+            raise ValueError(f"its {name} is cut off")
+    if len(content) > MAX_BYTES:
+        raise ValueError(too_large(name))
+    return content
+
+
+READER = Reader(
+    "Scrapy cache",
+    lambda opened: opened.shard.source.is_folder,
+    _read,
+    folder_files=frozenset({"meta", "pickled_meta"}),
+)

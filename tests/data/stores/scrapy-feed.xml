@@ -1,0 +1,6 @@
+<?xml version="1.0" encoding="utf-8"?>
+<items>
+<item><url>http://127.0.0.1:46801/wall</url><status>200</status><text><value>Just a moment...</value><value>Verify you are human to continue.</value></text></item>
+<item><url>http://127.0.0.1:46801/blank</url><status>200</status><text></text></item>
+<item><url>http://127.0.0.1:46801/guide</url><status>200</status><text><value>Ferry guide</value><value>Ferry guide</value><value>On day 1 the ferry leaves the café pier at 6 o'clock and calls at each of the 2 islands. On day 2 the ferry leaves the café pier at 7 o'clock and calls at each of the 3 islands. On day 3 the ferry leaves the café pier at 8 o'clock and calls at each of the 4 islands. On day 4 the ferry leaves the café pier at 9 o'clock and calls at each of the 5 islands. On day 5 the ferry leaves the café pier at 10 o'clock and calls at each of the 6 islands. On day 6 the ferry leaves the café pier at 11 o'clock and calls at each of the 7 islands. On day 7 the ferry leaves the café pier at 12 o'clock and calls at each of the 8 islands. On day 8 the ferry leaves the café pier at 13 o'clock and calls at each of the 9 islands.</value></text></item>
+</items>
