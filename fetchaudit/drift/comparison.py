@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fetchaudit.drift.crowds import STRUCTURED
 from fetchaudit.drift.findings import Finding
-from fetchaudit.drift.samples import Sample
+from fetchaudit.drift.samples import SAME_PAGE, Sample
 from fetchaudit.drift.sizes import TERSE_CHARS, WELL_KNOWN, Sizes
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.judgement import EMPTY_LIST
@@ -16,8 +16,6 @@ _UNSURE_LEEWAY = 0.4
 _SWINGING_FEED_LEEWAY = 0.06
 # The share of its usual size under which a reply has lost its list, or its fields.
 _EMPTIED_SHARE, _SHRUNK_SHARE = 0.6, 0.5
-# Two texts that share this much wording are one page.
-_SAME_PAGE = 0.6
 # A page that grows by more than this has not been replaced by garbage.
 _GROWN = 1.5
 _KEYS_NAMED = 4
@@ -94,7 +92,7 @@ class Comparison:
             return
         if any(past.title == sample.title for past in self._alike):
             return
-        if any(past.title != last.title or past.similarity(last) < _SAME_PAGE for past in recent):
+        if any(past.title != last.title or past.similarity(last) < SAME_PAGE for past in recent):
             return
         if (shared := sample.similarity(last)) < self._limits.replaced_similarity:
             wording = f"about {shared:.0%} of the wording" if sample.sketch else f"only {sample.chars:,} characters"

@@ -1,6 +1,8 @@
 """One URL's recent good fetches, and what becomes its new normal. Scans and the live gate share it."""
 
 from collections import deque
+from itertools import islice
+from typing import NamedTuple
 
 from fetchaudit.drift.comparison import Comparison
 from fetchaudit.drift.findings import Finding
@@ -23,32 +25,65 @@ _SUBSTANTIAL_SHARE = 0.5
 _STUB_SHARE, _LONGEST_STUB = 0.05, 2
 
 
+class _Change(NamedTuple):
+    digest: str | None
+    left: str
+    in_a_row: int
+
+
 class History:
     def __init__(self, limits: Thresholds) -> None:
         self.normal: deque[Sample] = deque(maxlen=limits.history)
         # Drifted fetches in a row that have enough text to become the new normal.
-        self._candidates: list[Sample] = []
+        self.pending: list[Sample] = []
         # A replacement has lasted before, as on a page of the day.
         self.rotates = False
+        # The digest of the text that a settled page had, if the latest fetch has left it for one not seen to last.
+        self.left_text: str | None = None
+        self._change: _Change | None = None
+
+    def restore(self, sample: Sample, *, rotates: bool, pending: bool) -> None:
+        """Take back a sample that a baseline has saved."""
+        (self.pending if pending else self.normal).append(sample)
+        self.rotates = rotates
 
     def observe(self, sample: Sample, profile: Profile) -> Finding | None:
         """Judge a fetch that passed the gate by those before it, then learn from it."""
         limits = profile.thresholds
         finding = None
+        self.left_text = self._text_left_for(sample, limits)
         if len(self.normal) >= limits.min_history and not _is_like(sample, self.normal[-1]):
             findings = Comparison(sample, list(self.normal), limits).findings()
             off = profile.off | {"page_replaced"} if self.rotates else profile.off
             finding = next((found for found in findings if found.rule not in off), None)
         if finding is None:
             self.normal.append(sample)
-            self._candidates.clear()
+            self.pending.clear()
         elif _is_substantial(sample, self.normal[-1], limits):
-            self._candidates.append(sample)
-            if len(self._candidates) >= limits.settle_after:
-                self.normal.extend(self._candidates)
-                self._candidates.clear()
+            self.pending.append(sample)
+            if len(self.pending) >= limits.settle_after:
+                self.normal.extend(self.pending)
+                self.pending.clear()
                 self.rotates |= finding.rule == "page_replaced"
         return finding
+
+    def _text_left_for(self, sample: Sample, limits: Thresholds) -> str | None:
+        if len(self.normal) < limits.min_history or sample.chars < TERSE_CHARS:
+            return None
+        last = self.normal[-1]
+        if self._change and sample.digest == self._change.digest:
+            in_a_row = self._change.in_a_row + 1 if self.left_text else 1
+            self._change = self._change._replace(in_a_row=in_a_row) if in_a_row <= limits.settle_after else None
+            return self._change.left if self._change else None
+        if sample.digest == last.digest or sample.extractor != last.extractor or self.rotates:
+            return None
+        recent = list(islice(reversed(self.normal), limits.min_history))
+        was_fixed = all(past.digest == last.digest for past in recent)
+        is_renamed = sample.title != last.title and all(past.title == last.title for past in recent)
+        if not (last.digest and (was_fixed or is_renamed)) or any(past.digest == sample.digest for past in self.normal):
+            return None
+        self._change = _Change(sample.digest, last.digest, 1)
+        return last.digest
 
 
 def _is_like(sample: Sample, last: Sample) -> bool:

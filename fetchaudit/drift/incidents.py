@@ -3,77 +3,108 @@
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, conform, in_fetch_order
+from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, Columns, conform, in_fetch_order, only
 
 HOST_WIDE_URLS = 3
 # A host has recovered after this many good fetches in a row, or after one for each of its URLs if it has fewer.
 RECOVERY_FETCHES = 10
 
-good_before, ts = pl.col("good_before"), pl.col("ts")
+_VERDICTS = TABLES["verdicts"]
+# A host's fetches all meet in one worker, so each is only this wide. `page` is a hash.
+TIMELINE: Columns = {
+    **only(_VERDICTS, "ts", "position", "silent", "text_chars"),
+    **dict.fromkeys(("host", "source"), pl.Categorical()),
+    "page": pl.UInt64(),
+    "verdict": pl.Enum(Verdict),
+    # Only of an unusable fetch.
+    **only(_VERDICTS, "url", "reason"),
+    "run_ids": pl.List(pl.String),
+}
+DAY_COLUMNS = ("host", "ts", "verdict", "silent", "text_chars")
+INCIDENT_COLUMNS = tuple(name for name in TIMELINE if name != "text_chars")
+
+# One URL's unusable fetches between two good ones.
+_SPELL = ("page", "page_good_before")
+_STRETCH = ("host", "verdict", "stretch")
+
+good_before, gap, ts = pl.col("good_before"), pl.col("gap"), pl.col("ts")
+is_still_broken = pl.col("still_broken").any()
 
 
-def find_incidents(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
-    """`uses` has a `fetch_id` and a `run_id` for each unusable fetch that a run made or named."""
-    columns = ("fetch_id", "source", "position", "ts", "host", "page", "url", "verdict", "reason", "silent")
-    judged = fetches.select(columns).filter(IS_JUDGED).filter(IS_UNUSABLE.any().over("host"))
-    bad = (
-        in_fetch_order(judged, "host")
-        .with_columns(
-            good_before=IS_OK.cum_sum().over("host"),
-            good_in_all=IS_OK.sum().over("host"),
-            page_good_before=IS_OK.cum_sum().over("page"),
-            page_good_in_all=IS_OK.sum().over("page"),
-            recovery=pl.col("page").n_unique().over("host").clip(upper_bound=RECOVERY_FETCHES),
-        )
-        .filter(IS_UNUSABLE)
-        .with_columns(gap=(good_before - good_before.shift()).fill_null(0).over("host", "verdict"))
-        .with_columns(stretch=(pl.col("gap") >= pl.col("recovery")).cum_sum().over("host", "verdict"))
-        .with_columns(host_wide=pl.col("page").n_unique().over("host", "verdict", "stretch") >= HOST_WIDE_URLS)
+def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
+    """`uses` has a `fetch_id` and a `run_id` for each fetch that a run made or named."""
+    runs = uses.group_by("fetch_id").agg(run_ids=pl.col("run_id").unique())
+    rows = fetches.select("fetch_id", *(name for name in TIMELINE if name != "run_ids"))
+    rows = rows.join(runs, on="fetch_id", how="left", maintain_order="left").with_columns(
+        pl.col("page").hash(), pl.when(IS_UNUSABLE).then(pl.col("url", "reason", "run_ids"))
     )
+    return conform(rows, TIMELINE)
+
+
+def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
+    """`timeline` has all the fetches of its hosts."""
+    bad = _with_stretches(_unusable(timeline))
     # An outage that comes and goes is not over until the host has been good for longer than it was in between.
-    host_open = (pl.col("good_in_all") - good_before).last() <= pl.col("gap").slice(1).max()
-    page_open = (pl.col("page_good_in_all") == pl.col("page_good_before")).last()
+    may_return = pl.col("good_after").last() <= gap.filter(gap < pl.col("recovery")).max()
     incidents = [
-        _summarise(bad.filter("host_wide"), uses, ("host", "verdict", "stretch"), host_open, pl.lit(None, pl.String)),
-        _summarise(
-            bad.filter(~pl.col("host_wide")),
-            uses,
-            ("host", "page", "page_good_before"),
-            page_open,
-            pl.col("url").last(),
-        ),
+        _summarise(bad.filter("host_wide"), _STRETCH, is_still_broken | may_return, pl.lit(None, pl.String)),
+        _summarise(bad.filter(~pl.col("host_wide")), _SPELL, is_still_broken, pl.col("url").last()),
     ]
     return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason")
 
 
-def _summarise(
-    bad: pl.DataFrame, uses: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: pl.Expr
-) -> pl.DataFrame:
-    bad = bad.with_columns(
-        incident=pl.struct(keys).rank("dense"), alike=pl.len().over(*dict.fromkeys((*keys, "verdict")))
+def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
+    """The unusable fetches in order, each with the number of good ones around it."""
+    narrow = timeline.select("host", "ts", "source", "position", "page", "verdict").with_row_index("row")
+    ordered = in_fetch_order(narrow.filter(IS_JUDGED & IS_UNUSABLE.any().over("host")), "host")
+    counted = ordered.select("row", "host", "page", "verdict", good_before=IS_OK.cum_sum())
+    hosts = counted.group_by("host").agg(
+        good_in_all=good_before.max(), recovery=pl.col("page").n_unique().clip(upper_bound=RECOVERY_FETCHES)
     )
+    counted = counted.join(counted.filter(IS_UNUSABLE), on="page", how="semi", maintain_order="left")
+    counted = counted.with_columns(page_good_before=IS_OK.cum_sum().over("page"))
+    counted = counted.with_columns(still_broken=pl.col("page_good_before") == IS_OK.sum().over("page"))
+    bad = counted.filter(IS_UNUSABLE).join(hosts, on="host", maintain_order="left")
+    details = timeline.select("ts", "silent", "url", "reason", "run_ids")[bad["row"]]
+    return bad.with_columns(*details, good_after=pl.col("good_in_all") - good_before)
+
+
+def _with_stretches(bad: pl.DataFrame) -> pl.DataFrame:
+    """A URL that stays broken stays in the stretch where it broke, however many good fetches of others lie between."""
+    return (
+        bad.with_columns(gap=(good_before - good_before.shift()).fill_null(0).over("host", "verdict"))
+        .with_columns(stretch=(gap >= pl.col("recovery")).cum_sum().over("host", "verdict"))
+        .with_columns(pl.col("stretch").first().over(*_SPELL, "verdict"))
+        .with_columns(host_wide=pl.col("page").n_unique().over(_STRETCH) >= HOST_WIDE_URLS)
+    )
+
+
+def _summarise(bad: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: pl.Expr) -> pl.DataFrame:
     typical = pl.col("alike").arg_max()
-    incidents = bad.group_by("incident").agg(
-        pl.col("host").first(),
-        pl.col("verdict", "reason").get(typical),
-        url=url,
-        start=ts.min(),
-        end=ts.max(),
-        open=is_open,
-        fetches=pl.len(),
-        silent=pl.col("silent").sum(),
-        urls=pl.col("page").n_unique(),
+    incidents = (
+        bad.with_columns(alike=pl.len().over(*dict.fromkeys((*keys, "verdict"))))
+        .group_by(incident=pl.struct(keys))
+        .agg(
+            pl.col("host").first(),
+            pl.col("verdict", "reason").get(typical),
+            url=url,
+            start=ts.min(),
+            end=ts.max(),
+            open=is_open.fill_null(False),
+            fetches=pl.len(),
+            silent=pl.col("silent").sum(),
+            urls=pl.col("page").n_unique(),
+            runs=pl.col("run_ids").explode().drop_nulls().n_unique(),
+        )
     )
-    runs = bad.join(uses, on="fetch_id").group_by("incident").agg(runs=pl.col("run_id").n_unique())
-    incidents = incidents.join(runs, on="incident", how="left").with_columns(pl.col("runs").fill_null(0))
     return conform(incidents, TABLES["incidents"])
 
 
-def count_by_day(fetches: pl.DataFrame) -> pl.DataFrame:
-    days = fetches.group_by("host", day=ts.dt.date()).agg(
+def count_by_day(timeline: pl.DataFrame) -> pl.DataFrame:
+    days = timeline.group_by("host", day=ts.dt.date()).agg(
         fetches=pl.len(),
         **{verdict.lower(): (pl.col("verdict") == verdict.value).sum() for verdict in Verdict},
         silent=pl.col("silent").sum(),
         median_text_chars=pl.col("text_chars").filter(IS_JUDGED).median(),
     )
-    return conform(days.sort("host", "day"), TABLES["hosts"])
+    return conform(days, TABLES["hosts"]).sort("host", "day")

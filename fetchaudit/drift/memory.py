@@ -9,18 +9,20 @@ from typing import Any
 
 import polars as pl
 
+from fetchaudit.drift.columns import SAMPLES
+from fetchaudit.drift.crowds import wrong_page
 from fetchaudit.drift.findings import PASSED_GATE, Finding
 from fetchaudit.drift.history import History
 from fetchaudit.drift.host_memory import HostMemory, Text
 from fetchaudit.drift.samples import SAMPLE_COLUMNS, Sample
 from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.judgement import PASSED, Judged, Signature
-from fetchaudit.model.tables import BASELINE, SIGNATURE_COLUMNS, in_fetch_order
+from fetchaudit.model.tables import SIGNATURE_COLUMNS, in_fetch_order
 
 MOST_URLS = 10_000
 
 _SERIES = ("host", "page", "_view")
-_SAVED = (*_SERIES, "fingerprint", "_notice", "rotates", *SAMPLE_COLUMNS)
+_SAVED = (*_SERIES, "fingerprint", "_notice", "rotates", "pending", *SAMPLE_COLUMNS)
 
 
 class Memory:
@@ -34,39 +36,54 @@ class Memory:
         if judged.signature.view is None:
             return None
         profile = self._profile(judged.url, judged.host)
-        finding = self.learn(judged.host, judged.page, judged.signature, profile)
+        host, page, view = judged.host, judged.page, judged.signature.view
+        finding = self.learn(host, page, judged.signature, profile)
         if judged.judgement.rule != PASSED:
             return None
-        if finding or "host_collapse" in profile.off:
-            return finding
-        return self._hosts[judged.host].collapse(judged.page, profile.thresholds)
+        return finding or self._host_finding(host, page, view, profile)
 
     def learn(self, host: str, page: str, signature: Signature, profile: Profile) -> Finding | None:
-        sample = Sample.of(signature)
-        finding = self._history((host, page, signature.view or ""), profile).observe(sample, profile)
-        self._note(host, page, Text(signature.fingerprint or "", sample.chars, sample.kind, signature.is_notice))
+        sample, history = Sample.of(signature), self._history((host, page, signature.view or ""), profile)
+        finding = history.observe(sample, profile)
+        is_owned = not (finding or history.left_text)
+        self._note(
+            host,
+            page,
+            Text(signature.fingerprint or "", sample.chars, sample.kind, signature.is_notice, sample.digest, is_owned),
+        )
         return finding
 
     def load(self, samples: Mapping[str, Sequence[Any]]) -> None:
         """`samples` has the columns of a baseline."""
         rows = zip(*(samples[name] for name in _SAVED), strict=True)
-        for host, page, view, fingerprint, is_notice, rotates, *values in rows:
+        for host, page, view, fingerprint, is_notice, rotates, pending, *values in rows:
             history, sample = self._history((host, page, view), self._profile(f"https://{page}", host)), Sample(*values)
-            history.normal.append(sample)
-            history.rotates = rotates
+            history.restore(sample, rotates=rotates, pending=pending)
             if fingerprint:
-                self._note(host, page, Text(fingerprint, sample.chars, sample.kind, is_notice))
+                self._note(host, page, Text(fingerprint, sample.chars, sample.kind, is_notice, sample.digest))
 
     def dump(self) -> dict[str, list[Any]]:
         """The columns of a baseline."""
         rows = []
         for (host, page, view), history in self._histories.items():
             latest = self._hosts[host].latest.get(page) if host in self._hosts else None
-            for sample in history.normal:
-                is_latest = latest and sample is history.normal[-1] and sample.chars == latest.chars
+            for place, sample in enumerate((*history.normal, *history.pending), 1 - len(history.normal)):
+                is_latest = latest and place == 0 and sample.chars == latest.chars
                 text = (latest.fingerprint, latest.is_notice) if latest and is_latest else (None, False)
-                rows.append((host, page, view, *text, history.rotates, *sample))
+                rows.append((host, page, view, *text, history.rotates, place > 0, *sample))
         return {name: [row[place] for row in rows] for place, name in enumerate(_SAVED)}
+
+    def _host_finding(self, host: str, page: str, view: str, profile: Profile) -> Finding | None:
+        history, pages = self._histories[host, page, view], self._hosts[host]
+        if "host_collapse" not in profile.off:
+            sizes = (past.chars for past in history.normal)
+            if finding := pages.collapse(page, sizes, profile.thresholds):
+                return finding
+        if history.left_text and "wrong_page" not in profile.off and (owner := pages.owner(page)):
+            theirs = self._histories.get((host, owner, view))
+            if theirs and all(past.digest != history.left_text for past in theirs.normal):
+                return wrong_page(owner)
+        return None
 
     def _profile(self, url: str, host: str) -> Profile:
         return self._config.profiles([(url, host)])[0]
@@ -88,15 +105,22 @@ class Memory:
         self._hosts[host].note(page, text)
 
 
-def recent_samples(verdicts: pl.LazyFrame, config: Config, most_urls: int) -> pl.DataFrame:
-    """What a gate would remember, had it seen these fetches."""
+def recent_samples(
+    verdicts: pl.LazyFrame, config: Config, most_urls: int, earlier: Mapping[str, Sequence[Any]] | None = None
+) -> pl.DataFrame:
+    """What a gate would remember, had it seen these fetches after loading the `earlier` samples."""
     series = ("page", "_view")
     passed = verdicts.filter(PASSED_GATE & pl.col("_view").is_not_null())
     last_seen = passed.group_by(series).agg(pl.col("ts", "source", "position").max())
     recent = passed.join(last_seen.sort("ts", "source", "position", *series).tail(most_urls), on=series, how="semi")
     columns = ("url", "host", "page", *SIGNATURE_COLUMNS)
-    fetches = in_fetch_order(recent.select(*columns, "fetch_id", "ts", "source", "position").collect())
-    memory = Memory(config, most_urls)
+    fetches = in_fetch_order(recent.select(*columns, "ts", "source", "position").collect())
+    # While it learns, it must not forget a URL that is yet to come.
+    memory = Memory(config, most_urls + len(earlier["page"] if earlier else ()))
+    if earlier:
+        memory.load(earlier)
     for url, host, page, *signature in fetches.select(columns).iter_rows():
         memory.learn(host, page, Signature(*signature), config.profiles([(url, host)])[0])
-    return pl.DataFrame(memory.dump(), schema_overrides=BASELINE)
+    samples = pl.DataFrame(memory.dump(), schema_overrides=SAMPLES)
+    from_the_end = pl.struct(series).rle_id().max() - pl.struct(series).rle_id()
+    return samples.filter(from_the_end < most_urls)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from fetchaudit.model.judgement import Signature
 
+# Two texts that share this much wording are one page.
+SAME_PAGE = 0.6
 # The column for each field of a `Sample`.
 SAMPLE_COLUMNS = (
     "text_chars",

@@ -1,7 +1,9 @@
 """Everything that passes between the stages after the gate, in the order that it flows."""
 
+from fetchaudit.drift import columns as drift
+from fetchaudit.drift import incidents
 from fetchaudit.model.tables import COUNT, FLAG, TABLES, TEXT, Columns, only
-from fetchaudit.pipeline.exchange import Channel
+from fetchaudit.pipeline.exchange import TO_BUCKET, Channel
 from fetchaudit.pipeline.fetch_rows import FETCH_ROW
 from fetchaudit.pipeline.rows import ORIGIN
 from fetchaudit.pipeline.step_rows import STEP_ROW
@@ -20,18 +22,26 @@ RUN_FETCHES = Channel(
     FETCH_ROW | ORIGIN | _IN_SHARD | only(_STEP, "family") | only(_VERDICTS, "fetch_id", "source", "_path"),
 )
 STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
-FETCHES = Channel("fetches", "host", _VERDICTS | _IN_SHARD | _STEP | only(FETCH_ROW, "chunk"))
-JUDGED = Channel("judged", "host", _VERDICTS)
+FETCHES = Channel("fetches", "page", _VERDICTS | _IN_SHARD | _STEP | only(FETCH_ROW, "chunk"))
+BASELINE = Channel("baseline", "page", drift.SAMPLES)
+JUDGED = Channel("judged", "page", _VERDICTS | drift.GIVES | only(_STEP, "family"))
+TEXTS = Channel("texts", "host", drift.TEXTS)
+CROWDS = Channel("crowds", TO_BUCKET, drift.CROWDS)
+OWNERS = Channel("owners", TO_BUCKET, drift.OWNERS)
+DOUBTED_HOSTS = Channel("doubted_hosts", TO_BUCKET, only(drift.TEXTS, TO_BUCKET, "host"))
 # Fetches of runs whose verdict is no longer the gate's.
 REVISED = Channel("revised", "family", only(_STEP, "family") | only(_VERDICTS, "fetch_id", "verdict"))
 
 REFERENCES = Channel(
     "references", "record_id", _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG}
 )
-TARGETS = Channel(
-    "targets", "record_id", STEP_FETCH | _IN_SHARD | only(_VERDICTS, "record_id", "source", "position", "ts", "host")
-)
+_PLACE = _IN_SHARD | only(_VERDICTS, "fetch_id", "record_id", "source", "position", "ts", "url", "page", "host")
+# Where each fetch with an id stands in the logs. A copy in another file has a place too.
+PLACES = Channel("places", "page", _PLACE)
+TARGETS = Channel("targets", "record_id", STEP_FETCH | _PLACE)
 _RESOLVED = _STEP | STEP_FETCH | only(_VERDICTS, "host") | {"fetch_problem": TEXT}
 TO_REREAD = Channel("to_reread", "shard", _RESOLVED | _IN_SHARD)
 RESOLVED = Channel("resolved", "family", _RESOLVED | VALUES)
-USES = Channel("uses", "host", only(_VERDICTS, "host", "fetch_id", "run_id", "step_id"))
+USES = Channel("uses", "page", only(_VERDICTS, "page", "fetch_id", "run_id", "step_id"))
+
+TIMELINE = Channel("timeline", "host", incidents.TIMELINE)

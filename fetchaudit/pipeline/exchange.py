@@ -1,5 +1,6 @@
 """How tasks hand rows to each other: Parquet files in the work folder, bucketed by a stable hash of one column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,9 @@ from fetchaudit.model.hashing import small_hashes
 from fetchaudit.model.tables import Columns, conform
 from fetchaudit.pipeline.job import Job
 from fetchaudit.store import files
+
+# A key column of this name holds the bucket's number itself.
+TO_BUCKET = "part"
 
 
 class Counts(NamedTuple):
@@ -29,13 +33,23 @@ class Channel:
         if rows.is_empty():
             return
         rows = conform(rows, self.columns)
-        buckets = (small_hashes(rows[self.key]) % job.buckets) if job.buckets > 1 else pl.lit(0)
+        if job.buckets == 1:
+            self.keep(job, 0, rows, sender)
+            return
+        keys = rows[self.key]
+        buckets = keys if self.key == TO_BUCKET else small_hashes(keys.cast(pl.String)) % job.buckets
         groups = rows.with_columns(bucket=buckets).partition_by("bucket", as_dict=True, include_key=False)
         for (bucket,), group in groups.items():
-            files.write_bytes(f"{job.work}/{self.name}/{bucket}/{sender}.parquet", files.to_parquet(group))
+            self.keep(job, bucket, group, sender)
 
-    def receive(self, job: Job, bucket: int) -> pl.DataFrame:
-        frames = [files.read_frame(path) for path in files.list_files(f"{job.work}/{self.name}/{bucket}/")]
+    def keep(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
+        """For rows that are all known to belong in this bucket."""
+        if not rows.is_empty():
+            content = files.to_parquet(conform(rows, self.columns))
+            files.write_bytes(f"{job.work}/{self.name}/{bucket}/{sender}.parquet", content)
+
+    def receive(self, job: Job, bucket: int, names: Sequence[str] | None = None) -> pl.DataFrame:
+        frames = [files.read_frame(path, names) for path in files.list_files(f"{job.work}/{self.name}/{bucket}/")]
         return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(schema=self.columns)
 
 

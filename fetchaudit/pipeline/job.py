@@ -10,6 +10,7 @@ from xxhash import xxh3_64
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.hashing import digest
+from fetchaudit.model.marks import Mark
 
 _DECIDING_LIBRARIES = ("polars", "selectolax", "w3lib")
 
@@ -21,6 +22,7 @@ class Job(msgspec.Struct, frozen=True):
     # Where rows are kept for the next scan, if they are.
     cache: str | None
     work: str
+    marks: tuple[Mark, ...] = ()
     buckets: int = 1
 
     @property

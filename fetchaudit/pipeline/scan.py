@@ -4,39 +4,47 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from itertools import islice
+from itertools import groupby, islice
+from pathlib import Path
 from typing import Any, Literal
 
-import msgspec
-import polars as pl
+from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError, unknown_name
-from fetchaudit.model.hashing import small_hashes
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import TABLES
-from fetchaudit.pipeline import hosts, references, runs
 from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
-from fetchaudit.pipeline.exchange import delivered
 from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.last_scan import LastScan, ScannedFile, Settings, baseline_copy, save_last_scan
 from fetchaudit.pipeline.reading import Reading, read_sources
 from fetchaudit.pipeline.rows import RowKind
-from fetchaudit.pipeline.sorting import placed_rows, sort_rows, sort_tasks
+from fetchaudit.pipeline.sorting import placed_rows, sort_tasks
+from fetchaudit.pipeline.stages import stage_tables
 from fetchaudit.pipeline.totals import summarise
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import cache_folder, workspace
 from fetchaudit.readers.dialects.crawls.layouts import FIELDS
-from fetchaudit.readers.sources import Shard, find_sources
+from fetchaudit.readers.sources import Source, find_sources
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store import files, publishing
 from fetchaudit.store.audit import Audit, open_audit
+from fetchaudit.store.baselines import read_baseline, write_baseline
+from fetchaudit.store.marks import MARKS_FILE, read_marks
+
+_GATES = ("default", "classic")
+_ACCESS_PROBES = 20
+_MOST_NAMED, _MOST_EXAMPLES = 5, 3
+
+
+class NothingToAudit(AuditError):
+    """The logs hold no fetch or step, or none yet."""
 
 
 def scan(
-    paths: PathLike | Iterable[PathLike],
+    paths: Any,
     *,
     out: PathLike | None = None,
     gate: Literal["default", "classic"] = "default",
@@ -45,18 +53,19 @@ def scan(
     cache: bool = True,
     keep_secrets: bool = False,
     client: Any = None,
+    baseline: PathLike | None = None,
 ) -> Audit:
     """Audit the logs under `paths`, as `fetchaudit scan` does. Raises `AuditError` if there is nothing to audit.
 
+    `paths` is one path or several, or else the records themselves: a polars or pandas frame, an Arrow table, or dicts.
     Without `out`, the tables go to a temporary folder that lasts until Python exits. `client` is a Dask client or a
-    scheduler's address.
+    scheduler's address. Drift starts from the history in the file `baseline`.
     """
     if out is None:
         out, cache = tempfile.mkdtemp(prefix="fetchaudit-"), False
         atexit.register(shutil.rmtree, out, ignore_errors=True)
-    names = [os.fspath(path) for path in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
     audit, _ = run_scan(
-        names,
+        paths,
         os.fspath(out),
         gate=gate,
         config_path=config,
@@ -64,12 +73,13 @@ def scan(
         cache=cache,
         keep_secrets=keep_secrets,
         client=client,
+        baseline=baseline,
     )
     return audit
 
 
 def run_scan(
-    paths: list[str],
+    paths: Any,
     given_out: str,
     *,
     gate: str,
@@ -81,75 +91,78 @@ def run_scan(
     baseline: PathLike | None = None,
     progress: Progress | None = None,
 ) -> tuple[Audit, Intake]:
-    if gate not in ("default", "classic"):
-        raise AuditError(unknown_name("gate", gate, ("default", "classic")))
+    if gate not in _GATES:
+        raise AuditError(unknown_name("gate", gate, _GATES))
     config = load_config(config_path)
-    config = msgspec.structs.replace(config, fields={**config.fields, **fields})
+    config = replace(config, fields={**config.fields, **fields})
     if unknown := config.fields.keys() - FIELDS.keys():
         raise AuditError(unknown_name("field", min(unknown), FIELDS))
+    samples = None if baseline is None else read_baseline(os.fspath(baseline))
+    name = os.fspath(config_path) if config_path else None
+    settings = Settings(gate, config, name, cache, keep_secrets, has_baseline=samples is not None)
     out = files.locate(given_out)
-    own_tables = {publishing.table_path(out, table) for table in TABLES}
-    sources = [source for source in find_sources(paths) if source.path not in own_tables]
+    paths = [paths] if isinstance(paths, (str, os.PathLike)) else paths
+    if isinstance(paths, (list, tuple)):
+        paths = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
+    sources = logs_under(paths, out)
     with (
         closing(Workers(progress) if client is None else ClusterWorkers(client, progress)) as workers,
         files.explained(given_out),
         workspace(out, progress) as work,
     ):
-        job = Job(config, gate == "classic", keep_secrets, cache_folder(out) if cache else None, work)
+        job = job_for(settings, out, work)
         shared = [source.path for source in sources if source.version]
-        workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // 20]])
+        workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // _ACCESS_PROBES]])
         reading = read_sources(job, sources, workers)
-        intake = summarise(reading.shards)
-        intake.gate, intake.config = gate, os.fspath(config_path) if config_path else None
-        if not intake.files:
-            raise AuditError(_why_nothing(paths, intake, reading))
-        intake.duplicates = _audit(job, reading, workers)
-        metadata = [(table, intake if table == "rejects" else None) for table in TABLES]
-        workers.map(_write_table, job, metadata, "Writing", is_light=True)
-        publishing.publish(out, f"{work}/tables")
-        discard_all_but(cache_folder(out), reading.entries)
+        if not summarise(reading.shards).files:
+            raise NothingToAudit(_why_nothing(paths, reading))
+        publish_audit(out, job, settings, reading, samples, workers)
+        # While the lock is held, these are still this scan's files.
         return open_audit(given_out)
 
 
-def _audit(job: Job, reading: Reading, workers: Workers) -> int:
-    """Runs the stages after the gate. Returns how many records were duplicates."""
-    tasks = list(sort_tasks(reading))
-    job = msgspec.structs.replace(job, buckets=len(tasks) or 1)
-    buckets, is_light = range(job.buckets), job.buckets == 1
-    workers.map(sort_rows, job, tasks, "Sorting", is_light=is_light)
-    counts = workers.map(runs.assemble_runs, job, buckets, "Rebuilding runs", is_light=is_light)
-    any_references = any(count.references for count in counts)
-    counts += workers.map(
-        hosts.find_drift, job, [(n, any_references) for n in buckets], "Finding drift", is_light=is_light
-    )
-    if any_references and any(workers.map(references.resolve, job, buckets, "Linking fetches", is_light=is_light)):
-        workers.map(references.reread, job, _shards_by_bucket(job, reading), "Reading named fetches", is_light=is_light)
-    workers.map(runs.trace_runs, job, buckets, "Tracing runs", is_light=is_light)
-    workers.map(hosts.finish_hosts, job, buckets, "Finding incidents", is_light=is_light)
-    return sum(count.duplicates for count in counts)
+def logs_under(paths: Any, out: str) -> list[Source]:
+    """The sources, without what fetchaudit itself has written among them."""
+    folder = out if files.is_remote(out) else Path(out).resolve().as_posix()
+    own_tables = {publishing.table_path(folder, table) for table in TABLES}
+    return [
+        source
+        for source in find_sources(paths)
+        if source.path not in own_tables and not source.path.endswith(f"/{MARKS_FILE}")
+    ]
 
 
-def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:
-    buckets: dict[int, dict[str, Shard]] = defaultdict(dict)
-    for read, hashed in zip(
-        reading.shards, small_hashes(pl.Series([read.key for read in reading.shards])), strict=True
-    ):
-        buckets[hashed % job.buckets][read.key] = read.shard
-    return list(buckets.items())
+def job_for(settings: Settings, out: str, work: str) -> Job:
+    cache = cache_folder(out) if settings.cache else None
+    return Job(settings.config, settings.gate == "classic", settings.keep_secrets, cache, work, read_marks(out))
 
 
-def _write_table(job: Job, task: tuple[str, Intake | None]) -> None:
-    table, intake = task
-    metadata = publishing.stamp(table, job.work.rpartition("/")[2], intake)
-    publishing.merge(delivered(job, table), publishing.table_path(f"{job.work}/tables", table), table, metadata)
+def publish_audit(
+    out: str, job: Job, settings: Settings, reading: Reading, baseline: dict[str, list[Any]] | None, workers: Workers
+) -> None:
+    intake = summarise(reading.shards)
+    intake.gate, intake.config = settings.gate, settings.config_name
+    staging = stage_tables(job, reading, baseline, intake, workers)
+    files.remove(baseline_copy(out))
+    if baseline is not None:
+        write_baseline(baseline_copy(out), baseline)
+    scanned = [
+        ScannedFile(source.name, source.path, source.size, [(read.entry, read.key) for read in reads])
+        for source, reads in groupby(reading.shards, lambda read: read.shard.source)
+    ]
+    save_last_scan(out, LastScan(settings, scanned))
+    publishing.publish(out, staging)
+    discard_all_but(cache_folder(out), reading.entries)
 
 
-def _why_nothing(paths: list[str], intake: Intake, reading: Reading) -> str:
-    lines = [f"no fetch or step found in {', '.join(paths[:5])}"]
-    lines += [unknown.advice for unknown in intake.unrecognised[:3]]
+def _why_nothing(paths: Any, reading: Reading) -> str:
+    intake, names = summarise(reading.shards), paths[:_MOST_NAMED] if isinstance(paths, (list, tuple)) else []
+    where = ", ".join(os.fspath(name) for name in names if isinstance(name, (str, os.PathLike)))
+    lines = [f"no fetch or step found in {where or 'what was given'}"]
+    lines += [unknown.advice for unknown in intake.unrecognised[:_MOST_EXAMPLES]]
     lines += [f"{skipped.example}: {skipped.reason}" for skipped in intake.skipped]
     for task in islice(sort_tasks(reading), 1):
         if (rejects := placed_rows(task, RowKind.REJECTS)) is not None:
-            for source, position, reason in rejects.select("source", "position", "reason").head(3).iter_rows():
+            for source, position, reason in rejects.select("source", "position", "reason").head(_MOST_EXAMPLES).rows():
                 lines.append(f"{source}{f':{position}' if position else ''}: {reason}")
     return "\n  ".join(lines)

@@ -6,8 +6,10 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
+from contextlib import contextmanager, nullcontext
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 from fetchaudit.model.errors import AuditError
@@ -59,7 +61,8 @@ class Workers:
                 outcomes.append(work(job, task))
                 self._progress(stage, done, len(tasks))
             return outcomes
-        futures = [executor.submit(work, job, task) for task in tasks]
+        with _interrupts_held() if executor is self._pool else nullcontext():
+            futures = [executor.submit(work, job, task) for task in tasks]
         try:
             for done, future in enumerate(as_completed(futures), 1):
                 future.result()
@@ -81,11 +84,34 @@ class Workers:
 
             # loky renews a worker that has held a large bucket, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning)
-            self._pool = ProcessPoolExecutor(
-                self.count, env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
-            )
+            with _interrupts_held():
+                self._pool = ProcessPoolExecutor(
+                    self.count, env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
+                )
         executor: Executor | None = self._pool
         return executor
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Ctrl-C waits until the block ends, and never reaches a worker that starts in it, however early."""
+    if os.name != "posix" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        # Starting this helper process lifts the block, so it has to come first.
+        resource_tracker.ensure_running()
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    finally:
+        signal.signal(signal.SIGINT, handler or signal.SIG_DFL)
+    if held:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _start_worker(parent: int) -> None:

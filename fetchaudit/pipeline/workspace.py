@@ -9,7 +9,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import TABLES
 from fetchaudit.pipeline.workers import Progress
 from fetchaudit.store import files, publishing
 
@@ -33,8 +32,7 @@ def workspace(out: str, progress: Progress | None) -> Iterator[str]:
             if progress:
                 progress("Waiting for another scan", 0, 0)
             stack.enter_context(FileLock(f"{private}/lock"))
-        for table in TABLES:
-            publishing.check_replaceable(publishing.table_path(out, table), table)
+        publishing.make_room(out)
         publishing.finish_publishing(out)
         _clear_old_work(f"{private}/work")
         work = f"{private}/work/{int(time.time())}-{secrets.token_hex(4)}"

@@ -10,11 +10,12 @@ from typing import Any
 import polars as pl
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import BASELINE
-from fetchaudit.store import files, publishing
+from fetchaudit.model.tables import BASELINE, FLAG
+from fetchaudit.store import files, stamps
 from fetchaudit.store.migrations import migrated_columns
 
 _NAME = "baseline"
+_COLUMNS = BASELINE | {"pending": FLAG}
 _ARROW_TYPES = {"String": "string", "Int64": "int64", "UInt32": "uint32", "UInt8": "uint8", "Boolean": "bool"}
 
 
@@ -24,14 +25,14 @@ def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFra
     import pyarrow.parquet as pq
 
     columns = {
-        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in BASELINE.items()
+        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in _COLUMNS.items()
     }
     path, content = files.locate(given), io.BytesIO()
-    pq.write_table(pa.table(columns, metadata=publishing.stamp(_NAME)), content, compression="zstd")
+    pq.write_table(pa.table(columns, metadata=stamps.stamp(_NAME)), content, compression="zstd")
     with files.explained(given):
-        publishing.check_replaceable(path, _NAME)
-        with files.replacing(path) as draft:
-            files.write_bytes(draft, content.getvalue())
+        if files.exists(path) and stamps.read_stamp(path, _NAME) is None:
+            raise AuditError(stamps.not_ours(path, _NAME))
+        files.replace_with(path, content.getvalue())
     return content.tell()
 
 
@@ -41,11 +42,11 @@ def read_baseline(given: str) -> dict[str, list[Any]]:
 
     path, advice = files.locate(given), "make one with `fetchaudit baseline FILE`"
     with files.explained(given):
-        if (stamp := publishing.read_stamp(path, _NAME)) is None:
+        if (stamp := stamps.read_stamp(path, _NAME)) is None:
             raise AuditError(f"{given} is not a baseline, or is damaged; {advice}")
         content = pa.BufferReader(files.read_bytes(path))
     try:
         stored = pq.ParquetFile(content, pre_buffer=False).read(use_threads=False).to_pydict()
-        return migrated_columns(stored, stamp.format_version, BASELINE)
+        return migrated_columns(stored, stamp.format_version, _COLUMNS)
     except (pa.ArrowException, OSError, KeyError, ValueError):
         raise AuditError(f"{given} is damaged; {advice}") from None

@@ -3,7 +3,7 @@
 import io
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -94,9 +94,19 @@ def replacing(path: str) -> Iterator[str]:
     draft = f"{folder}/.{name}.{secrets.token_hex(4)}.tmp"
     try:
         yield draft
+        if not is_remote(draft):
+            # Or a power cut could leave an empty file under the old name.
+            with Path(draft).open("r+b") as file:
+                os.fsync(file.fileno())
         move(draft, path)
     finally:
-        remove(draft)
+        with suppress(OSError):
+            remove(draft)
+
+
+def replace_with(path: str, content: bytes) -> None:
+    with replacing(path) as draft:
+        write_bytes(draft, content)
 
 
 def remove(path: str) -> None:
@@ -127,5 +137,5 @@ def to_parquet(frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> b
     return buffer.getvalue()
 
 
-def read_frame(path: str) -> pl.DataFrame:
-    return pl.read_parquet(read_bytes(path))
+def read_frame(path: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    return pl.read_parquet(read_bytes(path), columns=list(columns) if columns else None)

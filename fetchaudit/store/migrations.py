@@ -7,7 +7,7 @@ import polars as pl
 from fetchaudit.model.tables import FORMAT_VERSION, Columns
 
 # What format 1 implied. Its other missing columns are unknown, and so null.
-_IMPLIED_BY_FORMAT_1 = {"_extractor": 1}
+_IMPLIED_BY_FORMAT_1 = {"_extractor": 1, "pending": False}
 
 
 def migrated(stored: pl.LazyFrame, version: int, columns: Columns) -> pl.LazyFrame:

@@ -4,73 +4,52 @@ New tables are written to a staging folder, a marker names that folder, and only
 Whoever finds the marker takes the tables that are still staged, so a scan can die at any moment.
 """
 
-from collections.abc import Iterable
+import time
 
-import msgspec
-import polars as pl
-
-from fetchaudit import __version__
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import FORMAT_VERSION, METADATA_KEY, RULESET_VERSION, TABLES
+from fetchaudit.model.tables import TABLES
 from fetchaudit.store import files
+from fetchaudit.store.stamps import has_footer, not_ours, read_stamp
 
 PRIVATE_FOLDER = ".fetchaudit"
+_PARQUET_START = b"PAR1"
 
 
-class Stamp(msgspec.Struct, omit_defaults=True):
-    """The metadata of every Parquet file that fetchaudit hands to its user."""
-
-    table: str
-    format_version: int
-    ruleset_version: int
-    written_by: str
-    audit_id: str = ""
-    intake: Intake | None = None
+def is_replaceable(out: str, table: str) -> bool:
+    path = table_path(out, table)
+    return not files.exists(path) or read_stamp(path, table) is not None or _has_lost_its_end(out, table)
 
 
-def stamp(table: str, audit_id: str = "", intake: Intake | None = None) -> dict[str, str]:
-    content = Stamp(table, FORMAT_VERSION, RULESET_VERSION, __version__, audit_id, intake)
-    return {METADATA_KEY: msgspec.json.encode(content).decode()}
+def make_room(out: str) -> None:
+    """Raises an error if a table would take the place of a stranger's file."""
+    if strangers := [table for table in TABLES if not is_replaceable(out, table)]:
+        raise AuditError(not_ours(table_path(out, strangers[0]), strangers[0]))
+    for table in TABLES:
+        if files.exists(path := table_path(out, table)) and read_stamp(path, table) is None:
+            # Its stamp went with its end, so it is kept, in case it was not ours after all.
+            files.move(path, f"{out}/{PRIVATE_FOLDER}/damaged-{table}-{int(time.time())}")
 
 
-def read_stamp(path: str, table: str) -> Stamp | None:
-    """None unless the file is that table of ours."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with files.open_binary(path) as stream:
-            content = (pq.read_metadata(stream).metadata or {})[METADATA_KEY.encode()]
-        version = msgspec.json.decode(content)["format_version"]
-        if version > FORMAT_VERSION:
-            raise AuditError(f"{path} has format {version}, from a later fetchaudit; this one reads {FORMAT_VERSION}")
-        found = msgspec.json.decode(content, type=Stamp)
-    except (pa.ArrowException, IsADirectoryError, KeyError, TypeError, msgspec.DecodeError):
-        return None
-    return found if found.table == table else None
+def _has_lost_its_end(out: str, table: str) -> bool:
+    """Whether it is what remains of a Parquet file, in a folder that has had tables of ours."""
+    path = table_path(out, table)
+    if files.filesystem(path).isdir(path):
+        return False
+    with files.open_binary(path) as stream:
+        if not _PARQUET_START.startswith(stream.read(len(_PARQUET_START)).rstrip(b"\0")) or has_footer(stream):
+            return False
+    others = ((table_path(out, other), other) for other in TABLES)
+    return files.exists(last_scan_path(out)) or any(
+        files.exists(path) and read_stamp(path, name) for path, name in others
+    )
 
 
-def check_replaceable(path: str, table: str) -> None:
-    if files.exists(path) and read_stamp(path, table) is None:
-        raise AuditError(f"{path} is not fetchaudit's {table} file, or is damaged; move it away or write elsewhere")
+def last_scan_path(out: str) -> str:
+    return f"{out}/{PRIVATE_FOLDER}/last-scan.json"
 
 
 def table_path(folder: str, table: str) -> str:
     return f"{folder}/{table}.parquet"
-
-
-def merge(parts: Iterable[str], target: str, table: str, metadata: dict[str, str]) -> None:
-    """One file from many, a part at a time."""
-    import pyarrow.parquet as pq
-
-    schema = pl.DataFrame(schema=TABLES[table]).to_arrow().schema.with_metadata(metadata)
-    with (
-        files.filesystem(target).open(target, "wb") as file,
-        pq.ParquetWriter(file, schema, compression="zstd") as writer,
-    ):
-        for part in parts:
-            writer.write_table(files.read_frame(part).to_arrow())
 
 
 def publish(out: str, staging: str) -> None:

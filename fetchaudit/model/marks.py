@@ -1,0 +1,23 @@
+"""A user's own verdict on one text, which overrules the gate and drift."""
+
+from msgspec import Struct
+
+from fetchaudit.model.enums import Verdict
+
+# The rule of a fetch that a mark covers.
+MARKED = "marked"
+
+
+class Mark(Struct, frozen=True, omit_defaults=True):
+    id: str  # the `fetch_id` of the fetch that it was made on
+    verdict: Verdict
+    made: str  # an ISO date
+    host: str
+    page: str | None  # None for every page of the host
+    # Any of these identifies the text. That of the body outlasts a change in how text is extracted.
+    body_digest: str
+    text_digest: str | None = None
+    fingerprint: str | None = None  # only of a notice, whose ids and times may vary
+    # The same words under another failing status are another matter. None stands for any status of success.
+    failure_status: int | None = None
+    excerpt: str | None = None

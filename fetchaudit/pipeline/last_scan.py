@@ -1,0 +1,53 @@
+"""How the audit in a folder was made: enough to read its logs the same way, or to make it again from the cache."""
+
+import json
+
+import msgspec
+
+from fetchaudit.model.config import Config
+from fetchaudit.store import files, publishing
+
+_VERSION = 1
+
+
+class Settings(msgspec.Struct, frozen=True):
+    gate: str
+    # As it was then, with any --field, whatever has become of its file.
+    config: Config
+    config_name: str | None
+    cache: bool
+    keep_secrets: bool
+    has_baseline: bool
+
+
+class ScannedFile(msgspec.Struct, array_like=True):
+    name: str
+    path: str
+    size: int
+    # The cache entry and the key of each of its shards.
+    shards: list[tuple[str, str]]
+
+
+class LastScan(msgspec.Struct):
+    settings: Settings
+    files: list[ScannedFile]
+    version: int = _VERSION
+
+
+def baseline_copy(out: str) -> str:
+    """The user's own file is often replaced right after the scan, by one that includes what the scan read."""
+    return f"{out}/{publishing.PRIVATE_FOLDER}/baseline.parquet"
+
+
+def save_last_scan(out: str, scan: LastScan) -> None:
+    # Paths may hold bytes that are no UTF-8, which only the standard encoder can escape.
+    files.replace_with(publishing.last_scan_path(out), json.dumps(msgspec.to_builtins(scan)).encode())
+
+
+def load_last_scan(out: str) -> LastScan | None:
+    """None if it is missing, damaged or of another version. The next scan writes it anew."""
+    try:
+        scan = msgspec.convert(json.loads(files.read_bytes(publishing.last_scan_path(out))), LastScan)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return None
+    return scan if scan.version == _VERSION else None

@@ -1,0 +1,40 @@
+"""The marks file. It is the user's own work: no scan writes it, and what cannot be read is never replaced."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.marks import Mark
+from fetchaudit.store import files
+
+MARKS_FILE = "fetchaudit-marks.json"
+_VERSION = 1
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _Marks(_Versioned):
+    marks: tuple[Mark, ...]
+
+
+def read_marks(out: str) -> tuple[Mark, ...]:
+    path = f"{out}/{MARKS_FILE}"
+    with files.explained(path):
+        if not files.exists(path):
+            return ()
+        content = files.read_bytes(path).decode("utf-8-sig", "replace")
+    try:
+        if (version := msgspec.json.decode(content, type=_Versioned).version) > _VERSION:
+            raise AuditError(f"{path} has version {version}, from a later fetchaudit; this one reads {_VERSION}")
+        return msgspec.json.decode(content, type=_Marks).marks
+    except msgspec.DecodeError as error:
+        raise AuditError(f"{path}: {error}; mend the file, or move it away to go on without its marks") from None
+
+
+def write_marks(out: str, marks: Sequence[Mark]) -> None:
+    path, content = f"{out}/{MARKS_FILE}", msgspec.json.encode(_Marks(_VERSION, tuple(marks)))
+    with files.explained(path):
+        files.replace_with(path, msgspec.json.format(content) + b"\n")
