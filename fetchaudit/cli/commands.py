@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from fetchaudit.cli import act, inspect, scan
+from fetchaudit.cli import act, baseline, bodies, diff, inspect, mark, scan, watch
 
 COMMANDS: tuple[Callable[..., None], ...] = (
-    *(scan.scan, scan.report),
-    *(inspect.run, inspect.host, inspect.url, inspect.explain, inspect.check),
-    *(act.refetch, act.suggest, act.baseline),
+    *(scan.scan, scan.report, diff.diff, watch.watch),
+    *(inspect.run, inspect.host, inspect.url, inspect.explain, bodies.show, inspect.check),
+    *(mark.mark, bodies.export, act.refetch, act.suggest, baseline.baseline),
 )

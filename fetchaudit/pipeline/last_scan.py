@@ -1,11 +1,13 @@
 """How the audit in a folder was made: enough to read its logs the same way, or to make it again from the cache."""
 
 import json
+from typing import Any
 
 import msgspec
 
 from fetchaudit.model.config import Config
 from fetchaudit.store import files, publishing
+from fetchaudit.store.baselines import read_baseline
 
 _VERSION = 1
 
@@ -17,7 +19,6 @@ class Settings(msgspec.Struct, frozen=True):
     config_name: str | None
     cache: bool
     keep_secrets: bool
-    has_baseline: bool
 
 
 class ScannedFile(msgspec.Struct, array_like=True):
@@ -37,6 +38,11 @@ class LastScan(msgspec.Struct):
 def baseline_copy(out: str) -> str:
     """The user's own file is often replaced right after the scan, by one that includes what the scan read."""
     return f"{out}/{publishing.PRIVATE_FOLDER}/baseline.parquet"
+
+
+def starting_baseline(out: str) -> dict[str, list[Any]] | None:
+    """The history that the last scan started from, if any."""
+    return read_baseline(baseline_copy(out)) if files.exists(baseline_copy(out)) else None
 
 
 def save_last_scan(out: str, scan: LastScan) -> None:

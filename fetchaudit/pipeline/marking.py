@@ -38,6 +38,16 @@ def mark_on(fetch: pl.DataFrame, verdict: Verdict, *, whole_host: bool) -> Mark:
     return Mark(row["fetch_id"], verdict, made, row["host"], page, **facts)
 
 
+def is_superseded(old: Mark, new: Mark) -> bool:
+    """Whether the new mark covers the same text, wherever the old one does."""
+    is_same_text = any((key := getattr(new, name)) and key == getattr(old, name) for name in _TEXT_KEYS)
+    return (
+        is_same_text
+        and (old.host, old.failure_status) == (new.host, new.failure_status)
+        and new.page in (None, old.page)
+    )
+
+
 def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
     """A `row` and the place of a `mark` for each match. A row's first is the one that counts."""
     table = frame_of(marks, _MARK).with_row_index("mark").rename({"page": "marked_page"})

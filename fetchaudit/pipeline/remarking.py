@@ -2,41 +2,54 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
+import polars as pl
 from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.marks import Mark
 from fetchaudit.pipeline.cache import load_entry
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.last_scan import LastScan, baseline_copy, load_last_scan
+from fetchaudit.pipeline.last_scan import LastScan, load_last_scan, starting_baseline
 from fetchaudit.pipeline.reading import Reading, read_sources
 from fetchaudit.pipeline.scan import job_for, publish_audit
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import workspace
 from fetchaudit.readers import source_at
 from fetchaudit.store import files
-from fetchaudit.store.baselines import read_baseline
+from fetchaudit.store.audit import open_audit
 from fetchaudit.store.marks import read_marks, write_marks
+
+
+class Remarked(NamedTuple):
+    # How many verdicts are other than they were.
+    changed: int = 0
+    # Why the tables lag behind the marks, if they do.
+    lag: str | None = None
 
 
 def change_marks(
     given_out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], progress: Progress | None
-) -> str | None:
-    """The marks are saved first, and stay whatever happens next. Returns why the tables lag behind them, if they do."""
+) -> Remarked:
+    """The marks are saved first, and stay whatever happens next."""
     out = files.locate(given_out)
     with files.explained(given_out), workspace(out, progress) as work, closing(Workers(progress)) as workers:
         write_marks(out, change(read_marks(out)))
         if (last := load_last_scan(out)) is None:
-            return "the settings of the last scan are not in this folder"
-        job = job_for(last.settings, out, work)
+            return Remarked(lag="the settings of the last scan are not in this folder")
         try:
+            job, before = job_for(last.settings, out, work), _verdicts(out)
             reading = _from_the_cache(job, last) or _from_the_logs(job, last, workers)
-            baseline = read_baseline(baseline_copy(out)) if last.settings.has_baseline else None
-            publish_audit(out, job, last.settings, reading, baseline, workers)
+            publish_audit(out, job, last.settings, reading, starting_baseline(out), workers)
         except AuditError as error:
-            return str(error)
-    return None
+            return Remarked(lag=str(error))
+        both = before.join(_verdicts(out), on="fetch_id")
+        return Remarked(both.filter(pl.col("verdict") != pl.col("verdict_right")).height)
+
+
+def _verdicts(out: str) -> pl.DataFrame:
+    return open_audit(out)[0].verdicts.select(pl.col("fetch_id", "verdict").hash()).collect(engine="streaming")
 
 
 def _from_the_cache(job: Job, last: LastScan) -> Reading | None:

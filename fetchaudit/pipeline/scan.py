@@ -99,11 +99,9 @@ def run_scan(
         raise AuditError(unknown_name("field", min(unknown), FIELDS))
     samples = None if baseline is None else read_baseline(os.fspath(baseline))
     name = os.fspath(config_path) if config_path else None
-    settings = Settings(gate, config, name, cache, keep_secrets, has_baseline=samples is not None)
+    settings = Settings(gate, config, name, cache, keep_secrets)
     out = files.locate(given_out)
     paths = [paths] if isinstance(paths, (str, os.PathLike)) else paths
-    if isinstance(paths, (list, tuple)):
-        paths = [os.fspath(path) if isinstance(path, os.PathLike) else path for path in paths]
     sources = logs_under(paths, out)
     with (
         closing(Workers(progress) if client is None else ClusterWorkers(client, progress)) as workers,
@@ -143,8 +141,9 @@ def publish_audit(
     intake = summarise(reading.shards)
     intake.gate, intake.config = settings.gate, settings.config_name
     staging = stage_tables(job, reading, baseline, intake, workers)
-    files.remove(baseline_copy(out))
-    if baseline is not None:
+    if baseline is None:
+        files.remove(baseline_copy(out))
+    else:
         write_baseline(baseline_copy(out), baseline)
     scanned = [
         ScannedFile(source.name, source.path, source.size, [(read.entry, read.key) for read in reads])

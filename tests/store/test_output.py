@@ -46,7 +46,9 @@ def test_a_scan_killed_while_it_publishes_leaves_one_whole_audit(scan, monkeypat
     audit, _ = open_audit("out")
     # The first move is that of the scan's settings, and the second that of the marker.
     is_published = moves > 1
-    assert (verdicts(audit), column(audit.hosts, "silent")) == ((["EMPTY_SHELL"], [1]) if is_published else (["OK"], [0]))
+    assert (verdicts(audit), column(audit.hosts, "silent")) == (
+        (["EMPTY_SHELL"], [1]) if is_published else (["OK"], [0])
+    )
     assert verdicts(scan([fetch(None)], out="out")) == ["UNJUDGED"]
 
 

@@ -1,0 +1,80 @@
+"""Commands that go back to the logs: `show` and `export`."""
+
+import sys
+from io import TextIOWrapper
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fetchaudit.cli import options
+from fetchaudit.cli.options import DEFAULT_OUT
+from fetchaudit.model.errors import AuditError
+
+
+def show(
+    fetch_id: Annotated[str, Argument(metavar="ID", help="A fetch_id, a unique prefix, or the log's own id.")],
+    out: options.Out = DEFAULT_OUT,
+    raw: Annotated[bool, Option("--raw", help="Print the body as it was logged.")] = False,
+) -> None:
+    """Print a fetch's text, read again from its log."""
+    from fetchaudit.cli.terminal import emit, warn
+    from fetchaudit.gate import visible_texts
+    from fetchaudit.model.records import whole_characters
+    from fetchaudit.model.secrets import masked
+    from fetchaudit.pipeline.bodies import fetch_again, reading_config
+    from fetchaudit.render.text import printable
+    from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.lookup import find_fetch
+
+    audit, _ = open_audit(out)
+    row = find_fetch(audit, fetch_id)
+    fetch = fetch_again(audit.verdicts.filter(fetch_id=row.fetch_id).collect(), reading_config(out))
+    if fetch.body is None:
+        raise AuditError(f"fetch {row.fetch_id} has no body to show: {row.reason}")
+    if raw and not sys.stdout.isatty():
+        _write_exactly(whole_characters(fetch.body))
+        return
+    text = fetch.body if raw else masked(visible_texts([fetch.body])[0] or "")
+    warn(f"{row.verdict}  {row.url}  {row.source}:{row.position}")
+    if text.strip():
+        emit("\n".join(map(printable, text.expandtabs().splitlines())))
+    else:
+        warn("It has no visible text; --raw prints its markup." if fetch.body.strip() else "Its body is empty.")
+
+
+def _write_exactly(body: str) -> None:
+    """In UTF-8, with its own line ends and no last one added."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    print(body, end="", flush=True)
+
+
+def export(
+    file: Annotated[str, Argument(metavar="FILE", help="The .jsonl or .parquet file to write.")],
+    out: options.Out = DEFAULT_OUT,
+    latest: Annotated[bool, Option("--latest", help="Only the latest such fetch of each page.")] = False,
+    unusable: Annotated[bool, Option("--unusable", help="The other fetches instead, unjudged ones too.")] = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+) -> None:
+    """Copy the usable fetches out of the logs."""
+    from rich.filesize import decimal
+
+    from fetchaudit.cli.terminal import emit, warn
+    from fetchaudit.pipeline import export as exporting
+    from fetchaudit.render.text import count, printable
+    from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.window import Window
+
+    window, (whole, _) = Window.parse(since, until, hosts), open_audit(out)
+    exporting.check_target(file, whole.verdicts, out)
+    done = exporting.export(file, window.narrow(whole).verdicts, out, latest=latest, unusable=unusable)
+    kept = count(done.kept, "other fetch" if unusable else "usable fetch")
+    emit(f"Wrote {printable(file)}: {kept}, {decimal(done.size)}" + f" ({printable(window)})" * bool(str(window)))
+    reasons = done.dropped | ({"superseded by a later fetch of the page": done.older} if done.older else {})
+    if reasons:
+        emit(f"Left out {count(total := sum(reasons.values()), 'fetch')}:")
+        emit("\n".join(f"  {number:>{len(f'{total:,}')},}  {reason}" for reason, number in reasons.items()))
+    if (untimed := window.untimed(whole)) and untimed.fetches:
+        warn(f"Left out for having no time: {count(untimed.fetches, 'fetch')}.")

@@ -1,0 +1,54 @@
+"""`diff`."""
+
+from typing import Annotated
+
+from typer import Exit, Option
+
+from fetchaudit.cli import options
+from fetchaudit.cli.exits import ExitCode
+from fetchaudit.cli.options import DEFAULT_OUT, unless_default
+from fetchaudit.model.errors import AuditError
+
+
+def diff(
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Compare with how things stood at this UTC time, or age: 24h, 7d.")
+    ] = None,
+    before: Annotated[str | None, Option(metavar="DIR", help="Compare with the audit in this folder.")] = None,
+    out: options.Out = DEFAULT_OUT,
+    hosts: options.Hosts = None,
+    as_json: options.Json = False,
+    in_full: options.All = False,
+    max_broken: Annotated[int | None, Option(min=0, metavar="N", help="Exit 1 if more pages are newly broken.")] = None,
+) -> None:
+    """List the pages that broke, recovered or are still broken."""
+    from fetchaudit.cli.terminal import emit, show, warn
+    from fetchaudit.render.json import to_json
+    from fetchaudit.render.terminal.diff import draw_diff
+    from fetchaudit.render.text import count
+    from fetchaudit.store.audit import open_audit
+    from fetchaudit.views.diff import diff_of, diff_since
+    from fetchaudit.views.window import Window
+
+    if (since is None) == (before is None):
+        raise AuditError("say what to compare with: either --since TIME, such as 24h, or --before DIR, another audit")
+    period, on_hosts = Window.parse(since, None, None), Window.parse(None, None, hosts)
+    audit = on_hosts.narrow(open_audit(out)[0])
+    if period.since:
+        found, against = diff_since(audit.verdicts, period.since), str(period)
+    else:
+        earlier = on_hosts.narrow(open_audit(str(before))[0])
+        found, against = diff_of(earlier.verdicts, audit.verdicts), f"in {out}, against {before}"
+    if as_json:
+        emit(to_json(found, indent=2))
+    else:
+        show(lambda width: draw_diff(found, against, unless_default(out), width, in_full=in_full))
+    if (untimed := period.untimed(audit)) and untimed.fetches:
+        warn(f"Left out for having no time: {count(untimed.fetches, 'fetch')}. --before compares two audits.")
+    if not found.pages_after:
+        warn(f"No fetch was judged {against}, so nothing can have changed. Is the crawler running?")
+    elif not found.pages_before:
+        warn("There is no earlier fetch to compare with, so every page is new.")
+    if max_broken is not None and len(found.broken) > max_broken:
+        warn(f"fetchaudit: newly broken pages: {len(found.broken):,}, above --max-broken {max_broken}")
+        raise Exit(ExitCode.LIMIT_EXCEEDED)

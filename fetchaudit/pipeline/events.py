@@ -1,0 +1,105 @@
+"""What is new from one audit of growing logs to the next. Each event is told once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.enums import State
+from fetchaudit.model.events import AnswerPoisoned, Event, IncidentClosed, IncidentOpened, Started
+from fetchaudit.model.tables import IS_JUDGED
+from fetchaudit.model.urls import page_and_host
+from fetchaudit.store.audit import Audit
+
+
+class _Incident(Struct, frozen=True):
+    host: str
+    url: str | None
+    verdict: str
+    reason: str | None
+    start: datetime | None
+    end: datetime | None
+    fetches: int
+    urls: int
+    open: bool
+
+    @property
+    def place(self) -> tuple[str, str | None, str | None]:
+        return (self.host, page_and_host(self.url)[0], None) if self.url else (self.host, None, self.verdict)
+
+    def overlaps(self, other: "_Incident") -> bool:
+        if self.start and self.end and other.start and other.end:
+            return self.start <= other.end and other.start <= self.end
+        return False
+
+    def opened(self) -> IncidentOpened:
+        return IncidentOpened(
+            self.host, self.url, self.verdict, self.reason, self.start, self.end, self.fetches, self.urls
+        )
+
+    def closed(self) -> IncidentClosed:
+        return IncidentClosed(
+            self.host, self.url, self.verdict, self.reason, self.start, self.end, self.fetches, self.urls
+        )
+
+
+class News:
+    """Incidents have no ids: they grow, merge, and lose their start as old logs go. So it keeps what it told."""
+
+    def __init__(self) -> None:
+        self._told: Counter[_Incident] = Counter()
+        self._poisoned: set[str] = set()
+
+    def start(self, audit: Audit | None) -> Started:
+        """What is in the logs already is no news."""
+        if audit is None:
+            return Started(0, 0, 0)
+        self.after(audit)
+        fetches = audit.verdicts.select(pl.len()).collect().item()
+        return Started(fetches, sum(incident.open for incident in self._told.elements()), len(self._poisoned))
+
+    def after(self, audit: Audit) -> list[Event]:
+        poisoned = audit.runs.filter(answer_state=State.POISONED.value).sort("start", "run_id").collect()["run_id"]
+        answers = [AnswerPoisoned(run_id) for run_id in poisoned if run_id not in self._poisoned]
+        self._poisoned.update(poisoned)
+        return [*self._incident_events(audit), *answers]
+
+    def _incident_events(self, audit: Audit) -> Iterator[Event]:
+        rows = audit.incidents.select(_Incident.__struct_fields__).sort("start", "host", "url", "open").collect()
+        now = Counter(_Incident(*row) for row in rows.iter_rows())
+        earlier = defaultdict(list)
+        for incident in (self._told - now).elements():
+            earlier[incident.place].append(incident)
+        for incident in (now - self._told).elements():
+            rivals = earlier[incident.place]
+            same = [one for one in rivals if one.overlaps(incident)] or [one for one in rivals if one.open][:1]
+            earlier[incident.place] = [one for one in rivals if one not in same]
+            was_open = any(one.open for one in same)
+            if not same or (incident.open and not was_open):
+                yield incident.opened()
+            if not incident.open and (was_open or not same):
+                yield incident.closed()
+        gone = [incident for incidents in earlier.values() for incident in incidents]
+        over = _shown_to_be_over([incident for incident in gone if incident.open], now, audit)
+        yield from (incident.closed() for incident in over)
+        self._told = now + (Counter(gone) - Counter(over))
+
+
+def _shown_to_be_over(vanished: list[_Incident], now: Counter[_Incident], audit: Audit) -> list[_Incident]:
+    """An incident also vanishes when its log is rotated away, or when a wider one takes it in. Neither ends it."""
+    if not vanished:
+        return []
+    still_open = {incident.place[:2] for incident in now if incident.open}
+    open_hosts = {host for host, _ in still_open}
+    on_hosts = audit.verdicts.filter(IS_JUDGED, pl.col("host").is_in([incident.host for incident in vanished]))
+    fetched = on_hosts.select("host", "page").unique().collect()
+    pages, hosts = set(fetched["page"]), set(fetched["host"])
+
+    def is_over(host: str, page: str | None) -> bool:
+        if page is None:
+            return host in hosts and host not in open_hosts
+        return page in pages and still_open.isdisjoint({(host, page), (host, None)})
+
+    return [incident for incident in vanished if is_over(*incident.place[:2])]

@@ -1,0 +1,49 @@
+"""What broke, what recovered and what is still broken, by host."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fetchaudit.render.terminal.text import WIDE_SCREEN, heading, label, listing, next_commands, one_line, plain, wide
+from fetchaudit.render.text import Advice, command_line, count, moment, short_url
+from fetchaudit.views.diff import Change, Diff
+
+_MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
+
+
+def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    sections = {"Broken": diff.broken, "Recovered": diff.recovered, "Still broken": diff.still_broken}
+    summary = ", ".join(f"{len(changes):,} {title.lower()}" for title, changes in sections.items())
+    yield Text(summary, "bold")
+    yield plain(f"{count(diff.pages_after, 'page')} fetched {against}", "dim")
+    for title, changes in sections.items():
+        if changes:
+            yield heading(title)
+            yield from _by_host(changes, width, in_full=in_full)
+    if diff.not_fetched_again:
+        yield Text(f"\nBroken before, and not fetched again: {count(diff.not_fetched_again, 'page')}", "dim")
+    advice = [Advice(command_line("show", one.fetch_id, out=out), "see what it returned") for one in diff.broken[:1]]
+    if diff.broken or diff.still_broken:
+        advice.append(Advice(command_line("refetch", out=out), "list all that is broken"))
+    yield from next_commands(advice, width)
+
+
+def _by_host(changes: list[Change], width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    hosts = sorted((list(pages) for _, pages in groupby(changes, lambda change: change.host)), key=len, reverse=True)
+    is_wide, times = width >= WIDE_SCREEN, [change.ts for change in changes]
+    table = listing(wide("page", share=2), "was", "now", "fetched", *[wide("why", share=3)] * is_wide)
+    for pages in hosts[: None if in_full else _MOST_HOSTS]:
+        table.add_row(one_line(plain(pages[0].host, "bold"), (f"  {count(len(pages), 'page')}", "dim")))
+        shown = pages[: None if in_full else _MOST_PAGES_OF_A_HOST]
+        for page in shown:
+            path = short_url(page.url).removeprefix(page.host) or "/"
+            why = plain(page.reason if page.verdict != "OK" else "", "dim")
+            was = label(page.was) if page.was else Text("new", "dim")
+            table.add_row(plain(f"  {path}"), was, label(page.verdict), moment(page.ts, times), *[why] * is_wide)
+        if len(pages) > len(shown):
+            table.add_row(Text(f"  and {len(pages) - len(shown):,} more; --all lists them", "dim"))
+    yield table
+    if not in_full and len(hosts) > _MOST_HOSTS:
+        yield Text(f"  and {count(len(hosts) - _MOST_HOSTS, 'more host')}; --all lists them", "dim")
