@@ -8,6 +8,7 @@ from fetchaudit.model.records import Fetch, Location, Record
 from fetchaudit.readers import registry
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import Fields
+from fetchaudit.readers.dialects.crawls.shortcut import Shortcut
 from fetchaudit.readers.dialects.router import Router
 from fetchaudit.readers.path_dates import date_in_path
 from fetchaudit.readers.reader import Way
@@ -59,10 +60,12 @@ def way_to_split(source: Source, config: Config) -> Way | None:
 
 
 def _records(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None) -> Iterator[Record]:
-    router = None
+    router, shortcut = None, Shortcut(config, intake)
     intake.path_time = date_in_path(shard.source.path)
     for position, value in registry.read(shard, config, intake, only):
-        if isinstance(value, Response):
+        if type(value) is dict and (fetch := shortcut.fetch(position, value)):
+            yield fetch
+        elif isinstance(value, Response):
             yield value.fetch(position, config, intake)
         else:
             router = router or Router(shard.source.name, config, intake)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH_WITHOUT_ZONE = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _EITHER_ORDER = re.compile(r"\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b")
@@ -33,7 +34,7 @@ def parse_time(value: object, date_order: str | None) -> int | None:
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         if moment.year not in _YEARS:
             return None
-        return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
+        return (moment - (_EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
     if not value or value != value:
         return None
     if isinstance(value, (int, float)):
@@ -45,6 +46,12 @@ def parse_time(value: object, date_order: str | None) -> int | None:
 
 
 def _from_text(text: str, date_order: str | None) -> datetime | float | None:
+    # Nearly every time is in this form, and suppress() would cost more than reading it.
+    if text[4:5] == "-":
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            pass
     if text.lower() in ("", "null", "none", "nan", "nat", "n/a", "na", "-"):
         return None
     if text[4:5] != "-" and _NUMBER.fullmatch(text):

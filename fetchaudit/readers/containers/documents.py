@@ -15,11 +15,12 @@ from fetchaudit.readers.restated import Remainder
 # A larger object is streamed if it holds many records.
 WHOLE_CHARS = 16 << 20
 _DEEPEST = 4
-_MANY_RECORDS = re.compile(
+_RECORDS_MEMBER = (
     r'"(?:entries|data|results|pages|items|records|documents|spans|resourceSpans|observations)"\s*:\s*\[\s*\{'
-    r'|\[\s*\{[^{}]{0,300}"(?i:\w{0,10}url)"\s*:|"https?://[^"]{1,2000}"\s*:'
+    r'|"https?://[^"]{1,2000}"\s*:'
 )
-_NEXT_URL_KEY = re.compile(r',\s{0,100}(?="https?://[^"]{1,2000}"\s*:)')
+_MANY_RECORDS = re.compile(_RECORDS_MEMBER + r'|\[\s*\{[^{}]{0,300}"(?i:\w{0,10}url)"\s*:')
+_NEXT_MEMBER = re.compile(rf",\s{{0,100}}(?={_RECORDS_MEMBER})")
 
 # Returns whether the file can be read on.
 Walk = Generator[tuple[int, object], None, bool]
@@ -52,7 +53,8 @@ class _Document:
         window.at += 1
         while (character := window.next_character()) != "]":
             if not character:
-                return self._stop("the file is cut off: its array is never closed")
+                self._intake.reject(self._next_row(), "the file is cut off: its array is never closed")
+                return False
             first_key = first_key or window.first_key()
             if not (yield from self._item(time, first_key, is_wanted=is_wanted)):
                 return False
@@ -78,7 +80,9 @@ class _Document:
                 key = None
             if not isinstance(key, str) or window.next_character() != ":":
                 cause = "not valid JSON" if window.next_character() else "the file is cut off"
-                return self._stop(f"{cause} on line {window.line(window.at)}; nothing after it was read")
+                if self._skip_member(f"{cause} on line {window.line(window.at)}"):
+                    continue
+                return False
             window.at += 1
             if not (yield from self._member(key, scalars, depth)):
                 return False
@@ -93,11 +97,12 @@ class _Document:
             value = window.value(WHOLE_CHARS // 16 if can_enter else MAX_BYTES)
         except ValueError as error:
             if not can_enter:
-                self._intake.reject(self._next_row(), _cause(error))
-                return window.skip_to(_NEXT_URL_KEY) or self._stop("nothing after the damage was read")
+                return self._skip_member(_cause(error))
             if character == "{":
                 return (yield from self._members(dict(scalars), depth + 1))
             return (yield from self._array(file_time(scalars), is_wanted=key not in NOT_FETCHED))
+        if isinstance(value, str) and not window.is_at_end_of_member():
+            return self._skip_member(f"not valid JSON (a stray quote) on line {window.line(window.at)}")
         if isinstance(value, (list, dict)) or is_web_url(key):
             time = file_time(scalars)[0]
             yield self._next_row(), Remainder({key: value} | ({"timestamp": time} if time else {}))
@@ -106,13 +111,14 @@ class _Document:
         return True
 
     def _skip(self, error: ValueError, first_key: str | None) -> bool:
-        can_go_on = self._window.skip_to_sibling(first_key)
-        self._intake.reject(self._next_row(), _cause(error) + "; nothing after it was read" * (not can_go_on))
-        return can_go_on
+        return self._rejected(_cause(error), self._window.skip_to_sibling(first_key))
 
-    def _stop(self, reason: str) -> bool:
-        self._intake.reject(self._next_row(), reason)
-        return False
+    def _skip_member(self, cause: str) -> bool:
+        return self._rejected(cause, self._window.skip_to(_NEXT_MEMBER))
+
+    def _rejected(self, cause: str, can_go_on: bool) -> bool:
+        self._intake.reject(self._next_row(), cause + "; nothing after it was read" * (not can_go_on))
+        return can_go_on
 
     def _next_row(self) -> int:
         self._row += 1

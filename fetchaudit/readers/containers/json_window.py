@@ -16,6 +16,7 @@ _CHARS_AFTER_ERROR = 1 << 14
 _CONTEXT_CHARS = 100
 _LONGEST_TOKEN = 10
 _BETWEEN = re.compile(r"(?:[\s,\ufeff\x00\x1a]+|```\w*)*")
+_END_OF_MEMBER = re.compile(r'\s*(?:,\s*(?:["}]|\Z)|}|\Z)')
 _FIRST_KEY = re.compile(r'\{\s*("[^"\\]{1,80}"\s*:)')
 
 
@@ -38,6 +39,10 @@ class Window:
             if self.at + _CONTEXT_CHARS < len(self.text) or self._ended:
                 return self.text[self.at : self.at + 1]
             self._grow()
+
+    def is_at_end_of_member(self) -> bool:
+        """If not, a stray quote ended the string that was just read."""
+        return bool(_END_OF_MEMBER.match(self.text, self.at))
 
     def first_key(self) -> str | None:
         found = _FIRST_KEY.match(self.text, self.at)

@@ -10,6 +10,7 @@ import msgspec
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import lenient
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
+from fetchaudit.readers.restated import Restated
 from fetchaudit.readers.shard_intake import ShardIntake
 
 SUFFIXES = ("jsonl", "ndjson", "jl")
@@ -55,7 +56,8 @@ def second_try(number: int, line: bytes, intake: ShardIntake) -> Values:
             intake.irrelevant += 1
         elif not values:
             intake.reject(number, lenient.why_invalid(error))
-    yield from ((number, value) for value in values)
+    # Several may share the line, so they are for the router to number, and must not pass for plain records.
+    yield from ((number, Restated(value, value) if type(value) is dict else value) for value in values)
 
 
 def _behind_prefix(line: str) -> list[object]:

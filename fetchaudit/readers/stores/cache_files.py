@@ -6,7 +6,7 @@ from fetchaudit.readers.reader import Opened, Reader, Values
 from fetchaudit.readers.stores import cached_responses
 
 _KEY_NAME = re.compile(r"(?:^|/)[0-9a-f]{16,64}(?:\.\w+)?$")
-_REQUESTS_CACHE = re.compile(rb'(?s)\{.*?"_(?:decoded_)?content" ?:|\x80[\x02-\x05].{0,200}?_content')
+_REQUESTS_CACHE = re.compile(rb'(?s)\{.*?"_(?:decoded_)?content" ?:|\x80[\x02-\x05].*?_content')
 _HISHEL = re.compile(rb'\{\s*"response": \{\s*"status": \d+,\s*"headers"')
 
 

@@ -20,7 +20,9 @@ def of_requests_cache(entry: bytes | str) -> Response:
     if (decoded := saved.get("_decoded_content")) is not None:
         body = decoded if isinstance(decoded, str) else json.dumps(decoded, ensure_ascii=False)
     elif isinstance(body, str):
-        body = base64.b85decode(body)
+        body = _from_json_text(body)
+    elif body is None and "_content" in saved:
+        body = b""
     # requests has inflated the body, and left the headers as they came.
     if headers.pop("content-encoding", None):
         headers.pop("content-length", None)
@@ -58,6 +60,14 @@ def of_early_hishel(entry: bytes | str) -> Response:
     response = _hishel(saved, dig(saved, "response", "status"), base64.b64decode(content))
     response.time = (dig(saved, "metadata", "created_at"), "created_at")
     return response
+
+
+def _from_json_text(text: str) -> bytes:
+    try:
+        return base64.b64decode(text, validate=True)
+    except ValueError:
+        # Earlier versions write base85.
+        return base64.b85decode(text)
 
 
 def _hishel(saved: object, status: Any, body: bytes | None) -> Response:

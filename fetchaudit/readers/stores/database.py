@@ -1,25 +1,15 @@
-"""An SQLite file, opened so that it stays as it was and its owner can go on writing."""
+"""The rows of an SQLite database, read so that its owner can go on writing and damage costs only the rows it hit."""
 
-import shutil
 import sqlite3
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
 from typing import Any
 
-from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers.reader import Opened, Values, too_large
-from fetchaudit.readers.shards import plain_path
-from fetchaudit.store import files
 
 Row = dict[str, Any]
 
 _BATCH_ROWS = 1000
-_PATIENCE_SECONDS = 10
 _FIRST_ROWID, _LAST_ROWID = -(1 << 63), (1 << 63) - 1
-# These bytes of the header say that the database keeps a write-ahead log.
-_WAL_MARK = slice(18, 20), b"\x02\x02"
 
 
 def quoted(name: str) -> str:
@@ -129,33 +119,3 @@ class Database:
 
 def is_busy(error: Exception) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-
-
-@contextmanager
-def open_database(opened: Opened) -> Iterator[Database]:
-    with ExitStack() as stack:
-        connection = sqlite3.connect(_address(opened, stack), _PATIENCE_SECONDS, uri=True, check_same_thread=False)
-        stack.enter_context(closing(connection))
-        connection.text_factory = lambda text: text.decode(errors="replace")
-        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_BYTES)
-        # The second lets a file that was cut short be read as far as it goes.
-        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON")
-        yield Database(connection, opened)
-
-
-def _address(opened: Opened, stack: ExitStack) -> str:
-    """SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without."""
-    path = plain_path(opened.shard.source.path)
-    if opened.is_plain and not files.is_remote(path):
-        has_log = Path(f"{path}-wal").exists()
-        if opened.head[_WAL_MARK[0]] != _WAL_MARK[1] or (has_log and Path(f"{path}-shm").exists()):
-            return f"{Path(path).as_uri()}?mode=ro"
-        if not has_log:
-            return f"{Path(path).as_uri()}?immutable=1"
-    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fetchaudit-"))) / "copy"
-    with copy.open("wb") as target:
-        shutil.copyfileobj(opened.stream, target)
-    if opened.is_plain and files.exists(f"{path}-wal"):
-        with files.open_binary(f"{path}-wal") as log, Path(f"{copy}-wal").open("wb") as target:
-            shutil.copyfileobj(log, target)
-    return copy.as_uri()

@@ -70,7 +70,7 @@ def _read(opened: Opened) -> Values:
         elif isinstance(record, Mapping):
             yield row, dict(record)
         else:
-            opened.intake.reject(row, f"a {type(record).__name__} where a dict was expected")
+            opened.intake.reject(row, f"a dict was expected, not {type(record).__name__}")
         row += 1
 
 

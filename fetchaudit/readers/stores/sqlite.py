@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from fetchaudit.readers.reader import Opened, Reader, Values
 from fetchaudit.readers.stores import agent_stores, cached_responses
-from fetchaudit.readers.stores.database import Database, Row, is_busy, open_database
+from fetchaudit.readers.stores.connections import open_database
+from fetchaudit.readers.stores.database import Database, Row, is_busy
 from fetchaudit.readers.stores.own_tables import read_own_table
 
 _MAGIC = b"SQLite format 3\0"

@@ -23,6 +23,11 @@ def is_web_url(value: object) -> bool:
     return isinstance(value, str) and value.lstrip()[:8].lower().startswith(("http://", "https://"))
 
 
+def renamed(where: dict[str, str]) -> str:
+    """The fields that were taken under another name, as the report lists them."""
+    return " ".join(f"{name}={path}" for name in _REPORTED_FIELDS if (path := where.get(name, name)) != name)
+
+
 class Fields(Found):
     """One record, seen through the first layout that fits it."""
 
@@ -50,8 +55,7 @@ class Fields(Found):
     def format_name(self) -> tuple[str, str]:
         if self.is_step:
             return "native steps", ""
-        taken = (f"{name}={path}" for name in _REPORTED_FIELDS if (path := self.where.get(name, name)) != name)
-        return self.layout.name, " ".join(taken)
+        return self.layout.name, renamed(self.where)
 
     def record(self) -> Record:
         time = self.context.time(self.values["ts"]) if "ts" in self.values else None

@@ -25,8 +25,9 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
         yield from rows
         return
     time = file_time(envelope)
+    is_by_url = 2 * sum(map(is_web_url, envelope)) > len(envelope)
     for key, value in envelope.items():
-        if is_web_url(key) and isinstance(value, (dict, str)):
+        if (is_web_url(key) or (is_by_url and "/" in key)) and isinstance(value, (dict, str)):
             yield Restated({"url": key} | (value if isinstance(value, dict) else {"body": value}), None, *time)
         elif key in _LOG_LINES and isinstance(line := unstring(value), dict) and is_record(line, False):
             yield with_time(line, time)

@@ -1,0 +1,56 @@
+"""Opens an SQLite file so that it stays as it was."""
+
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.reader import Opened
+from fetchaudit.readers.shards import plain_path
+from fetchaudit.readers.stores.database import Database
+from fetchaudit.store import files
+
+_PATIENCE_SECONDS = 10
+# Fields of the file's header.
+_PAGE_SIZE, _VERSIONS = slice(16, 18), slice(18, 20)
+_WRITE_AHEAD = b"\x02\x02"
+_SMALLEST_PAGE = 512
+
+
+@contextmanager
+def open_database(opened: Opened) -> Iterator[Database]:
+    with ExitStack() as stack:
+        connection = sqlite3.connect(_address(opened, stack), _PATIENCE_SECONDS, uri=True, check_same_thread=False)
+        stack.enter_context(closing(connection))
+        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_BYTES)
+        # The second lets a file that was cut short be read as far as it goes.
+        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON")
+        yield Database(connection, opened)
+
+
+def _address(opened: Opened, stack: ExitStack) -> str:
+    """SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without."""
+    path = plain_path(opened.shard.source.path)
+    page_bytes = max(_SMALLEST_PAGE, int.from_bytes(opened.head[_PAGE_SIZE]))
+    page_bytes = 1 << 16 if opened.head[_PAGE_SIZE] == b"\0\1" else page_bytes
+    if opened.is_plain and not files.is_remote(path) and opened.shard.source.size % page_bytes == 0:
+        has_log = Path(f"{path}-wal").exists()
+        if opened.head[_VERSIONS] != _WRITE_AHEAD or (has_log and Path(f"{path}-shm").exists()):
+            return f"{Path(path).as_uri()}?mode=ro"
+        if not has_log:
+            return f"{Path(path).as_uri()}?immutable=1"
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fetchaudit-"))) / "copy"
+    with copy.open("wb") as target:
+        shutil.copyfileobj(opened.stream, target)
+        # SQLite would fill a cut page with zeros, and read those as data.
+        target.truncate(target.tell() // page_bytes * page_bytes)
+        if target.tell() < page_bytes:
+            raise ValueError("the database is cut off in its first page")
+    if opened.is_plain and files.exists(f"{path}-wal"):
+        with files.open_binary(f"{path}-wal") as log, Path(f"{copy}-wal").open("wb") as target:
+            shutil.copyfileobj(log, target)
+    return copy.as_uri()
