@@ -1,11 +1,12 @@
-"""The classic gate: three checks from Aleksey Spinov's article "Your AI Agent Trusts a 200 OK", as expressions.
+"""The classic gate: three checks from Aleksey Spinov's article "Your AI Agent Trusts a 200 OK".
 
 It gives the article's verdict on every body, in linear time. Status and history play no part.
 """
 
-import polars as pl
+import re
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.judgement import Judgement
 
 _MARKERS = (
     r"just a moment\.\.\.",
@@ -23,52 +24,38 @@ _MARKERS = (
     r"request unsuccessful\. incapsula",
 )
 _MIN_VISIBLE, _MIN_RATIO = 200, 0.10
-# The article is in Python, whose idea of case and of white space is a little wider than polars'.
-_MARKER = "|".join(_MARKERS).replace("i", "[iı]").replace("s", "[sſ]")
-_SPACES = r"[\s\x1c-\x1f]"
-_BLOCKS = "(?is)" + "|".join(rf"<{name}(?:</{name}>|[^\p{{L}}\p{{N}}_].*?</{name}>)" for name in ("script", "style"))
+_MARKER = re.compile("|".join(_MARKERS).replace("i", "[iı]").replace("s", "[sſ]"))
+_BLOCK_START = re.compile(r"(?i)<(script|style)\b")
+_TAG = re.compile("<[^>]+>")
+_TAG_START = re.compile("(?i)<[a-z]")
 
 
-def _disarm_unclosed(body: pl.Expr, name: str) -> pl.Expr:
-    """Respell the opening tags after the last closing one. Each would otherwise cost a search to the end."""
-    head = body.str.extract(rf"(?is)^.*</{name}>", 0).fill_null("")
-    return head + body.str.strip_prefix(head).str.replace_all(f"(?i)<{name}", f"<x{name[1:]}")
+def classic_judgement(body: str) -> Judgement:
+    lower = body.lower()
+    if marker := _MARKER.search(lower):
+        return Judgement(Verdict.BLOCKED, "classic_marker", f'marker "{marker[0]}" in the markup')
+    if not body.strip():
+        return Judgement(Verdict.EMPTY_SHELL, "classic_empty", "the body is empty")
+    if "<" in body and ">" in body:
+        ratio = _visible_chars(body) / len(body)
+        if (chars := int(ratio * len(body))) < _MIN_VISIBLE and ratio < _MIN_RATIO:
+            return Judgement(Verdict.EMPTY_SHELL, "classic_ratio", f"{chars} visible characters of {len(body)}")
+        if ("<html" in lower and "</html>" not in lower) or _TAG_START.search(body, body.rfind(">")):
+            return Judgement(Verdict.TRUNCATED, "classic_unclosed", "no </html>, or it ends inside a tag")
+    return Judgement(Verdict.OK, "classic_passed", "none of the three checks tripped")
 
 
-def with_classic_verdict(fetches: pl.DataFrame) -> pl.DataFrame:
-    """Add `classic_verdict`, `classic_rule` and `classic_reason` from the `body` column."""
-    body, bare, lower, ratio = pl.col("body"), pl.col("bare"), pl.col("lower"), pl.col("ratio")
-    visible = bare.str.replace_all(_BLOCKS, " ").str.replace_all("<[^>]+>", " ").str.replace_all(_SPACES + "+", " ")
-    has_markup = body.str.contains("<", literal=True) & body.str.contains(">", literal=True)
-    visible_chars = (ratio * body.str.len_chars()).fill_nan(0).cast(pl.Int64)
-    never_closed = lower.str.contains("<html", literal=True) & ~lower.str.contains("</html>", literal=True)
-    checks = (
-        (pl.col("marker").is_not_null(), Verdict.BLOCKED, "marker", pl.format('marker "{}" in the markup', "marker")),
-        (body.str.contains(f"^{_SPACES}*$"), Verdict.EMPTY_SHELL, "empty", pl.lit("the body is empty")),
-        (
-            has_markup & (visible_chars < _MIN_VISIBLE) & (ratio < _MIN_RATIO),
-            Verdict.EMPTY_SHELL,
-            "ratio",
-            pl.format("{} visible characters of {}", visible_chars, body.str.len_chars()),
-        ),
-        (
-            has_markup & (never_closed | body.str.contains("<[a-zA-Zİıſ\u212a][^>]*$")),
-            Verdict.TRUNCATED,
-            "unclosed",
-            pl.lit("no </html>, or it ends inside a tag"),
-        ),
-        (body.is_not_null(), Verdict.OK, "passed", pl.lit("none of the three checks tripped")),
-    )
-    outcome = pl.coalesce(
-        pl.when(holds).then(
-            pl.struct(classic_verdict=pl.lit(verdict.value), classic_rule=pl.lit(f"classic_{name}"), classic_reason=why)
-        )
-        for holds, verdict, name, why in checks
-    )
-    judged = (
-        fetches.select_seq(body, bare=_disarm_unclosed(body, "script"), lower=body.str.to_lowercase())
-        .with_columns_seq(bare=_disarm_unclosed(bare, "style"), marker=lower.str.extract(_MARKER, 0))
-        .with_columns_seq(ratio=visible.str.strip_chars(" ").str.len_chars() / body.str.len_chars())
-        .select_seq(outcome.struct.unnest())
-    )
-    return fetches.hstack(judged)
+def _visible_chars(body: str) -> int:
+    """A tag that is never closed would cost a search to the end each time, so each is searched for once."""
+    kept, done = [], 0
+    ends = {len(name): re.compile(f"(?i)</{name}>") for name in ("script", "style")}
+    for start in _BLOCK_START.finditer(body):
+        if start.start() < done or len(start[1]) not in ends:
+            continue
+        if end := ends[len(start[1])].search(body, start.end()):
+            kept.append(body[done : start.start()])
+            done = end.end()
+        else:
+            del ends[len(start[1])]
+    tagged, last, rest = " ".join([*kept, body[done:]]).rpartition(">")
+    return len(" ".join((_TAG.sub(" ", tagged + last) + rest).split()))

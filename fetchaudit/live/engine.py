@@ -3,6 +3,7 @@
 from typing import Any
 
 from fetchaudit import gate
+from fetchaudit.extract import extract
 from fetchaudit.extract.envelopes import open_envelope
 from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Judged
@@ -13,4 +14,4 @@ def judge(record: dict[str, Any], config: Config, *, classic: bool = False) -> t
     """`record` is a native record, whose URL may be empty. Returns its body as text too."""
     fetch = read_fetch(record)
     body = fetch.body
-    return gate.judge(open_envelope(fetch)[:1], config, classic=classic)[0], body
+    return gate.judge(extract(open_envelope(fetch)[:1], config), config, classic=classic)[0], body

@@ -5,13 +5,15 @@ import tomllib
 from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
-import polars as pl
 from msgspec import Meta, Struct
 
 from fetchaudit.model.errors import AuditError, unknown_name
+
+if TYPE_CHECKING:
+    import regex
 
 CONFIG_VERSION = 1
 
@@ -21,6 +23,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Thresholds(Struct, frozen=True):
+    score: Share = 0.5
     short_chars: Annotated[int, Meta(ge=0, le=4000)] = 2500
     tiny_chars: Annotated[int, Meta(ge=0, le=4000)] = 450
     shell_chars: Count = 100
@@ -42,9 +45,19 @@ class Marker(Struct, frozen=True):
     where: Literal["text", "title", "markup"] = "text"
     max_chars: Count | None = None
 
-    @property
-    def pattern(self) -> str:
-        return "(?i)" + (self.regex or pl.escape_regex(" ".join((self.text or "").split())))
+    def find(self, text: str) -> str | None:
+        found = _compiled(self.regex or re.escape(" ".join((self.text or "").split()))).search(text)
+        return found[0] if found else None
+
+
+@cache
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    """Configs have Rust's syntax, which `regex` shares but for these spellings."""
+    import regex
+
+    pattern = re.sub(r"\\[xuU]\{([0-9a-fA-F]{1,6})\}", lambda code: f"\\U{code[1]:0>8}", pattern)
+    pattern = re.sub(r"\(\?-u(?=[:)])", "(?a", pattern)
+    return regex.compile(pattern, regex.IGNORECASE | regex.VERSION1)
 
 
 class Section(Struct, frozen=True):
@@ -81,6 +94,10 @@ class Config(Section, frozen=True):
     fetch_tools: dict[str, str] = {}
     fields: dict[str, str] = {}
     dates: Literal["day-first", "month-first"] | None = None
+
+    @property
+    def most_short_chars(self) -> int:
+        return max(int(section.thresholds.get("short_chars", 0)) for section in (self, *self.scope))
 
     def profiles(self, places: Iterable[tuple[str, str]]) -> list[Profile]:
         """The profile for each URL and its host. Equal profiles are one object."""
@@ -151,8 +168,9 @@ def _check_keys(table: object, shape: type[Struct]) -> None:
 def _check_marker(marker: Marker) -> None:
     if bool(marker.regex) == bool((marker.text or "").strip()):
         raise ValueError(f"marker {marker.name!r} needs either text or regex")
+    from regex import error as bad_regex
+
     try:
-        pl.Series([""]).str.contains(marker.pattern)
-    except pl.exceptions.PolarsError as error:
-        cause = re.findall(r"error: (.+)", str(error)) or [str(error)]
-        raise ValueError(f"marker {marker.name!r} has a bad regex {marker.regex!r}: {cause[-1]}") from None
+        marker.find("")
+    except bad_regex as error:
+        raise ValueError(f"marker {marker.name!r} has a bad regex {marker.regex!r}: {error}") from None

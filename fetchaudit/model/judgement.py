@@ -1,15 +1,19 @@
-"""What is left of a fetch once its body has been judged."""
+"""What passes from `extract` to the gate, and what is left of a fetch once its body has been judged."""
 
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.page import Page
+from fetchaudit.model.records import Fetch
 
 # Raised whenever the same body can get another `Signature`.
-EXTRACTOR_VERSION = 1
+EXTRACTOR_VERSION = 2
 # Stands among the `keys` of JSON that has an empty list.
 EMPTY_LIST = "[]"
 # The rule of a body that no rule objects to and no marker vouches for.
 PASSED = "passed"
+# From this score on, a good page keeps an excerpt, so that it can be reviewed.
+REVIEW_SCORE = 0.1
 
 
 class Judgement(Struct, gc=False):
@@ -36,6 +40,14 @@ class Signature(Struct, gc=False):
     text_digest: str | None = None  # a hash of the whole text, exactly
     is_notice: bool = False  # short and in words, so that many URLs sharing it means something
     extractor: int = EXTRACTOR_VERSION
+
+
+class Extracted(Struct, gc=False):
+    """What `extract` hands to the gate."""
+
+    fetch: Fetch
+    page: Page | None  # None if no body was logged
+    signature: Signature
 
 
 class Judged(Struct, gc=False):

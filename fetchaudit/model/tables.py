@@ -6,7 +6,7 @@ from fetchaudit.model.enums import UNUSABLE, Verdict
 
 FORMAT_VERSION = 2
 # Raised whenever the same logs can get other verdicts or states.
-RULESET_VERSION = 1
+RULESET_VERSION = 2
 # Every Parquet file of ours has this key in its metadata.
 METADATA_KEY = "fetchaudit"
 

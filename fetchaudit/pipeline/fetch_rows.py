@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from fetchaudit import gate
+from fetchaudit.extract import extract
 from fetchaudit.model.frames import frame_of
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.judgement import Signature
@@ -30,7 +31,7 @@ FETCH_ROW: Columns = {**only(TABLES["verdicts"], *_OF_FETCH, *_OF_JUDGED), "chun
 
 
 def fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
-    judged = gate.judge(fetches, job.config, classic=job.classic)
+    judged = gate.judge(extract(fetches, job.config), job.config, classic=job.classic)
     return pl.concat(
         [
             frame_of(fetches, only(FETCH_ROW, *_OF_FETCH), [*_OF_FETCH.values()]),

@@ -1,0 +1,92 @@
+"""What drift needs to know of a page, in a few bytes. A change to any value here needs a new `EXTRACTOR_VERSION`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from xxhash import xxh32_intdigest
+
+from fetchaudit.model.enums import ContentKind
+from fetchaudit.model.hashing import digest
+from fetchaudit.model.judgement import Signature
+from fetchaudit.model.page import Page
+from fetchaudit.model.records import Fetch
+
+SKETCH_BYTES = 32
+SKETCH_FROM_CHARS = 500
+NOTICE_CHARS = 1500
+
+_START_CHARS, _TITLE_CHARS = 300, 40
+_MAY_VARY = re.compile("[0-9/]")
+# A word with a digit or a slash in it: a ray id, a time, an address, the URL that was asked for.
+_VARYING_WORD = re.compile(r"(?<![A-Za-z_.:%?=&~+-])[A-Za-z_.:%?=&~+-]*+[0-9/][A-Za-z0-9_.:%?=&~+/-]*")
+# A price or a reading is content: pages that differ in one are different pages.
+_MEASURE = re.compile(r"(?:^|[ $€£¥])-?[0-9]{1,4}[.,][0-9]{1,2}(?:[ %°€]|[.,] |$)|[$€£¥] ?[0-9]+")
+_SENTENCE_IN_JSON = re.compile(r'(?<![^ ":,])(?:[^ ":,]++ ){3}[^ ":,]')
+_MOST_VARYING_WORDS = 8
+# The reply depends on a request body, so other fetches of the URL say nothing of it.
+_POSTING = ("POST", "PUT", "PATCH")
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_WORD_BYTES = 8
+# Scripts that write no spaces are sampled at two common lead bytes instead.
+_SPACE, _HAN_LEAD, _INDIC_LEAD = 0x20, 0xE7, 0xE0
+
+
+def signatures(fetches: Sequence[Fetch], pages: Sequence[Page | None]) -> list[Signature]:
+    found = [_signature(fetch, page) if page else Signature() for fetch, page in zip(fetches, pages, strict=True)]
+    long = [
+        (one, page.text) for one, page in zip(found, pages, strict=True) if page and len(page.text) >= SKETCH_FROM_CHARS
+    ]
+    for (signature, _), sketch in zip(long, sketches([text for _, text in long]), strict=True):
+        signature.sketch = sketch
+    return found
+
+
+def _signature(fetch: Fetch, page: Page) -> Signature:
+    text, title = page.text, page.title or page.text[:_TITLE_CHARS]
+    is_short = len(text) <= NOTICE_CHARS
+    template, varying = text if is_short else text[:_START_CHARS], 0
+    if _MAY_VARY.search(template):
+        measures = "".join(_MEASURE.findall(template))
+        template, varying = _VARYING_WORD.subn("#", template)
+        template += measures
+    # A page of figures is not a notice, and nor is JSON without a sentence in it.
+    is_notice = is_short and varying <= _MOST_VARYING_WORDS
+    if is_notice and page.kind == ContentKind.JSON:
+        is_notice = bool(_SENTENCE_IN_JSON.search(text))
+    view = None
+    if not (fetch.paged or fetch.summary or fetch.preview or fetch.method in _POSTING):
+        view = "|".join(["", *filter(None, (fetch.tool, fetch.envelope, fetch.body_field))])
+    title_hash = xxh32_intdigest(_VARYING_WORD.sub("#", title).encode(errors="replace"))
+    return Signature(
+        page.kind,
+        len(text),
+        page.main_chars,
+        view,
+        title_hash,
+        page.keys,
+        None,
+        digest(template),
+        digest(text),
+        is_notice,
+    )
+
+
+def sketches(texts: Sequence[str]) -> list[bytes]:
+    """A MinHash of each text. The share of equal bytes in two sketches estimates how much wording they share."""
+    if not texts:
+        return []
+    encoded = [text.encode(errors="replace") for text in texts]
+    ends = np.cumsum([len(text) for text in encoded])
+    data = np.frombuffer(b"".join([*encoded, bytes(_WORD_BYTES)]), np.uint8)
+    starts = np.flatnonzero((data == _SPACE) | (data == _HAN_LEAD) | (data == _INDIC_LEAD))
+    owner = np.repeat(np.arange(len(texts)), np.diff(np.searchsorted(starts, ends), prepend=0))
+    inside = starts + _WORD_BYTES < ends[owner]
+    every_word = np.ndarray((len(data) - _WORD_BYTES + 1,), "<u8", data.data, strides=(1,))
+    hashes = every_word[starts[inside] + 1] * _MIXER
+    hashes = (hashes ^ (hashes >> np.uint64(32))) * _MIXER
+    smallest = np.full(len(texts) * SKETCH_BYTES, np.iinfo(np.uint64).max, np.uint64)
+    np.minimum.at(smallest, owner[inside] * SKETCH_BYTES + (hashes >> np.uint64(59)).astype(np.int64), hashes)
+    joined = (smallest >> np.uint64(24)).astype(np.uint8).tobytes()
+    return [joined[start : start + SKETCH_BYTES] for start in range(0, len(joined), SKETCH_BYTES)]

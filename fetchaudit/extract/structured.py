@@ -1,0 +1,43 @@
+"""JSON and XML to a `Page`. Neither is validated: what matters is its shape, and whether it stops in the middle."""
+
+import html
+import re
+
+from fetchaudit.extract.menus import collapsed
+from fetchaudit.model.enums import ContentKind
+from fetchaudit.model.judgement import EMPTY_LIST
+from fetchaudit.model.page import Page
+
+_START_CHARS = 1000
+_MOST_KEYS, _KEY_CHARS = 16, 4000
+_KEY = re.compile(r'"([A-Za-z_@$][A-Za-z_ -]{0,30})" ?:')
+_EMPTY_LIST = re.compile(r"\[\s*\]")
+_STRING = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)')
+_ROOT = re.compile(r"(?s)(?:<[?!].*?>\s*)*+<([A-Za-z][A-Za-z0-9:_.-]*)")
+_LONE_ELEMENT = re.compile(r"(?:<\?[^>]*>\s*)*<[^<>]*/>")
+# CDATA is text, and in feeds it is most of the text.
+_XML_MARKUP = re.compile(r"<!\[CDATA\[|\]\]>|<[A-Za-z/?!][^<>]*>")
+
+
+def json_page(source: str) -> Page:
+    keys = [*dict.fromkeys(_KEY.findall(source, 0, _KEY_CHARS))][:_MOST_KEYS]
+    keys += [EMPTY_LIST] if _EMPTY_LIST.search(source, 0, _START_CHARS) else []
+    # Brackets inside strings upset the quick count; only then are the strings taken out.
+    depth = _left_open(_STRING.sub("", source)) if _left_open(source) or source[-1] not in "}]" else 0
+    cut = f"JSON ends {depth} levels deep" if depth > 0 else None
+    text = collapsed(source)
+    return Page(ContentKind.JSON, source, text, text, len(text), closed=not cut, cut=cut, keys=",".join(keys))
+
+
+def _left_open(source: str) -> int:
+    return source.count("{") + source.count("[") - source.count("}") - source.count("]")
+
+
+def xml_page(source: str) -> Page:
+    root = found[1] if (found := _ROOT.match(source, 0, _START_CHARS)) else None
+    closed = source.rfind(f"</{root}") >= 0 or bool(_LONE_ELEMENT.fullmatch(source))
+    # Without a declaration, an opening tag may be prose in angle brackets.
+    surely_xml = source.startswith("<?xml") or "</" in source[:_START_CHARS]
+    cut = f"<{root}> is never closed" if root and surely_xml and not closed else None
+    text = collapsed(html.unescape(_XML_MARKUP.sub(" ", source)))
+    return Page(ContentKind.XML, source, text, text, len(text), closed=closed, cut=cut, keys=root)

@@ -1,0 +1,102 @@
+"""Bytes that never became the text that they stand for."""
+
+import re
+
+from fetchaudit.gate.rules.base import Case, quoted, rule
+from fetchaudit.model.enums import ContentKind, Verdict
+
+_SAMPLE_CHARS = 1000
+_QUOTE_CHARS = 40
+_FILE_MAGIC = re.compile(
+    r"%PDF-\d|\x1f[\x8b\ufffd‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\ufffd]/[\xfd\ufffd]|JVBERi0x|H4sIA"
+    r"|b['\"](?:%PDF-|\\x1f\\x8b)"
+)
+_UNDECODED = re.compile(r"[\ufffd\x00-\x08\x0e-\x1a\x1c-\x1f\x7f]")
+_LEAST_UNDECODED = 8
+# A few wrong accents leave a text readable. With this share of foreign characters, it was in another script.
+_OTHER_SCRIPT_SHARE = 0.4
+_LEAST_FOREIGN = 20
+_FOREIGN_RUN = re.compile(r"[^\x00-\x7f]{4,}")
+_LATIN_1_RUN = re.compile(r"[\x80-\xff]{4,}")
+_LATIN_1_LETTERS = 12
+# Charsets in which UTF-8 is often read by mistake.
+_WRONG_CHARSETS = ("cp1252", "cp1251", "cp1250", "cp1254", "cp1256", "mac_roman", "cp437", "koi8_r", "gbk", "cp932")
+_MOST = 0.88
+_GLYPH_CODE = re.compile(
+    r"\(cid:\d+\)|GLYPH<[^>]*>|(?<![\w/])(?:/(?:\.notdef|uni[0-9A-F]{4}|[A-Za-z]{0,3}\d{1,5}))+(?![\w.])|[\ue000-\uf8ff]"
+)
+_GLYPH_SHARE = 0.5
+_LEAST_GLYPH_CHARS = 40
+
+_RUSSIAN = "Паром отходит от северного причала каждый час, пока не стемнеет."
+
+
+@rule(Verdict.GARBLED, hit="%PDF-1.7\n1 0 obj", near_miss="A PDF file starts with %PDF-1.7.", short_only=False)
+def file_bytes(case: Case) -> str | None:
+    """The first bytes of a PDF, gzip, zstd, zip or PNG file, logged as text."""
+    source = case.page.source
+    return f"starts with {quoted(source, 8)}, the mark of a binary file" if _FILE_MAGIC.match(source) else None
+
+
+@rule(Verdict.GARBLED, hit="\ufffd\ufffd\x03a " * 9, near_miss="Caf\ufffd Royal opens at nine.", short_only=False)
+def undecoded(case: Case) -> str | None:
+    """Replacement and control characters above `garbled_share`."""
+    for text in (case.page.source, case.page.text):
+        sample = text[:_SAMPLE_CHARS]
+        count = len(_UNDECODED.findall(sample)) if "\ufffd" in sample or not sample.isprintable() else 0
+        if count >= _LEAST_UNDECODED and count > case.limits.garbled_share * len(sample):
+            return f"{count} of the first {len(sample)} characters are undecoded bytes"
+    return None
+
+
+@rule(Verdict.GARBLED, hit=_RUSSIAN.encode().decode("cp1251", "ignore"), near_miss=_RUSSIAN, short_only=False)
+def wrong_charset(case: Case) -> str | None:
+    """Text in another script that was decoded with the wrong charset."""
+    sample = (case.page.main or case.page.text)[:_SAMPLE_CHARS]
+    if sample.isascii():
+        return None
+    least = max(_LEAST_FOREIGN, _OTHER_SCRIPT_SHARE * len(sample))
+    if len(sample) - len(sample.encode("ascii", "ignore")) < least:
+        return None
+    # No language strings accented letters together, and a ruler or an ornament repeats one.
+    latin = "".join(_LATIN_1_RUN.findall(sample))
+    if len(latin) >= least / 2 and len(set(latin)) >= _LATIN_1_LETTERS:
+        return f"{quoted(sample, _QUOTE_CHARS)} is another script, read as Latin-1"
+    runs = " ".join(_FOREIGN_RUN.findall(sample))
+    for charset in _WRONG_CHARSETS if len(runs) >= least / 2 else ():
+        if _was_utf8(runs, charset):
+            return f"{quoted(sample, _QUOTE_CHARS)} is UTF-8, read as {charset}"
+    return None
+
+
+def _was_utf8(text: str, charset: str) -> bool:
+    """Other bytes are hardly ever valid UTF-8 by chance. Some are lost on the way, so most is enough."""
+    original = text.encode(charset, "ignore")
+    valid = original.decode("utf-8", "ignore").encode()
+    return (
+        len(original) >= _MOST * len(text)
+        and len(valid) >= _MOST * len(original)
+        and len(set(valid)) >= _LATIN_1_LETTERS
+    )
+
+
+@rule(
+    Verdict.GARBLED,
+    hit="".join(f"(cid:{number})" for number in range(40)),
+    near_miss="Spring tides (cid:2) come twice a month, and neap tides between them.",
+    short_only=False,
+)
+def glyph_codes(case: Case) -> str | None:
+    """A PDF's glyph numbers in place of its letters."""
+    sample = case.page.text[:_SAMPLE_CHARS]
+    if case.page.kind != ContentKind.TEXT or not _GLYPH_CODE.search(
+        sample, len(sample) // 2, len(sample) // 2 + _QUOTE_CHARS
+    ):
+        return None
+    codes = "".join(_GLYPH_CODE.findall(sample))
+    if len(codes) >= max(_LEAST_GLYPH_CHARS, _GLYPH_SHARE * len(sample)):
+        return f"{len(codes)} of the first {len(sample)} characters are glyph codes: {quoted(codes, _QUOTE_CHARS)}"
+    return None
+
+
+RULES = (file_bytes, undecoded, wrong_charset, glyph_codes)

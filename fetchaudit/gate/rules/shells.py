@@ -1,0 +1,85 @@
+"""Bodies with nothing to read."""
+
+import re
+
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_on_page, rule
+from fetchaudit.model.enums import ContentKind, ToolWarning, Verdict
+from fetchaudit.model.records import Fetch
+
+_OBJECT_NAME = re.compile(
+    r"None|undefined|nan|b''|\[object [A-Za-z]+\]|<Response \[[^\]]*\]>"
+    r"|<[^<>]{1,200} at 0x[0-9a-fA-F]+>|<200 http[^<>]*>"
+)
+# No page needs this much markup for a line of text.
+_APP_CHARS = 10_000
+_LONE_LINK_CHARS = 30
+
+_MENU = "".join(
+    f"* [{name}](/{name.lower()})\n" for name in ("Products", "Pricing", "Blog", "About", "Contact", "Privacy")
+)
+
+
+@rule(Verdict.EMPTY_SHELL, hit=" \n", near_miss="pong")
+def empty(case: Case) -> str | None:
+    """An empty body, or a tool's envelope around nothing."""
+    if case.fetch.body is None or case.page.kind != ContentKind.TEXT or case.page.text:
+        return None
+    return f"0 characters inside the {case.fetch.envelope} wrapper" if case.fetch.envelope else "the body is empty"
+
+
+@rule(Verdict.EMPTY_SHELL, hit="<Response [200]>", near_miss="None of the ferries run on Sunday.", short_only=False)
+def logged_object(case: Case) -> str | None:
+    """A program's name for an object or for nothing, in place of the body."""
+    return f"the whole body is {quoted(case.page.source)}" if _OBJECT_NAME.fullmatch(case.page.source) else None
+
+
+needs_javascript = Rule(
+    "needs_javascript",
+    Verdict.EMPTY_SHELL,
+    "Only a request to enable JavaScript or change browser",
+    hit="<title>App</title><noscript>You need to enable JavaScript to run this app.</noscript><div id=root></div>",
+    near_miss="<noscript>Enable JavaScript</noscript><h1>Hours</h1><p>We open Monday to Friday from nine to five,"
+    " and on the first Saturday of each month until noon.</p>",
+)
+
+
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit="<p>Loading, please wait...</p>",
+    near_miss="<p>Loading bay 3 opens at six on weekdays.</p>",
+)
+def placeholder(case: Case) -> str | None:
+    """Only a loading or redirect notice, or an extractor's placeholder."""
+    if case.fetch.envelope_warning == ToolWarning.NOT_LOADED and case.readable_chars <= 2 * case.limits.shell_chars:
+        return f"the reader warns that it had not loaded, and has {quoted_on_page(case.page.text, case.page)}"
+    return None
+
+
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit='<div id=root class="[&>p]:mt-4"></div><template><p>Basket</p></template><script src=app.js></script>',
+    near_miss="<p>Open daily, 9 to 5.</p><script src=stats.js></script>",
+)
+def skeleton(case: Case) -> str | None:
+    """Markup with no text, or scripts with less than `shell_chars` of it."""
+    page, chars = case.page, case.readable_chars
+    if page.kind != ContentKind.HTML or chars > case.limits.shell_chars or not case.is_whole:
+        return None
+    if chars <= 1 or (page.has_script and (not page.has_paragraph or len(page.source) > _APP_CHARS)):
+        return f"{max(0, chars)} characters of text in {len(page.source)} of markup"
+    return None
+
+
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit=f"{_MENU}\n© Harbour Stores. All rights reserved.",
+    near_miss=Fetch(EXAMPLE_URL, f"{_MENU}\n# Rope\n\nThree-strand polyester, 12 mm, sold by the metre at $2.40."),
+)
+def links_only(case: Case) -> str | None:
+    """Nothing but a site's menus, or a link or two."""
+    page = case.page
+    is_lone = page.kind == ContentKind.TEXT and 0 < len(page.text) <= min(_LONE_LINK_CHARS, page.link_chars)
+    return f"only links: {quoted(page.text)}" if is_lone and case.is_whole else None
+
+
+RULES = (empty, logged_object, needs_javascript, placeholder, skeleton, links_only)

@@ -1,0 +1,136 @@
+"""Walls: what the scorer names, and the few that their structure gives away."""
+
+import re
+
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_on_page, rule
+from fetchaudit.model.enums import ToolWarning, Verdict
+from fetchaudit.model.records import Fetch
+
+LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)")
+_WALL_URL = re.compile(
+    LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
+)
+_SMALL_SCRIPT_CHARS = 10_000
+
+_HOURS = "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"
+_SIGN_IN = "<title>Sign in</title><h1>Please log in to continue</h1><p>You must be logged in to view this page.</p>"
+_FORM = "<title>Sign in</title><form>Username <input name=user> Password <input type=password> Log in</form>"
+_PAYWALLED = '<script>{"isAccessibleForFree": false}</script><h1>Bridge to reopen</h1>'
+_PARAGRAPH = "<p>The county will reopen the footbridge in June, two years after floods shifted its pier.</p>"
+
+challenge = Rule(
+    "challenge",
+    Verdict.BLOCKED,
+    "A bot check, captcha or queue in place of the page",
+    hit="<title>One moment</title><p>Please confirm that you are not a robot before we continue.</p>",
+    near_miss="<h1>Contact</h1><p>12 High Street, open on weekdays. This site is protected by reCAPTCHA.</p>",
+)
+rate_limit = Rule(
+    "rate_limit",
+    Verdict.BLOCKED,
+    "A notice that the client sent too many requests",
+    hit="<h1>Too many requests</h1><p>You have exceeded the rate limit. Slow down and try again in a minute.</p>",
+    near_miss="<h1>Quotas</h1><p>Each key may send 60 requests a minute. The API answers 429 beyond that.</p>",
+)
+geo_block = Rule(
+    "geo_block",
+    Verdict.BLOCKED,
+    "The site, a state or a network filter withholds the page here",
+    hit="<h1>Sorry</h1><p>This website is not available in your country.</p>",
+    near_miss="<h1>Shipping</h1><p>We deliver to every country in Europe within five working days.</p>",
+)
+denied = Rule(
+    "denied",
+    Verdict.BLOCKED,
+    "A firewall or server refuses the client",
+    hit="<title>Access Denied</title><h1>Access Denied</h1>You don't have permission to access this server.",
+    near_miss="<h1>Planning</h1><p>The council denied permission for the car park after residents objected.</p>",
+)
+consent = Rule(
+    "consent",
+    Verdict.BLOCKED,
+    "A cookie or age consent screen in place of the page",
+    hit="We and our partners use cookies to personalise ads. By continuing you agree. Accept all. Reject all.",
+    near_miss="<h1>Oat cookies</h1><p>Cream the butter with the sugar, fold in the oats and bake until golden.</p>",
+)
+login_required = Rule(
+    "login_required",
+    Verdict.BLOCKED,
+    "The page asks for a login or a subscription, at a URL that is not a login page",
+    hit=_SIGN_IN,
+    near_miss=Fetch("https://site.example/login", _SIGN_IN),
+)
+login_form = Rule(
+    "login_form",
+    Verdict.BLOCKED,
+    "The same, with a password form",
+    hit=_FORM,
+    near_miss=Fetch("https://site.example/account/sign-in", _FORM),
+)
+wall_notice = Rule(
+    "wall_notice",
+    Verdict.BLOCKED,
+    "A wall of no clear kind",
+    hit="<p>Access blocked: too many automated requests from your region.</p>",
+    near_miss="<h1>Roads</h1><p>The lane is blocked by a fallen tree, so drivers should use the bypass.</p>",
+)
+
+
+@rule(Verdict.BLOCKED, hit=_PAYWALLED + _PARAGRAPH * 2, near_miss=_PAYWALLED + _PARAGRAPH * 20)
+def paywall(case: Case) -> str | None:
+    """The page declares `isAccessibleForFree: false`, and shows only a teaser."""
+    chars = len(case.page.main)
+    if case.page.is_paywalled and case.is_whole and chars <= 2 * case.limits.tiny_chars:
+        return f'"isAccessibleForFree" is false, and the main text has only {chars} characters'
+    return None
+
+
+@rule(
+    Verdict.BLOCKED,
+    hit=Fetch(EXAMPLE_URL, _HOURS, final_url="https://site.example/login?next=item"),
+    near_miss=Fetch("https://site.example/sign-in", _HOURS, final_url="https://site.example/login"),
+)
+def redirected_to_wall(case: Case) -> str | None:
+    """`final_url` is a login, consent or captcha page that was not asked for."""
+    final = case.fetch.final_url
+    if final and _WALL_URL.search(final) and not _WALL_URL.search(case.fetch.url):
+        return (
+            f"redirected to {quoted(final)}"
+            if len(case.page.source) > 0 and len(case.page.main) <= case.limits.short_chars
+            else None
+        )
+    return None
+
+
+@rule(
+    Verdict.BLOCKED,
+    hit='<script>document.cookie="a=1";location.reload()</script>',
+    near_miss=f'{_PARAGRAPH * 2}<script>document.cookie="a=1";location.reload()</script>',
+)
+def cookie_challenge(case: Case) -> str | None:
+    """A home-made check: only a script that sets a cookie and reloads."""
+    script = case.page.source
+    is_bare = (
+        case.page.has_script and len(script) < _SMALL_SCRIPT_CHARS and case.readable_chars <= case.limits.shell_chars
+    )
+    if is_bare and "document.cookie" in script and "location.reload" in script:
+        return 'only a script with "document.cookie" and "location.reload"'
+    return None
+
+
+@rule(
+    Verdict.BLOCKED,
+    hit=Fetch(EXAMPLE_URL, "Harbour Stores", envelope_warning=ToolWarning.CAPTCHA),
+    near_miss=Fetch(EXAMPLE_URL, _PARAGRAPH * 8, envelope_warning=ToolWarning.CAPTCHA),
+)
+def reader_captcha(case: Case) -> str | None:
+    """The reader warns of a captcha, and the page is tiny."""
+    if case.fetch.envelope_warning == ToolWarning.CAPTCHA and len(case.page.text) <= case.limits.tiny_chars:
+        return f"the reader warns of a captcha, and has {quoted_on_page(case.page.text, case.page)}"
+    return None
+
+
+RULES = (
+    *(challenge, rate_limit, geo_block, denied, consent, login_required, login_form, paywall),
+    *(redirected_to_wall, cookie_challenge, reader_captcha, wall_notice),
+)

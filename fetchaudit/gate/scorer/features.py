@@ -1,0 +1,100 @@
+"""The numbers that the scorer sees of a page: the weight of its wording, part by part, and its shape."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fetchaudit.gate.scorer.wording import Floats, Positions, Texts, weight_between
+from fetchaudit.model.enums import ContentKind
+from fetchaudit.model.page import Page
+from fetchaudit.model.records import Fetch
+
+# Passages of the main text are this long, and overlap by half.
+PASSAGE_CHARS = 100
+_STEP = PASSAGE_CHARS // 2
+_LINE_CHARS, _OPENING_CHARS = 150, 250
+_START_CHARS, _END_CHARS = 1200, 300
+# With less main text, a notice may be in what was taken for a menu.
+_LEAST_MAIN_CHARS = 30
+PARTS = 4
+
+
+def parts_of(page: Page) -> tuple[str, str, str, str]:
+    """The title, headings, `noscript` text and main text, as far as they are read."""
+    main = (
+        page.main if len(page.main) >= _LEAST_MAIN_CHARS else page.text.removeprefix(page.title).lstrip() or page.main
+    )
+    if len(main) > _START_CHARS + _END_CHARS:
+        main = f"{main[:_START_CHARS]} {main[-_END_CHARS:]}"
+    return page.title[:_LINE_CHARS], " ".join(page.headings)[:_LINE_CHARS], page.noscript[:_OPENING_CHARS], main
+
+
+def gist_of(page: Page) -> str:
+    """Where a notice says what it is."""
+    title, headings, noscript, main = parts_of(page)
+    return " ".join(filter(None, (title, headings, main[: 2 * _OPENING_CHARS] or noscript)))
+
+
+def wording_features(pages: Sequence[Page], weights: NDArray[np.int8]) -> Floats:
+    texts = Texts([part for page in pages for part in parts_of(page)])
+    running = texts.running_weight(weights)
+    by_part = weight_between(running, texts.starts, texts.ends).reshape(-1, PARTS)
+    starts, ends = texts.starts[PARTS - 1 :: PARTS], texts.ends[PARTS - 1 :: PARTS]
+    passages, firsts, counts = passage_weights(running, starts, ends)
+    return np.column_stack(
+        (
+            by_part,
+            weight_between(running, starts, np.minimum(starts + _OPENING_CHARS, ends)),
+            weight_between(running, np.maximum(ends - _OPENING_CHARS, starts), ends),
+            passages[firsts],
+            np.maximum.reduceat(passages, firsts),
+            np.minimum.reduceat(passages, firsts),
+            np.add.reduceat(passages, firsts) / counts,
+            np.add.reduceat(np.maximum(passages, 0), firsts) / np.sqrt(counts),
+        )
+    )
+
+
+def passage_weights(running: Positions, starts: Positions, ends: Positions) -> tuple[Floats, Positions, Positions]:
+    """The weight of every passage of these texts; and of each text, its first passage and how many it has."""
+    counts = np.maximum(1, (ends - starts - 1) // _STEP)
+    firsts = np.cumsum(counts) - counts
+    begins = np.repeat(starts - firsts * _STEP, counts) + np.arange(counts.sum()) * _STEP
+    return weight_between(running, begins, np.minimum(begins + PASSAGE_CHARS, np.repeat(ends, counts))), firsts, counts
+
+
+def heaviest_passage(page: Page, weights: NDArray[np.int8]) -> str:
+    parts = [part for part in parts_of(page) if part] or [""]
+    texts = Texts(parts)
+    passages, firsts, _ = passage_weights(texts.running_weight(weights), texts.starts, texts.ends)
+    heaviest = int(passages.argmax())
+    number = int(np.searchsorted(firsts, heaviest, "right")) - 1
+    part, start = parts[number], (heaviest - int(firsts[number])) * _STEP
+    # Widen it to whole words.
+    start = max(part.rfind(" ", max(0, start - _STEP // 2), start) + 1, start - _STEP // 2) if start else 0
+    end = part.find(" ", start + PASSAGE_CHARS, start + PASSAGE_CHARS + _STEP // 2)
+    return part[start : end if end > 0 else start + PASSAGE_CHARS + _STEP // 2]
+
+
+def shape_features(fetches: Sequence[Fetch], pages: Sequence[Page]) -> Floats:
+    return np.log1p(np.array(list(map(_shape, fetches, pages)), np.float64))
+
+
+def _shape(fetch: Fetch, page: Page) -> tuple[int, ...]:
+    main = page.main
+    return (
+        *(len(page.source), len(page.text), page.main_chars, len(main), len(main.encode(errors="replace"))),
+        *(
+            len(page.title),
+            len(page.noscript),
+            len(page.headings),
+            main.count(". ") + main.count("。"),
+            main.count(","),
+        ),
+        *(main.count("{{"), main.count(" ")),
+        *(page.paragraph_chars, page.links, page.link_chars, page.images, page.form_fields),
+        *(page.kind == ContentKind.HTML, page.kind == ContentKind.JSON, page.has_script, page.has_paragraph),
+        *(page.has_password, page.is_unindexed, page.is_styled_as_error),
+        *(fetch.summary, fetch.paged or fetch.preview or fetch.chunk),
+    )

@@ -1,0 +1,64 @@
+import pytest
+
+from fetchaudit.extract import extract_page, readable_text
+from fetchaudit.model.records import Fetch
+
+LINKS = ("Rope", "Paint", "Charts", "Contact")
+TEXT = "High water is at noon, and the slipway is clear for three hours."
+FORMS = {
+    "tags": f"<nav>{' '.join(LINKS)}</nav><main><h1>Tides</h1><p>{TEXT}</p></main><footer>Since 1921</footer>",
+    "bare links": "<p>" + " | ".join(f"<a href=/>{link}</a>" for link in LINKS) + f"<h1>Tides</h1><p>{TEXT}",
+    "Markdown": "".join(f"* [{link}](/a_(b))\n" for link in LINKS) + f"\n# Tides\n\n{TEXT}\n![a chart](c.png)",
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_main_text_is_the_same_in_any_form(form):
+    page = extract_page(FORMS[form])
+    assert (page.main, page.headings) == (f"Tides {TEXT}", ("Tides",))
+    assert "Rope" in page.text
+
+
+def test_what_a_browser_does_not_show_is_not_text():
+    hidden = "<template><p>a</p></template><!-- <p>b</p> --><script>'<p>c</p>'</script><svg><title>d</title></svg>"
+    page = extract_page(f'<html><title>A &amp; B</title><div class="[&>p]:mt-4">{hidden}</div></html>')
+    assert (page.title, page.text, page.main, page.has_script) == ("A & B", "A & B", "", True)
+
+
+def test_forms_and_metadata():
+    page = extract_page(
+        '<meta name=robots content="NOINDEX"><body class="error404"><noscript>Turn scripts on</noscript>'
+        "<input name=user><input type=password><input type=hidden>"
+    )
+    assert (page.form_fields, page.has_password, page.is_unindexed, page.is_styled_as_error) == (2, True, True, True)
+    assert (page.noscript, page.main) == ("Turn scripts on", "")
+
+
+def test_a_thread_served_inside_noscript_is_content():
+    assert extract_page(f"<div id=app></div><noscript><p>{TEXT * 20}</p></noscript>").main == TEXT * 20
+
+
+@pytest.mark.parametrize(
+    ("body", "cut"),
+    [
+        ("<html><p>Whole, with no closing tags.", None),
+        ("<html><frameset><frame src=a.html></frameset>", None),
+        ('<html><p>Text <a href="/ne', "ends inside a tag or script"),
+        ("<html><p>Text</p><!-- unfinished", "ends inside a tag or script"),
+        ("<html><div><table><tr><td>Hal", "ends with 2 elements left open"),
+        ("<html><head><title>A</title><meta charset=utf-8>", "ends before the page's body"),
+        ('{"a": [1, "]}"', "JSON ends 2 levels deep"),
+        ('<?xml version="1.0"?><rss><item>', "<rss> is never closed"),
+    ],
+)
+def test_cuts(body, cut):
+    assert extract_page(body).cut == cut
+
+
+@pytest.mark.parametrize("unit", ["<div>", "<li><ul>", "<div></x>"])
+def test_endless_nesting_is_flattened_and_keeps_its_text(unit):
+    assert extract_page(f"<p>first</p>{unit * 200_000}last</html>").text == "first last"
+
+
+def test_readable_text_has_a_line_for_each_block():
+    assert readable_text(Fetch("", "<title>T</title><h1>A <b>b</b></h1><p>c<br>d<script>e</script>")) == "T\nA b\nc\nd"

@@ -1,0 +1,1 @@
+"""Fits the scorer's weights. `docs/gate.md` has the method."""

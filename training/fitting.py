@@ -1,0 +1,163 @@
+"""The three models: the weight of wording, the network over the features, and the kind of a notice."""
+
+import random
+import unicodedata
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import LinearSVC
+
+from fetchaudit.gate.scorer.features import PASSAGE_CHARS, gist_of, parts_of, shape_features
+from fetchaudit.gate.scorer.weights import KIND_SHIFT
+from fetchaudit.gate.scorer.wording import HASH_BITS, Floats, Texts, damping
+from training.corpus import GOOD, Example
+from training.written import SOURCE, Written, fragments
+
+# A weight of 1 in the wording model is this many steps of its whole numbers.
+_STEPS = 80
+_MINED = 2.0
+_WORDING_C = 0.1
+_NETWORKS, _HIDDEN, _EPOCHS, _DECAY = 5, 24, 60, 0.3
+# A longer text holds more than the notice.
+_NOTICE_CHARS = 400
+
+
+class Passage(NamedTuple):
+    text: str
+    is_notice: bool
+    weight: float
+    source: str
+    site: str
+    # Of the passages of one page, only the heaviest is learnt from, since most of a notice's page is not the notice.
+    page: int | None = None
+
+
+def passages(real: list[Example], written: list[Written], dice: random.Random) -> Iterator[Passage]:
+    for number, example in enumerate(real):
+        for text, is_notice, weight in _passages_of(example, dice):
+            yield Passage(text, is_notice, weight, example.source, example.site)
+        if example.kind not in (None, "skeleton"):
+            *lines, main = parts_of(example.case.page)
+            starts = range(0, max(1, len(main) - PASSAGE_CHARS // 2), PASSAGE_CHARS // 2)
+            for text in filter(None, (*lines, *(main[start : start + PASSAGE_CHARS] for start in starts))):
+                yield Passage(text, example.kind != GOOD, _MINED, example.source, example.site, number)
+    for number, page in enumerate(written):
+        if page.kind == "skeleton":
+            continue
+        text = page.text.replace("\n", " ")
+        for form in dict.fromkeys((text, f"{page.title} {text}".strip(), _unaccented(text))):
+            yield Passage(form, page.kind != GOOD, 1.5 if page.kind == GOOD else 0.7, SOURCE, f"{SOURCE} {number}")
+    for menu in dict.fromkeys(tuple(page.menu) for page in written):
+        yield Passage(" ".join(menu), False, 2.0, SOURCE, SOURCE)
+    yield from (Passage(text, True, 1.5, SOURCE, SOURCE) for _, text in fragments())
+
+
+def _passages_of(example: Example, dice: random.Random) -> Iterator[tuple[str, bool, float]]:
+    page = example.case.page
+    title, headings, _, main = parts_of(page)
+    if example.kind == GOOD:
+        yield gist_of(page), False, 1.0
+        yield from ((line, False, 0.5) for line in (title, headings) if line)
+        for length in (PASSAGE_CHARS // 2, PASSAGE_CHARS, 3 * PASSAGE_CHARS):
+            text = dice.choice((page.main, page.main, page.text))
+            start = dice.randrange(max(1, len(text) - length))
+            yield text[start : start + length], False, 0.5
+    # An empty shell has only its site's name to say.
+    elif example.kind not in (None, "skeleton") and (example.label or {}).get("kind") != "paywall":
+        yield gist_of(page), True, 1.0
+        if len(main) <= _NOTICE_CHARS and example.kind != "placeholder":
+            yield main, True, 0.5
+
+
+def _unaccented(text: str) -> str:
+    bare = "".join(
+        letter for letter in unicodedata.normalize("NFKD", text.replace("ł", "l")) if not unicodedata.combining(letter)
+    )
+    return bare if bare.isascii() else text
+
+
+def hashed(texts: Sequence[str], shift: int = 0) -> sparse.csr_matrix:
+    """A row for each text, whose product with the weights is what the scorer works out."""
+    joined = Texts(texts)
+    lengths = joined.ends - joined.starts
+    rows = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
+    positions = np.arange(len(rows)) + np.repeat(joined.starts - (np.cumsum(lengths) - lengths), lengths)
+    values, shape = (1 / damping(lengths))[rows], (len(texts), 1 << HASH_BITS - shift)
+    return sum(
+        sparse.csr_matrix((values, (rows, (hashes[positions] >> shift).astype(np.int32))), shape)
+        for hashes in joined.hashes()
+    )
+
+
+def fit_wording(passages: list[Passage], rows: sparse.csr_matrix) -> NDArray[np.int8]:
+    """Fitted twice. The first fit picks the passage of each page, good or bad, that is most like a notice."""
+    is_notice, weights = np.array([one.is_notice for one in passages]), np.array([one.weight for one in passages])
+    is_used = np.array([one.page is None for one in passages])
+    first_weights = rows @ _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
+    heaviest = {passages[row].page: row for row in np.argsort(first_weights, kind="stable")}
+    is_used[list(heaviest.values())] = True
+    fitted = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
+    return np.clip(np.round(fitted * _STEPS), -127, 127).astype(np.int8)
+
+
+def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: Floats) -> Floats:
+    """Runs that are rare, or that one side has more often, are freer to take a large weight."""
+    present = rows.sign()
+    shares = [(counts := 1 + present[side].T @ weights[side]) / counts.sum() for side in (is_notice, ~is_notice)]
+    rarity = np.log(len(weights) / (1 + np.asarray(present.sum(0))[0])) / 6
+    scale = np.sqrt(np.abs(np.log(shares[0] / shares[1])) + 0.25) * rarity**2
+    scaled = sparse.csr_matrix((rows.data * scale[rows.indices], rows.indices, rows.indptr), rows.shape)
+    model = LinearSVC(C=_WORDING_C, dual=True, tol=0.3, random_state=0).fit(scaled, is_notice, weights)
+    return model.coef_[0] * scale
+
+
+def fit_network(features: Floats, is_garbage: NDArray[np.bool_], weights: Floats) -> list[Floats]:
+    """The mean of several small networks, as one wider one that takes the features unscaled."""
+    mean, spread = features.mean(0), features.std(0) + 0.1
+    networks = []
+    for seed in range(_NETWORKS):
+        network = MLPClassifier(
+            _HIDDEN, alpha=_DECAY, batch_size=256, learning_rate_init=0.004, max_iter=_EPOCHS, random_state=seed
+        )
+        with warnings.catch_warnings(action="ignore"):
+            networks.append(
+                network.fit(((features - mean) / spread).astype(np.float32), is_garbage, sample_weight=weights)
+            )
+    hidden = np.hstack([network.coefs_[0] for network in networks]) / spread[:, None]
+    return [
+        hidden,
+        np.hstack([network.intercepts_[0] for network in networks]) - mean @ hidden,
+        np.hstack([network.coefs_[1][:, 0] for network in networks]).astype(np.float64) / _NETWORKS,
+        np.mean([network.intercepts_[1][0] for network in networks], dtype=np.float64),
+    ]
+
+
+def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
+    notices = [example for example in examples if example.kind != GOOD]
+    gists = [gist_of(example.case.page) for example in notices]
+    shapes = shape_features([example.fetch for example in notices], [example.case.page for example in notices])
+    kinds, texts = zip(*fragments(), strict=True)
+    # Shape is kept small beside wording, or the corpus's habits would decide.
+    shape_scale, sharpness = 0.1, 4.0
+    shapes = np.vstack([shapes, np.tile(np.median(shapes, 0), (len(texts), 1))]) * shape_scale
+    rows = sparse.hstack([hashed([*gists, *texts], KIND_SHIFT), shapes], "csr")
+    model = LinearSVC(C=0.3, dual=True, tol=0.05, random_state=0)
+    model.fit(
+        rows,
+        [example.kind for example in notices] + list(kinds),
+        [example.weight for example in notices] + [0.3] * len(texts),
+    )
+    wording, shape = np.split(model.coef_.T * sharpness, [-shapes.shape[1]])
+    step = np.abs(wording).max() / 127
+    return [
+        model.classes_,
+        np.round(wording / step).astype(np.int8),
+        step,
+        shape * shape_scale,
+        model.intercept_ * sharpness,
+    ]

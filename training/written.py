@@ -1,0 +1,91 @@
+"""The synthetic pages of `written/`, each in several of the forms that such a page comes in."""
+
+import random
+import string
+import tomllib
+from collections.abc import Iterator
+from html import escape
+from pathlib import Path
+from typing import NamedTuple
+
+from fetchaudit.model.records import Fetch
+from training.corpus import GOOD, Example
+
+URL = "https://site.example/page"
+SOURCE = "written"
+_FOLDER = Path(__file__).parent
+_ENGLISH_MENU = "Home About Products Services News Blog Pricing Careers Help Contact Search Login Privacy Terms".split()  # noqa: SIM905
+_UNKNOWN_TONGUES = 250
+
+
+class Written(NamedTuple):
+    kind: str
+    title: str
+    text: str
+    file: str
+    menu: list[str]
+
+    @property
+    def is_page(self) -> bool:
+        return self.file not in ("en-tools", "en-terse", "en-prompts", "en-shells")
+
+    def blocks(self, dice: random.Random) -> str:
+        first, *rest = map(escape, self.text.split("\n"))
+        tag = dice.choice(("h1", "h1", "h2", "h3", "div")) if rest else dice.choice(("p", "p", "div"))
+        return f"<{tag}>{first}</{tag}>" + "".join(f"<p>{line}</p>" for line in rest)
+
+
+def written_pages() -> list[Written]:
+    pages = []
+    for path in sorted((_FOLDER / "written").glob("*.toml")):
+        kinds = tomllib.loads(path.read_text("utf-8"))
+        menu = kinds.pop("menu", _ENGLISH_MENU)
+        pages += [Written(kind, *page, path.stem, menu) for kind, entries in kinds.items() for page in entries]
+    return pages
+
+
+def fragments() -> list[tuple[str, str]]:
+    """The kind and text of each fragment of a notice."""
+    kinds = tomllib.loads((_FOLDER / "wording.toml").read_text("utf-8"))
+    return [(kind, text) for kind, texts in kinds.items() for text in texts]
+
+
+def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Example]:
+    for number, page in enumerate([*pages, *(_in_an_unknown_tongue(dice) for _ in range(_UNKNOWN_TONGUES))]):
+        if page.is_page:
+            fetches = [Fetch(URL, body) for body in _forms(page, dice)]
+        elif page.file == "en-tools":
+            fetches = [Fetch(URL, page.text, tool="fetch", summary=summary) for summary in (False, True)]
+        elif page.file == "en-prompts":
+            continue
+        else:
+            fetches = [Fetch(URL, f"{page.title}\n{page.text}")]
+        weight = (1.5 if page.kind == GOOD else 0.8) / len(fetches)
+        yield from (Example(fetch, page.kind, SOURCE, f"{SOURCE} {number}", weight) for fetch in fetches)
+
+
+def _forms(page: Written, dice: random.Random) -> Iterator[str]:
+    head = f"<html><head><title>{escape(page.title)}</title>" + dice.choice(("", "<script src=/app.js></script>"))
+    labels = dice.sample(page.menu, dice.randint(3, len(page.menu)))
+    links = "".join(f'<li><a href="/{number}">{label}</a></li>' for number, label in enumerate(labels))
+    blocks = page.blocks(dice)
+    yield f"{head}</head><body>{blocks}</body></html>"
+    if dice.choice((True, False)):
+        yield f"{head}</head><body><nav><ul>{links}</ul></nav><main>{blocks}</main></body></html>"
+    else:
+        yield f"{head}</head><body><ul>{links}</ul><div>{blocks}</div></body></html>"
+    yield dice.choice(("", f"{page.title}\n\n", f"{page.title} ")) + dice.choice(
+        (page.text, page.text.replace("\n", " "))
+    )
+    menu = "".join(f"* [{label}](/{number})\n" for number, label in enumerate(labels))
+    yield dice.choice(("", menu)) + "\n# " * ("\n" in page.text) + page.text.replace("\n", "\n\n")
+
+
+def _in_an_unknown_tongue(dice: random.Random) -> Written:
+    """Words that the scorer has never seen are no sign of garbage, however few they are."""
+    letters = dice.choice((string.ascii_lowercase + "aeiou" * 3, "აბგდევზთიკლმნოპ", "கஙசஞடணதநபமயரலவ"))
+
+    def words(count: int) -> str:
+        return " ".join("".join(dice.choices(letters, k=dice.randint(2, 9))) for _ in range(count))
+
+    return Written(GOOD, words(3), words(dice.choice((5, 8, 12, 20, 40, 80, 200))) + ".", "unknown", _ENGLISH_MENU)
