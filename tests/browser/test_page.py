@@ -4,6 +4,8 @@ import shlex
 import pytest
 from logs import fetch, run
 
+from fetchaudit.cli import html_file
+from fetchaudit.views.report import Room
 from scripts.synthetic import pages
 
 MAIN_VIEWS = ["overview", "hosts", "incidents", "garbage", "review", "runs", "coverage"]
@@ -74,6 +76,18 @@ def test_lists_can_be_searched_and_sorted_by_keyboard(visit):
     assert first_column(page) == ["rail.example"]
     page.keyboard.type("road")
     assert "Nothing in this list matches" in page.locator("#hosts output").inner_text()
+
+
+def test_the_later_rows_of_a_long_list_are_searched_and_can_be_shown(visit, cli, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(html_file, "_ROOMS", [Room(details=1)])
+    cli("scan", write([fetch("", f"https://h{n:03}.example/") for n in range(130)]), "--html", "long.html")
+    page = visit("#hosts", file=tmp_path / "long.html")
+    assert len(first_column(page)) == 100
+    page.fill("#hosts input", "h129")
+    assert first_column(page) == ["h129.example"]
+    page.fill("#hosts input", "")
+    page.click("#hosts >> text=Show 30 more")
+    assert len(first_column(page)) == 130
 
 
 def test_incidents_sort_by_time_and_not_by_its_wording(visit):

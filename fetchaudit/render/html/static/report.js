@@ -2,6 +2,8 @@
 "use strict";
 
 const COPIED_FOR_MS = 1500;
+// A long table takes a second to lay out, so its later rows wait until they are asked for.
+const ROWS_AT_FIRST = 100;
 const reportTitle = document.title;
 const byName = new Intl.Collator(undefined, { numeric: true });
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -18,6 +20,14 @@ function markCurrentView() {
   document.title = view.id === "overview" ? reportTitle : `${view.querySelector("h1").textContent} · ${reportTitle}`;
 }
 
+function foldLaterRows(table) {
+  const button = table.nextElementSibling;
+  const matching = [...table.tBodies[0].rows].filter((row) => !row.hidden);
+  matching.forEach((row, place) => row.classList.toggle("later", place >= ROWS_AT_FIRST && !table.dataset.whole));
+  button.hidden = matching.length <= ROWS_AT_FIRST || Boolean(table.dataset.whole);
+  button.textContent = `Show ${matching.length - ROWS_AT_FIRST} more`;
+}
+
 function search(input) {
   const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
   const items = all(".searched tbody tr, .searched article", input.closest(".view"));
@@ -28,6 +38,7 @@ function search(input) {
   const found = items.filter((item) => !item.hidden).length;
   const outcome = found ? `${found} of ${items.length} match` : `Nothing in this list matches “${input.value}”`;
   input.nextElementSibling.value = words.length ? outcome : "";
+  all(".sortable", input.closest(".view")).forEach(foldLaterRows);
 }
 
 function sortBy(header) {
@@ -42,6 +53,7 @@ function sortBy(header) {
   body.replaceChildren(...rows);
   for (const other of header.parentElement.cells) other.ariaSort = null;
   header.ariaSort = descending ? "descending" : "ascending";
+  foldLaterRows(header.closest("table"));
 }
 
 async function copy(button) {
@@ -68,6 +80,14 @@ for (const header of all(".sortable th:not(.timeline)")) {
   button.append(...header.childNodes);
   button.addEventListener("click", () => sortBy(header));
   header.append(button);
+}
+for (const table of all(".sortable")) {
+  table.after(Object.assign(document.createElement("button"), { type: "button", className: "more" }));
+  table.nextElementSibling.addEventListener("click", () => {
+    table.dataset.whole = "yes";
+    foldLaterRows(table);
+  });
+  foldLaterRows(table);
 }
 addEventListener("input", (event) => search(event.target));
 addEventListener("click", (event) => event.target.matches(".copy") && copy(event.target));
