@@ -72,7 +72,8 @@ def test_declared_edges_agree_with_brute_force_even_with_cycles_and_gaps(scan, d
 def test_a_ledger_confirms_what_the_quarantine_replay_does(scan, graph):
     results, ledger, log = {"good": Gate().check("fine"), "bad": Gate().check("")}, Ledger(), []
     for number, (kind, parents) in enumerate(graph, 1):
-        names = [f"s{parent + 1}" for parent in parents]
+        # A ledger knows only the steps so far.
+        names = [f"s{parent + 1}" for parent in parents if not number <= parent + 1 <= len(graph)]
         if kind == "own":
             ledger.derive(f"s{number}", names)
         else:

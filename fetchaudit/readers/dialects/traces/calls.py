@@ -17,7 +17,7 @@ _ARGUMENTS = (
 )
 _CALL_IDS = (
     *("tool_call_id", "call_id", "tool_use_id", "toolCallId", "toolUseId", "callID", "callId", "tool_id"),
-    *("mcp_tool_use_id", "custom_tool_use_id", "source_call_id"),
+    *("mcp_tool_use_id", "custom_tool_use_id", "source_call_id", "cause"),
 )
 OUTPUTS = (
     "result",
@@ -72,9 +72,9 @@ def call_in(node: Json, *, expected: bool) -> Call | None:
         is_typed = (kind.startswith("tool-") and "toolCallId" in node) or kind.endswith("_call")
         name, expected = (kind.removeprefix("tool-").removesuffix("_call"), True) if is_typed else (None, False)
     is_definition = dig(arguments, "properties") is not None
-    if name is None or is_definition or (arguments is None and not expected):
+    if name in (None, "message") or is_definition or (arguments is None and not expected):
         return None
-    return Call(as_id(first(node, *_CALL_IDS, "id")), name, arguments)
+    return Call(as_id(first(node, *_CALL_IDS, "id")), str(name), arguments)
 
 
 def guessed_call(node: Json) -> Call | None:

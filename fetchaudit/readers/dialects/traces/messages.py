@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
+from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
 from fetchaudit.readers.dialects.traces.calls import (
     OUTPUTS,
     call_in,
@@ -55,6 +55,9 @@ def events(node: object, role: str | None = None, key: str = "", depth: int = 0)
 def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Event]:
     kind, own_role = kind_of(node), role_of(node)
     announced = meaning_of(kind) or (None if own_role or kind in _TEXT_KINDS[1:] else meaning_of(key))
+    announced = announced or (
+        "result" if "observation" in node and "content" in node and "action" not in node else None
+    )
     if kind in _UNSPOKEN_KINDS or node.get("thought") is True:
         return
     if hosted := hosted_events(node):
@@ -128,7 +131,7 @@ def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
     if steps := _numbered_steps(node):
         yield from events(steps, role, "", depth)
         return
-    observed = next((key for key in _OBSERVATIONS if key in node), None)
+    observed = next((key for key in _OBSERVATIONS if node.get(key) is not None), None)
     inside = [event for key, value in node.items() if key != observed for event in _field(key, value, role, depth)]
     if not inside and observed == "observation" and "url" in node:
         inside = [Call(None, "visit", {"url": node["url"]})]
@@ -145,6 +148,8 @@ def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
     yield from inside
     if observed and (waiting or observed.startswith("observation")):
         yield from _observed(node, node[observed], waiting, depth)
+    elif len(waiting) == 1 and (error := error_in(node, None)):
+        yield Returned(waiting[0].id, None, error)
     elif observed and not isinstance(node[observed], str):
         yield from events(node[observed], role, observed, depth)
     if role is None and not waiting:
@@ -178,7 +183,7 @@ def _observed(step: Json, observed: object, calls: list[Call], depth: int) -> It
     elif len(calls) == 1:
         yield Returned(calls[0].id, step.get("content", observed) if isinstance(observed, str) else observed, error)
     elif observed or error:
-        yield Returned(as_id(step.get("cause")), step.get("content", observed), error)
+        yield Returned(None, step.get("content", observed), error)
 
 
 def _numbered_steps(node: Json) -> list[Json]:

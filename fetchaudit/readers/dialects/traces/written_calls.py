@@ -63,7 +63,10 @@ def events_in_text(text: str, role: str) -> Iterator[Event]:
     start = 0
     for part in _PARTS.finditer(text) if not is_plain and any(sign in text for sign in _SIGNS) else ():
         if (found := _events_of(part)) is not None:
-            yield from _said(text[start : part.start()], role)
+            if any(isinstance(event, Call) and event.doubtful for event in found):
+                yield Said(role, text[start : part.end()])
+            else:
+                yield from _said(text[start : part.start()], role)
             yield from found
             start = part.end()
     yield from _said(text[start:], role)
