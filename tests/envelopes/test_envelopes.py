@@ -80,6 +80,7 @@ def test_an_apis_own_reply_stays_as_it_is(reply, tool):
         ({"type": "web_fetch_tool_result_error", "error_code": "unavailable"}, "unavailable"),
         ({"url": URL, "success": False, "message": "timed out"}, "timed out"),
         ({"results": [], "failed_results": [{"url": URL, "error": "refused"}]}, "refused"),
+        ("<tool_use_error>It never ran</tool_use_error>", "It never ran"),
         (f"HTTP 404 for {URL}.", f"HTTP 404 for {URL}."),
     ],
 )

@@ -110,6 +110,12 @@ LAYOUTS = (
         error=r"Evidence in page:\s*(The provided webpage content could not be accessed)",
         summary=True,
     ),
+    Layout(
+        "error_tag",
+        starts=r"<(?:tool_use_error|tool_error)>",
+        remove=r"</?tool_(?:use_)?error>",
+        error=r"^<\w+>([^<]+)",
+    ),
     Layout("untitled", starts=r"# (?:None|Untitled)(?:\n|$)", remove=r"^# (?:None|Untitled)"),
     Layout(
         "saved_output",

@@ -11,6 +11,7 @@ from fetchaudit.model.records import Fetch
 
 _START_CHARS = 1500
 _HEADER_CHARS = 8000
+_TAGS_OF_TOOLS = ("<persisted-output", "<tool_")
 _MOST_LAYERS = 3
 _ANY_LAYOUT = re.compile("|".join(f"(?P<{layout.name}>{layout.starts})" for layout in LAYOUTS))
 _BY_NAME = {layout.name: layout for layout in LAYOUTS}
@@ -29,7 +30,7 @@ def pages_in_plain_text(text: str, fetch: Fetch) -> list[Fetch]:
 def open_layouts(page: Fetch) -> Fetch:
     for _ in range(_MOST_LAYERS):
         body = page.body or ""
-        if body.startswith("<") and not body.startswith("<persisted"):
+        if body.startswith("<") and not body.startswith(_TAGS_OF_TOOLS):
             break
         if notice := _OBSERVATION.match(body):
             verdict, reason = notice.groups()
