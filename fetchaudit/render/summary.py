@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from fetchaudit.model.enums import State, Verdict
+from fetchaudit.model.marks import MARKED
 from fetchaudit.render.steps import STATE_MEANINGS, UNVERIFIED, answer_standing
 from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
@@ -102,10 +103,9 @@ def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
     """How to look at a fetch, and to overrule its verdict. Both need its body."""
     if fetch.body_bytes is None:
         return []
-    verdict, why = (
-        (Verdict.OK, "if this is a false alarm") if fetch.is_unusable else (Verdict.BLOCKED, "if it is garbage")
-    )
-    return [
-        Advice(command_line("show", fetch.fetch_id, out=out), "read the page"),
-        Advice(command_line("mark", fetch.fetch_id, verdict, out=out), why),
-    ]
+    show = Advice(command_line("show", fetch.fetch_id, out=out), "read the page")
+    if fetch.rule == MARKED:
+        return [show, Advice(command_line("mark", fetch.fetch_id, out=out, options=["--undo"]), "remove the mark")]
+    if fetch.is_unusable:
+        return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.OK, out=out), "if this is a false alarm")]
+    return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.BLOCKED, out=out), "if it is garbage")]

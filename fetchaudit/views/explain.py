@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from fetchaudit.model.intake import Intake
+from fetchaudit.model.marks import MARKED
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.lookup import find_fetch
 from fetchaudit.views.rows import FetchRow, StepRow, rows_of
 
-MARKED = "marked"
 _MOST_USES = 5
 # These repeat what the log or the user said, so no config turns them off.
 _NOT_OUR_JUDGEMENT = ("logged_verdict", MARKED)

@@ -5,15 +5,16 @@ from datetime import datetime
 import polars as pl
 from msgspec import Struct
 
+from fetchaudit.model.config import Thresholds
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.marks import MARKED
 from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
-from fetchaudit.views.explain import MARKED
 from fetchaudit.views.rows import FetchRow, Listing, listing_of, rows_of
 
 _MOST_HOSTS = 3
 _MOST_CLOSE_CALLS = 12
 # A fetch is a close call if it is no more than this share of the way from the threshold to certainty.
-_CLOSE = 0.9
+_CLOSE = 0.8
 
 
 class SameText(Struct):
@@ -29,7 +30,7 @@ class SameText(Struct):
 
 
 class CloseCalls(Struct):
-    """Each side has one fetch for each text, the nearest to the threshold first."""
+    """Each side has one fetch for each page and text, the nearest to the threshold first."""
 
     threshold: float
     flagged: list[FetchRow]
@@ -61,17 +62,20 @@ def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int) -> Ga
     )
     texts = listing_of(groups, SameText, most)
     examples = rows_of(verdicts.filter(pl.col("fetch_id").is_in([text.fetch_id for text in texts.rows])), FetchRow)
-    return Garbage(texts, {fetch.fetch_id: fetch for fetch in examples}, _close_calls(verdicts, threshold))
+    close_calls = _close_calls(verdicts, Thresholds().score if threshold is None else threshold)
+    return Garbage(texts, {fetch.fetch_id: fetch for fetch in examples}, close_calls)
 
 
-def _close_calls(verdicts: pl.LazyFrame, threshold: float | None) -> CloseCalls | None:
+def _close_calls(verdicts: pl.LazyFrame, threshold: float) -> CloseCalls | None:
     score = pl.col("score")
-    if threshold is None or not verdicts.select(score.count()).collect().item():
+    if not verdicts.select(score.count()).collect().item():
         return None
 
     def nearest(side: pl.Expr) -> list[FetchRow]:
         fetches = verdicts.filter(side & (pl.col("rule") != MARKED)).sort((score - threshold).abs(), "fetch_id")
-        one_of_each = fetches.filter(pl.coalesce("fingerprint", "page").is_first_distinct())
+        one_of_each = fetches.filter(pl.col("page").is_first_distinct()).filter(
+            pl.coalesce("fingerprint", "page").is_first_distinct()
+        )
         return rows_of(one_of_each.head(_MOST_CLOSE_CALLS), FetchRow)
 
     is_flagged = pl.col("silent") & (pl.col("verdict") != Verdict.DRIFTED.value)

@@ -22,6 +22,7 @@ _STUB_CHARS = 1500
 _DISTINCTIVE_WORDS = 6
 # Words that vary between copies of one text, or that were masked.
 _VARYING = re.compile(r"\S*(?:[0-9/]|\*\*\*)\S*")
+_SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]")
 
 
 class Suggestion(NamedTuple):
@@ -77,7 +78,15 @@ def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
 
 def _phrases(excerpt: str) -> Iterator[str]:
     """Runs of words that do not vary: the longest first, and of those the latest, since menus come first."""
+    if _is_menu(excerpt):
+        return iter(())
     runs = [run.split() for run in _VARYING.split(excerpt)]
     windows = [words[start : start + _MOST_WORDS] for words in runs for start in range(len(words))]
     phrases = (" ".join(words) for words in sorted(windows, key=len)[::-1])
-    return (phrase for phrase in phrases if len(phrase) >= _LEAST_CHARS)
+    return (phrase for phrase in phrases if len(phrase) >= _LEAST_CHARS and not _is_menu(phrase))
+
+
+def _is_menu(text: str) -> bool:
+    """Not every menu is marked up as one. It is labels, which are capitalised and form no sentence."""
+    words = text.split()
+    return not _SENTENCE_END.search(text) and 2 * sum(word[0].isupper() for word in words) > len(words)

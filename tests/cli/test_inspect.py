@@ -59,3 +59,29 @@ def test_piped_refetch_keeps_urls_usable_in_any_encoding(cli, write, monkeypatch
         patch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\n"))
         cli("refetch")
     assert pipe.buffer.getvalue() == b"https://xn--bcher-kva.example/%D0%BA%D0%BD%D0%B8%D0%B3%D0%B0?q=%20%C3%A9\n"
+
+
+def test_a_mark_is_counted_in_the_report_and_explained(cli, write):
+    logs = write([fetch(pages.challenge(), id="wall")])
+    cli("scan", logs)
+    cli("mark", "wall", "OK")
+    assert "1 verdict overruled" in cli("scan", logs).out
+    shown = cli("explain", "wall").out
+    assert ("overruled with `fetchaudit mark`" in shown, " --undo" in shown, "[[scope]]" in shown) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_explain_shows_the_score(cli, write):
+    cli("scan", write([fetch(pages.challenge(), id="wall")]))
+    assert "1.000  how likely the body is garbage" in cli("explain", "wall").out
+
+
+def test_a_scan_starts_from_a_baseline(cli, write):
+    cli("scan", write(history([pages.article("terms")] * 6)))
+    cli("baseline", "baseline.parquet")
+    tonight = write([fetch(GOOD, hour=9)])
+    assert json.loads(cli("scan", tonight, "--json").out)["silent"] == 0
+    assert json.loads(cli("scan", tonight, "--json", "--baseline", "baseline.parquet").out)["silent"] == 1
