@@ -23,6 +23,8 @@ _HASHES = {
     "digest": digest.hash(),
     "left_digest": pl.when(pl.col("left_text").is_not_null()).then(pl.col("left_text").hash()),
 }
+# The first few pages to have a text: perhaps the one that has changed to it, its owner, and a rival of that.
+_OWNERS_THAT_MATTER = 3
 _CROWD = ("host", "text")
 _PLACES = {"path": page.str.extract(PATH, 0), "section": page.str.extract(SECTION, 0), "host": pl.col("host")}
 
@@ -91,11 +93,12 @@ def _owners(texts: pl.DataFrame) -> pl.DataFrame:
     if changes.is_empty():
         return pl.DataFrame(schema=OWNERS)
     owned = texts.filter(pl.col("left_digest").is_null() & ~pl.col("drifted"))
-    owned = owned.join(changes, on="digest", how="semi")
-    # A text that many pages have is a crowd's, or no one's.
-    owned = owned.filter(page.n_unique().over("host", "digest") == 1)
+    owned = owned.join(changes, on="digest", how="semi").sort("since", "page").unique(("page", "digest"), keep="first", maintain_order=True)
+    owned = owned.filter(pl.int_range(pl.len()).over("host", "digest") < _OWNERS_THAT_MATTER)
     found = changes.join(owned.select("host", "digest", owner=page, owned_since="since"), on=("host", "digest"))
     found = found.filter(page != pl.col("owner"), (pl.col("owned_since") <= pl.col("since")).fill_null(True))
+    # A text that several pages had is a crowd's, or no one's.
+    found = found.filter(pl.col("owner").n_unique().over("page", "digest") == 1)
     # Two names for one page change together.
     found = found.join(texts, left_on=("owner", "left_digest"), right_on=("page", "digest"), how="anti")
     return conform(found, OWNERS).unique()
