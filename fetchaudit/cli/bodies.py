@@ -18,7 +18,7 @@ def show(
 ) -> None:
     """Print a fetch's text, read again from its log."""
     from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.gate import visible_texts
+    from fetchaudit.extract import readable_text
     from fetchaudit.model.records import whole_characters
     from fetchaudit.model.secrets import masked
     from fetchaudit.pipeline.bodies import fetch_again, reading_config
@@ -34,7 +34,7 @@ def show(
     if raw and not sys.stdout.isatty():
         _write_exactly(whole_characters(fetch.body))
         return
-    text = fetch.body if raw else masked(visible_texts([fetch.body])[0] or "")
+    text = fetch.body if raw else masked(readable_text(fetch))
     warn(f"{row.verdict}  {row.url}  {row.source}:{row.position}")
     if text.strip():
         emit("\n".join(map(printable, text.expandtabs().splitlines())))

@@ -93,7 +93,11 @@ def _owners(texts: pl.DataFrame) -> pl.DataFrame:
     if changes.is_empty():
         return pl.DataFrame(schema=OWNERS)
     owned = texts.filter(pl.col("left_digest").is_null() & ~pl.col("drifted"))
-    owned = owned.join(changes, on="digest", how="semi").sort("since", "page").unique(("page", "digest"), keep="first", maintain_order=True)
+    owned = (
+        owned.join(changes, on="digest", how="semi")
+        .sort("since", "page")
+        .unique(("page", "digest"), keep="first", maintain_order=True)
+    )
     owned = owned.filter(pl.int_range(pl.len()).over("host", "digest") < _OWNERS_THAT_MATTER)
     found = changes.join(owned.select("host", "digest", owner=page, owned_since="since"), on=("host", "digest"))
     found = found.filter(page != pl.col("owner"), (pl.col("owned_since") <= pl.col("since")).fill_null(True))

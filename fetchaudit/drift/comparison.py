@@ -14,8 +14,10 @@ _FIXED_LEEWAY, _STEADY_LEEWAY, _SWINGING_LEEWAY = 1.6, 1.0, 0.6
 # For sizes that say little: those of a feed seen only a few times, of another kind of body, or by another extractor.
 _UNSURE_LEEWAY = 0.4
 _SWINGING_FEED_LEEWAY = 0.06
-# The share of its usual size under which a reply has lost its list, or its fields.
+# The share of its usual size under which a reply has lost its list, its fields or its page.
 _EMPTIED_SHARE, _SHRUNK_SHARE = 0.6, 0.5
+# Multiplies `replaced_similarity`: the site's menus are a larger share of a page that has also shrunk.
+_SHRUNK_REPLACEMENT_LEEWAY = 1.5
 # A page that grows by more than this has not been replaced by garbage.
 _GROWN = 1.5
 _KEYS_NAMED = 4
@@ -75,6 +77,13 @@ class Comparison:
 
     def _page_collapse(self) -> Iterator[Finding]:
         yield from self._collapse(_page_leeway(self._sizes))
+        main_chars, past = self._sample.main_chars, [past.main_chars or 0 for past in self._alike]
+        if main_chars is None or self._is_rough or not self._sample.main_text_lost(self._alike[-1]):
+            return
+        # What counts as main text is a judgement, so a fixed size earns no extra leeway.
+        sizes = Sizes(past)
+        if sizes.has_collapsed_to(main_chars, min(_STEADY_LEEWAY, _page_leeway(sizes)) * self._limits.collapse_share):
+            yield Finding("text_collapse", sizes.beside(main_chars, "main text"))
 
     def _collapse(self, leeway: float) -> Iterator[Finding]:
         chars = self._sample.chars
@@ -94,7 +103,8 @@ class Comparison:
             return
         if any(past.title != last.title or past.similarity(last) < SAME_PAGE for past in recent):
             return
-        if (shared := sample.similarity(last)) < self._limits.replaced_similarity:
+        leeway = _SHRUNK_REPLACEMENT_LEEWAY if sample.chars < _SHRUNK_SHARE * last.chars else 1
+        if (shared := sample.similarity(last)) < leeway * self._limits.replaced_similarity:
             wording = f"about {shared:.0%} of the wording" if sample.sketch else f"only {sample.chars:,} characters"
             yield Finding(
                 "page_replaced", f"another title and {wording} of a page that was stable for {len(recent)} fetches"

@@ -14,7 +14,7 @@ URL_RULES = {
     "kind_changed": "A URL that gave JSON or XML gives something else",
     "keys_gone": "Most of the JSON keys that were always there are gone, or the XML root changed",
     "list_emptied": "A list that always had a steady size is empty",
-    "text_collapse": "Less than `collapse_share` of the text that the URL has recently had",
+    "text_collapse": "Less than `collapse_share` of the text, or of the main text, that the URL has recently had",
     "page_replaced": "A stable page has another title and shares almost no wording with before",
 }
 
@@ -87,11 +87,16 @@ class History:
 
 
 def _is_like(sample: Sample, last: Sample) -> bool:
-    return sample.chars >= SAME_SIZE * last.chars and sample.form == last.form
+    has_shrunk = sample.chars < SAME_SIZE * last.chars or (sample.main_chars or 0) < SAME_SIZE * (last.main_chars or 0)
+    return not has_shrunk and sample.form == last.form
 
 
 def _is_substantial(sample: Sample, last: Sample, limits: Thresholds) -> bool:
     says_less = sample.chars < TERSE_CHARS and len(sample.key_set) < len(last.key_set)
-    if sample.kind == last.kind and sample.chars >= _SUBSTANTIAL_SHARE * last.chars and not says_less:
+    chars, before = sample.chars, last.chars
+    if sample.main_text_lost(last):
+        # Menus make no page of a stub.
+        chars, before = sample.main_chars or 0, last.main_chars or 0
+    if sample.kind == last.kind and chars >= _SUBSTANTIAL_SHARE * before and not says_less:
         return True
-    return sample.chars >= max(limits.stub_chars, min(_STUB_SHARE * last.chars, _LONGEST_STUB * limits.stub_chars))
+    return chars >= max(limits.stub_chars, min(_STUB_SHARE * before, _LONGEST_STUB * limits.stub_chars))

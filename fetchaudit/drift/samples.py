@@ -8,6 +8,8 @@ from fetchaudit.model.judgement import Signature
 
 # Two texts that share this much wording are one page.
 SAME_PAGE = 0.6
+# Main text is lost if the whole text is shorter by at least this share of it.
+_REALLY_GONE = 0.5
 # The column for each field of a `Sample`.
 SAMPLE_COLUMNS = (
     "text_chars",
@@ -51,6 +53,13 @@ class Sample(NamedTuple):
     @property
     def key_set(self) -> frozenset[str]:
         return _key_set(self.keys)
+
+    def main_text_lost(self, earlier: "Sample") -> int:
+        """How much main text is gone from the page. Text that only passes for a menu now is still there."""
+        if self.main_chars is None or earlier.main_chars is None or self.extractor != earlier.extractor:
+            return 0
+        lost = earlier.main_chars - self.main_chars
+        return lost if lost > 0 and earlier.chars - self.chars >= _REALLY_GONE * lost else 0
 
     def similarity(self, other: "Sample") -> float:
         """The share of their wording that two texts have in common. 0 for a text too short to have a sketch."""

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from fetchaudit.model.config import Thresholds
 from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import TABLES
@@ -140,6 +141,7 @@ def publish_audit(
 ) -> None:
     intake = summarise(reading.shards)
     intake.gate, intake.config = settings.gate, settings.config_name
+    intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
     staging = stage_tables(job, reading, baseline, intake, workers)
     if baseline is None:
         files.remove(baseline_copy(out))

@@ -66,6 +66,12 @@ EXAMPLES = [
         sizes(8000, 16_000, 12_000, 1300),
     ),
     (
+        "text_collapse",
+        "behind its menus",
+        history([*[in_menus(400)] * 4, in_menus(60)]),
+        history([*[in_menus(400)] * 4, in_menus(132)]),
+    ),
+    (
         "page_replaced",
         "another title",
         history([*[article(1)] * 5, html("Casino", CASINO)]),
@@ -125,6 +131,15 @@ def test_the_home_page_that_dead_paths_serve_is_good_and_is_not_suggested(cli, w
     cli("scan", write(log))
     assert cli("refetch").out.split() == [f"{HOST}/{path}" for path in "cdefg"]
     assert cli("suggest").out == ""
+
+
+def test_menus_do_not_make_a_stub_the_new_normal(scan):
+    assert verdicts(scan(history([*[in_menus(400)] * 4, *[in_menus(60)] * 6])))[4:] == ["DRIFTED"] * 6
+
+
+def test_text_that_a_redesign_moves_among_the_menus_is_not_lost(scan):
+    moved = in_menus(60).replace("</nav>", f"<p>{prose(1, 340)}</p></nav>")
+    assert set(verdicts(scan(history([*[in_menus(400)] * 4, moved])))) == {"OK"}
 
 
 def test_a_home_page_that_has_been_longer_collapses_with_its_host(scan):
