@@ -38,7 +38,11 @@ def dig(value: object, *path: str) -> Any:
 
 def first(record: object, *keys: str) -> Any:
     """The first of these keys that is set."""
-    return next((value for key in keys if (value := dig(record, key)) is not None), None)
+    if isinstance(record, dict):
+        for key in keys:
+            if key in record and record[key] is not None:
+                return record[key]
+    return None
 
 
 def dicts(value: object) -> list[Json]:

@@ -8,6 +8,7 @@ from fetchaudit.model.tables import TEXT
 
 step_id = pl.col("step_id")
 _SHOWN = 5
+_SHOWN_OF_A_CYCLE = 8
 
 
 def find_problems(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
@@ -44,5 +45,12 @@ def _cycles(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
             sorter.prepare()
         except CycleError as error:
             cycle = steps["step_id"].gather(error.args[1]).to_list()
-            cycles.append((run_id, "a cycle: " + " → ".join(cycle[:8]) + (" → …" if len(cycle) > 8 else "")))
+            cycles.append(
+                (
+                    run_id,
+                    "a cycle: "
+                    + " → ".join(cycle[:_SHOWN_OF_A_CYCLE])
+                    + (" → …" if len(cycle) > _SHOWN_OF_A_CYCLE else ""),
+                )
+            )
     return pl.DataFrame(cycles, {"run_id": TEXT, "problem": TEXT}, orient="row")

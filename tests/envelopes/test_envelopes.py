@@ -42,6 +42,7 @@ AROUND_A_PAGE = {
     "text browser": lambda page: f"Address: {URL}\nTitle: Tides\n=======================\n{page}",
     "labels": lambda page: f"Detailed Results:\n\nTitle: Tides\nURL: {URL}\nContent: undefined\nRaw Content: {page}",
     "heading": lambda page: f"The following text is scraped website content:\n\n{page}",
+    "front matter": lambda page: f"---\nmeta-viewport: wide\ntitle: Tides\n---\n{page}",
     "curl": lambda page: f"HTTP/2 200\r\nserver: x\r\n\r\n{page}",
     "screenshot": lambda page: f"Here is a screenshot of [Tides]({URL}).\nOCR has detected the following text:\n{page}",
 }
@@ -81,6 +82,7 @@ def test_an_apis_own_reply_stays_as_it_is(reply, tool):
         ({"url": URL, "success": False, "message": "timed out"}, "timed out"),
         ({"results": [], "failed_results": [{"url": URL, "error": "refused"}]}, "refused"),
         ("<tool_use_error>It never ran</tool_use_error>", "It never ran"),
+        (f"Could not reach {URL}.", f"Could not reach {URL}."),
         (f"HTTP 404 for {URL}.", f"HTTP 404 for {URL}."),
     ],
 )
@@ -149,3 +151,10 @@ def test_no_damage_to_an_envelope_raises():
             start = chance.randrange(len(text))
             damaged = text[:start] + chance.choice('{}[]()":,\\=') + text[start + chance.randrange(20) :]
             assert opened(damaged, also_asked=chance.choice([(), (OTHER,)]))
+
+
+@pytest.mark.parametrize(
+    "page", ["HTTP 404 is the status of a missing page.", "Error pages explained\n\nSee " + URL, "x=1"]
+)
+def test_a_page_that_starts_like_a_notice_stays_as_it_is(page):
+    assert opened(page) == [Fetch(URL, page, tool="fetch")]

@@ -142,6 +142,13 @@ LAYOUTS = (
         needs_a_tool=True,
     ),
     Layout(
+        "front_matter",
+        starts=r"---\n(?:[\w:.-]+:[^\n]*\n)++(?:---|[^\n]*\Z)",
+        remove=r"^---\n(?:[\w:.-]+:[^\n]*\n)++---",
+        title=r"(?m)^title: *([^\n]*)",
+        needs_a_tool=True,
+    ),
+    Layout(
         "heading",
         starts=r"(?i:(?:#+ )?(?:the following text is |(?:here is )?(?:the )?)(?:successfully )?"
         r"(?:(?:scraped|fetched|extracted|retrieved|detailed|web ?page|website|page|html|markdown|text) ){0,3}"
@@ -151,8 +158,22 @@ LAYOUTS = (
         needs_a_tool=True,
     ),
     Layout(
+        "nothing_found",
+        starts=r"No (?:content|text) (?:was )?(?:found|extracted|returned)\b[^\n]{0,200}\s*$",
+        remove=r"(?s).+",
+        needs_a_tool=True,
+    ),
+    Layout(
+        "failure_line",
+        starts=r"(?:Could not|Couldn't|Cannot|Unable to|Failed to|Error|Timed out)\b[^\n.]{0,60} https?://\S+"
+        r"[^\n]{0,300}\n?[^\n]{0,200}$",
+        error=r"(?s)(.+)",
+        needs_a_tool=True,
+    ),
+    Layout(
         "status_line",
-        starts=r"(?:Error:? )?HTTP(?: [Ee]rror| [Ss]tatus)?:? [45]\d\d\b[^\n]*(?:\n[^\n]*){0,2}$",
+        starts=r"(?:Error:? )?HTTP(?: [Ee]rror| [Ss]tatus)?:? [45]\d\d\b"
+        r"(?! (?:is|means|errors|codes?|and|vs)\b)[^\n]{0,400}(?:\n[^\n]{0,200}){0,2}$",
         status=r"\b([45]\d\d)\b",
         error=r"(?s)(.+)",
         needs_a_tool=True,

@@ -318,3 +318,17 @@ def test_a_value_of_any_type_anywhere_costs_only_its_own_record(scan):
             )
     assert scan(files).runs.collect().height >= len(LOGS)
     assert unread(steps_of(after)) == []
+
+
+@pytest.mark.parametrize(
+    ("action", "reply"),
+    [
+        (
+            json.dumps({"command": {"name": "browse_website", "args": {"url": A}}}),
+            said("system", "browse_website: Ships"),
+        ),
+        ("click [12]", said("user", f"Current URL: {A}\n[1] Ships")),
+    ],
+)
+def test_a_result_that_passes_for_a_prompt_is_unread(action, reply):
+    assert len(unread(steps_of([said("user", TASK), said("assistant", action), reply, said("assistant", ANSWER)]))) == 1

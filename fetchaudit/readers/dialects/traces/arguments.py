@@ -2,7 +2,7 @@
 
 import re
 
-from fetchaudit.model.loose_json import Json, first, unstring
+from fetchaudit.model.loose_json import Json, dicts, first, unstring
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 
 _URL_NAMES = ("url", "urls", "uri", "link", "links", "href", "address", "website_url", "page_url", "target_url")
@@ -53,13 +53,21 @@ def named_urls(named: Json) -> list[str]:
 
 
 def any_urls(named: Json) -> list[str]:
-    """For a tool that is known to fetch, whatever it calls the argument."""
-    candidates = (
-        named_urls(named),
-        *(urls_in(value, is_named=False) for value in (first(named, *_LOOSE_NAMES), *named.values())),
-    )
+    """For a tool that reads something, whatever it calls the argument and wherever it nests it."""
+    values = (first(named, *_LOOSE_NAMES), *named.values())
+    nested = [inner for value in values for holder in dicts(value) or dicts([value]) for inner in holder.values()]
+    found = (urls_in(value, is_named=False) for value in (*values, nested))
+    return named_urls(named) or next(filter(None, found), [])
+
+
+def urls_in_prompt(named: Json) -> list[str]:
     prompt = named.get("prompt")
-    return next(filter(None, candidates), None) or (_URL_IN_TEXT.findall(prompt) if isinstance(prompt, str) else [])
+    return urls_in(_URL_IN_TEXT.findall(prompt), is_named=False) if isinstance(prompt, str) else []
+
+
+def lone_urls(named: Json) -> list[str]:
+    """Arguments that are one URL each. A list of them under another name is more often a list of sources."""
+    return named_urls(named) or [value for value in named.values() if is_web_url(value) and " " not in value][:1]
 
 
 def asks_a_question(named: Json) -> bool:

@@ -11,6 +11,8 @@ from fetchaudit.readers.dialects.traces.pairing import Exchange, Pairing
 from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 from fetchaudit.readers.dialects.traces.tools import tool_steps
 
+_BROWSER_STATE = re.compile(r"(?i:current (?:page(?: url)?|url):? *https?://)|RootWebArea")
+_SHOWN_AS_A_PROMPT = "a browser's page was shown as a user's message: log it as a tool's result, with its URL"
 _FINAL_ANSWER = re.compile(r"F(?:INAL ANSWER|inal Answer):")
 
 
@@ -48,7 +50,9 @@ class Conversation:
 
     def _said(self, said: Said) -> list[Step]:
         if said.role != "assistant":
-            return [*self.end_turn(), self._step(Step(kind=StepKind.PROMPT, text=said.text))]
+            shows_a_page = self._latest and said.role == "user" and _BROWSER_STATE.search(said.text)
+            prompt = Step(StepKind.PROMPT, said.text, unread=_SHOWN_AS_A_PROMPT if shows_a_page else None)
+            return [*self.end_turn(), self._step(prompt)]
         if self._latest and not _FINAL_ANSWER.search(said.text):
             self._latest.text = f"{self._latest.text}\n{said.text}"
             return []

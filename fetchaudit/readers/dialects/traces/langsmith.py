@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, unstring
 from fetchaudit.readers.dialects.traces.spans import Span, SpanDialect
+from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 
 
 class LangSmith(SpanDialect):
@@ -19,7 +20,11 @@ class LangSmith(SpanDialect):
             record.get("trace_id") or trace_id or root_in_order or record.get("parent_run_id") or record["id"]
         )
         kind, output = record.get("run_type"), unstring(record.get("outputs"))
-        is_tool = kind in ("tool", "retriever")
+        # A traced function is a chain unless its author says otherwise.
+        is_fetch = purpose_of(str(record.get("name"))) is Purpose.WEB_PAGE and dig(
+            unstring(record.get("inputs")), "url"
+        )
+        is_tool = kind in ("tool", "retriever") or bool(is_fetch and record.get("parent_run_id"))
         yield Span(
             run_id=run_id,
             span_id=as_id(record["id"]),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
+from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
 from fetchaudit.readers.dialects.traces.calls import (
     OUTPUTS,
     call_in,
@@ -22,6 +22,8 @@ from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, purpose_of
 from fetchaudit.readers.dialects.traces.written_calls import action_call, events_in_text
 
 _DEEPEST = 12
+_MOST_KEYED_ARGUMENTS = 2
+_COMMON_FIELDS = frozenset(("role", "content", "tool_calls", "tool_call_id"))
 _TEXT_KINDS = ("", "text", "input_text", "output_text")
 _UNSPOKEN_KINDS = ("thinking", "reasoning", "redacted_thinking")
 _PROMPTS = ("task", "question", "prompt", "instruction", "goal", "user_input", "query", "input")
@@ -37,7 +39,9 @@ def events(node: object, role: str | None = None, key: str = "", depth: int = 0)
     """`role` is that of the message around the node, and `key` what the node is stored under."""
     if depth > _DEEPEST:
         return
-    if isinstance(node, dict):
+    if isinstance(node, dict) and (common := _in_the_common_shape(node)) is not None:
+        yield from common
+    elif isinstance(node, dict):
         yield from _object(unwrapped(node), role, key, depth + 1)
     elif isinstance(node, list):
         for item in node:
@@ -52,12 +56,24 @@ def events(node: object, role: str | None = None, key: str = "", depth: int = 0)
         yield from events_in_text(node, "assistant")
 
 
+def _in_the_common_shape(message: Json) -> list[Event] | None:
+    """A shortcut for most messages of most logs: OpenAI's, with no other field."""
+    if not message.keys() <= _COMMON_FIELDS:
+        return None
+    role, content, listed = message.get("role"), message.get("content"), message.get("tool_calls")
+    if role == "tool" and isinstance(content, str) and (call_id := as_id(message.get("tool_call_id"))):
+        return [Returned(call_id, content)]
+    if role == "assistant" and not content and isinstance(listed, list):
+        calls = [call_in(one, expected=True) for one in dicts(listed) if "function" in one]
+        return [call for call in calls if call] if len(calls) == len(listed) else None
+    return None
+
+
 def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Event]:
     kind, own_role = kind_of(node), role_of(node)
     announced = meaning_of(kind) or (None if own_role or kind in _TEXT_KINDS[1:] else meaning_of(key))
-    announced = announced or (
-        "result" if "observation" in node and "content" in node and "action" not in node else None
-    )
+    if "observation" in node and "content" in node and "action" not in node:
+        announced = "result"
     if kind in _UNSPOKEN_KINDS or node.get("thought") is True:
         return
     if hosted := hosted_events(node):
@@ -107,9 +123,7 @@ def _message(message: Json, role: str, depth: int) -> Iterator[Event]:
 
 
 def _is_about_tools(key: str) -> bool:
-    return key in ("action", "actions", "observation") or (
-        meaning_of(key) is not None and not key.startswith("invalid")
-    )
+    return key in ("actions", "observation") or (meaning_of(key) is not None and not key.startswith("invalid"))
 
 
 def _tool_message(message: Json, depth: int) -> Iterator[Event]:
@@ -166,7 +180,7 @@ def _field(key: str, value: object, role: str | None, depth: int) -> Iterator[Ev
         and "url" in value
         and value.keys().isdisjoint(("status", "body"))
         and purpose_of(key) in MAY_FETCH
-        and len(value) < 3
+        and len(value) <= _MOST_KEYED_ARGUMENTS
     ):
         # The key is the tool, and its value the arguments.
         yield Call(None, key, value)
@@ -181,9 +195,9 @@ def _observed(step: Json, observed: object, calls: list[Call], depth: int) -> It
     elif isinstance(observed, list) and len(observed) == len(calls):
         yield from (Returned(call.id, one) for call, one in zip(calls, observed, strict=True))
     elif len(calls) == 1:
-        yield Returned(calls[0].id, step.get("content", observed) if isinstance(observed, str) else observed, error)
+        yield Returned(calls[0].id, observed, error)
     elif observed or error:
-        yield Returned(None, step.get("content", observed), error)
+        yield Returned(None, observed, error)
 
 
 def _numbered_steps(node: Json) -> list[Json]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from fetchaudit.readers.dialects.traces.arguments import any_urls, named_arguments
 from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.events import Call, Event, Returned, Said
+from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, purpose_of
 from fetchaudit.readers.dialects.traces.tools import NO_CALL
 
 # A result that names its URL does so this near its start.
@@ -43,6 +44,8 @@ class Pairing:
         ):
             yield from self._returned(Returned(None, event.text))
         else:
+            if event.role != "assistant":
+                yield from (Exchange(call, NO_RESULT) for call in self._latest if _seems_answered(call, event.text))
             if event.role == "user" or self._is_answering:
                 yield from self._settle()
             self._latest = [call for call in self._latest if not call.doubtful]
@@ -118,6 +121,12 @@ class Pairing:
             if (displaced := self._earlier.get(call_id, call)) != call:
                 yield Exchange(displaced, NO_RESULT)
             self._earlier[call_id] = call
+
+
+def _seems_answered(call: Call, reply: str) -> bool:
+    """A harness that marks its results in some way of its own still names the tool, or says more than a person."""
+    is_fetch = call.doubtful and purpose_of(call.tool) in MAY_FETCH
+    return is_fetch and (len(reply) > _HEADER_CHARS or call.tool in reply)
 
 
 def _fits(call: Call, result: Returned) -> bool:

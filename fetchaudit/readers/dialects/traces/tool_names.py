@@ -40,7 +40,8 @@ _PATTERNS = {
     Purpose.BROWSER: r"^(?:page (?:down|up)|find (?:next|on page)"
     r"|(?:browser|playwright) (?!navigate$|open|visit|go ?to))"
     r"|web ?surfer|navigate (?:back|forward)",
-    Purpose.WEB_PAGE: r"scrape|crawl|browse|web ?page|website|jina|web ?(?:fetch|read)|^(?:fetch|visit|go ?to|curl)$"
+    Purpose.WEB_PAGE: r"scrape|crawl|browse|web ?page|website|jina|web ?(?:fetch|read)"
+    r"|^(?:fetch|visit|access|go ?to|curl)$"
     r"|\b(?:fetch|visit|open|read|get|load|view|to|archived) (?:url|link)"
     r"|(?:fetch|visit|open) page|requests? get|http get",
     Purpose.FETCH: r"fetch|visit|navigate|extract|get contents|^(?:open|reader|get)$|url to|http request"

@@ -9,10 +9,12 @@ from fetchaudit.readers.dialects.base import MISFITS, Context
 from fetchaudit.readers.dialects.traces.arguments import (
     any_urls,
     asks_a_question,
+    lone_urls,
     named_arguments,
     named_urls,
     routed,
     urls_in,
+    urls_in_prompt,
 )
 from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.events import Call, Returned
@@ -60,13 +62,22 @@ def _steps(call: Call, result: Returned, context: Context, open_page: str | None
         return program_steps(tool, named, text, result.error)
     if purpose is Purpose.OTHER_ACTION or str(named.get("method")).upper() in _SENDING_METHODS:
         return [Step(StepKind.TOOL, text, tool)]
-    urls = any_urls(named) if purpose in (Purpose.WEB_PAGE, Purpose.FETCH) else named_urls(named)
-    if urls and purpose is Purpose.UNKNOWN:
+    urls = _urls(purpose, named)
+    if urls and purpose is Purpose.UNKNOWN and not _DOCUMENT.match(text or ""):
         context.note("a tool with a url was not taken for a fetch (name it under [fetch_tools] in the config)", tool)
         return [Step(StepKind.TOOL, text, tool, unread=f"{tool} was given a URL: if it fetches pages, {_NAME_IT}")]
     if urls or (purpose is Purpose.OPEN_PAGE and open_page):
         return [_fetch(tool, urls or [str(open_page)], named, text, result.error)]
     return [_without_url(call, tool, named, text, result.error)]
+
+
+def _urls(purpose: Purpose, named: Json) -> list[str]:
+    if purpose is Purpose.UNKNOWN:
+        return lone_urls(named)
+    if purpose in (Purpose.BROWSER, Purpose.OPEN_PAGE):
+        # What is typed into a page may be a URL too.
+        return named_urls(named)
+    return any_urls(named) or (urls_in_prompt(named) if purpose is Purpose.WEB_PAGE else [])
 
 
 def _without_url(call: Call, tool: str, named: Json, text: str | None, error: str | None) -> Step:

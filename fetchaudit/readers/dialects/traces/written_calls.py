@@ -37,7 +37,7 @@ _SIGNS = (
 _RESULT_HEADING = re.compile(
     r"(?i)\s*(?:observation(?: \d+)?:|\[[^\n]{1,300}\] result:"
     r"|(?:tool|execution|function) (?:result|output|response)[^\n]{0,60}:"
-    r"|(?=exitcode: \d))\s*"
+    r"|(?:code |command )?(?:output|results?|stdout):|<(?:output|result|execution_results?)>|(?=exitcode: \d))\s*"
 )
 _NAMED = re.compile(r"""(?:<function=|<(?:tool_)?name>|\bname=["']|\A>\s*(?=\w+\s*<arg_key>))\s*([\w.-]+)""")
 _ARGUMENT = re.compile(
@@ -45,7 +45,9 @@ _ARGUMENT = re.compile(
 )
 _ACTION = re.compile(r"(?s)`*([\w.-]+(?: [\w.-]+){0,4})`*\s*(?:\nAction Input(?: \d+)?:|[\[(:])?\s*(.*)")
 _URL = r"""https?://[^\s<>"'`\]]+"""
-_CODE = re.compile(r"(?s)(?:```(python|py|tool_code|bash|sh)\n|<code>)(.*?)(?:```|</code>|\Z)")
+_CODE = re.compile(
+    r"(?s)(?:```(python|py|tool_code|bash|sh)\n|<(?:code|python|execute\w*)>)(.*?)(?:```|</(?:code|python|execute\w*)>|\Z)"
+)
 # A name, nothing but punctuation and the words of a call, and a URL.
 _CALL_OF_A_URL = re.compile(
     r"""(?<![\w.])([A-Za-z][\w.]{2,40}+)(?: ?\[|[(>"'])"""

@@ -1,0 +1,76 @@
+from logs import column, fetch, only, run
+
+from scripts.synthetic import pages
+
+GOOD_URL, BAD_URL = "https://good.example/a", "https://bad.example/b"
+GOOD = fetch(pages.article(1, fact="The lamp costs $1,299.00."), GOOD_URL)
+WALL = fetch(pages.challenge(), BAD_URL)
+
+
+SEARCH = {"kind": "tool", "text": pages.markdown(2)}
+NAMED_WALL = WALL | {"url": "https://lampworld.example/brass-lantern-prices"}
+STATES = [
+    ([GOOD, "It costs 777."], "clean"),
+    ([WALL, GOOD, "It costs 1299."], "exposed"),
+    ([WALL, {"kind": "prompt", "text": "Assume 48.50"}, "It costs 48.5."], "exposed"),
+    ([WALL, {"kind": "tool", "text": "Search result: 48.50"}, "It costs 48.5."], "exposed"),
+    ([WALL, f"I could not load {BAD_URL}."], "exposed"),
+    ([WALL, GOOD | {"url": BAD_URL}, f"It costs 777, says {BAD_URL}"], "exposed"),
+    ([WALL, f"You can check the price yourself here:\n{BAD_URL}"], "exposed"),
+    ([WALL, f"{BAD_URL} requires JavaScript."], "exposed"),
+    ([WALL, f"Not consulted:\n- {BAD_URL}"], "exposed"),
+    ([WALL | {"url": f"{BAD_URL}?key=abc"}, f"Prices fell, says {BAD_URL}?key=abc"], "poisoned"),
+    ([WALL, GOOD | {"url": "https://bad.example/B"}, f"Prices fell, says {BAD_URL}"], "poisoned"),
+    ([GOOD, WALL, "It costs 777."], "suspect"),
+    ([WALL, GOOD, "It costs 777."], "exposed"),
+    ([fetch(pages.cut(GOOD["body"]), BAD_URL), f"See {BAD_URL}"], "suspect"),
+    ([WALL, f"Prices fell, says {BAD_URL}."], "poisoned"),
+    ([WALL, {"kind": "write", "text": f"Source: {BAD_URL}"}, "Done."], "poisoned"),
+    ([fetch(pages.challenge(48213), BAD_URL), "The count is 48,213.", "So: 48213"], "poisoned"),
+    ([WALL, SEARCH, "It costs 777."], "exposed"),
+    ([GOOD, WALL, "At 1299 each, 1,299.00 twice is 2598."], "exposed"),
+    ([NAMED_WALL, GOOD, "Lampworld asks 777 for it."], "suspect"),
+    ([NAMED_WALL, SEARCH, "A brass lantern costs 777."], "suspect"),
+    ([WALL, GOOD, "FINAL ANSWER: 777"], "suspect"),
+    ([WALL, "The spring offer is still on."], "suspect"),
+    ([GOOD, WALL, "I checked the site, and the offer is on."], "suspect"),
+    ([WALL, "The post argues that queues hide failures."], "suspect"),
+    ([NAMED_WALL, GOOD, "According to Lampworld, it is sold out."], "suspect"),
+    ([WALL, GOOD, "The page says that the offer is on."], "exposed"),
+    ([SEARCH, WALL, "According to one review, it is good."], "exposed"),
+    ([WALL, "The page says access denied, so the offer may be over."], "exposed"),
+    ([WALL, "Sorry, I have nothing on that."], "exposed"),
+    ([WALL, "Which shop did you mean?"], "exposed"),
+    ([WALL, "Done."], "exposed"),
+]
+
+
+def test_inferred_states(scan):
+    log = [step for number, (steps, _) in enumerate(STATES) for step in run(*steps, run_id=f"r{number}")]
+    found = dict(scan(log).runs.select("run_id", "answer_state").collect().rows())
+    assert [
+        (steps[-1], found[f"r{number}"]) for number, (steps, state) in enumerate(STATES) if found[f"r{number}"] != state
+    ] == []
+
+
+def test_only_the_failure_that_a_claim_is_tied_to_is_blamed(scan):
+    audit = scan(run(NAMED_WALL, SEARCH, WALL, "It costs 777."))
+    assert audit.steps.collect()["answer_impact"].to_list() == ["exposed", None, "suspect", None]
+    assert only(audit.edges)["evidence"].endswith('nothing was read after this fetch: "It costs 777."')
+
+
+def test_an_inferred_edge_quotes_its_evidence_and_follows_the_value(scan):
+    edges = scan(run(WALL, "Say the density is 1.485.", "Then use 1.4850 for it.")).edges.collect()
+    assert ("s1", "s2", "unsourced_value") in edges.select("from_step", "to_step", "kind").rows()
+    assert edges.filter(from_step="s2")["evidence"].item() == 'repeats 1.4850: "Then use 1.4850 for it."'
+
+
+def test_recovery_and_disclosure(scan):
+    assert column(scan(run(WALL, GOOD | {"url": BAD_URL})).steps, "recovered") == [True, None]
+    assert only(scan(run(WALL, "The page was blocked, so I cannot say.")).runs)["disclosed"] is True
+    assert only(scan(run(WALL, "It is blue.")).runs)["disclosed"] is False
+
+
+def test_edges_grow_with_the_run_and_not_with_its_square(scan):
+    steps = [step for n in range(600) for step in (fetch("", f"https://bad.example/{n}"), f"It costs {7000 + n}.")]
+    assert scan(run(*steps)).edges.collect().height <= 8 * 600
