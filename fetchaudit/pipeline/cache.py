@@ -70,6 +70,7 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
                 if maker.finished_rows >= _ROWS_PER_FILE:
                     _write_rows(entry, maker)
         maker.add_rejects(key, intake.take_rejects())
+    _share_intakes(entry)
     maker.flush()
     _write_rows(entry, maker)
     # A frame's rows are the one thing in an entry that is not plain data, and they are not kept.
@@ -103,7 +104,15 @@ def load_entry(job: Job, index_path: str) -> CacheEntry | None:
         )
     except (OSError, msgspec.DecodeError):
         return None
+    _share_intakes(entry)
     return entry if is_sound else None
+
+
+def _share_intakes(entry: CacheEntry) -> None:
+    """Thousands of saved pages have the same intake, and a copy for each would take most of a scan's memory."""
+    known: dict[bytes, ShardIntake] = {}
+    for read in entry.shards:
+        read.intake = known.setdefault(msgspec.json.encode(read.intake), read.intake)
 
 
 def discard_all_but(folder: str, kept: Iterable[CacheEntry]) -> None:

@@ -63,7 +63,11 @@ def _match_with_cache(
         cached[read.shard.source.name, read.shard.source.path].append(read)
     same, doubtful, unread = [], [], []
     for source, planned in _plan(job, sources, cached, workers):
-        known = {_place(read.shard): read for read in cached[source.name, source.path] if not read.intake.is_temporary}
+        known = {
+            _place(read.shard): read
+            for read in cached.get((source.name, source.path), ())
+            if not read.intake.is_temporary
+        }
         for shard in planned:
             old = known.get(_place(shard))
             if old and old.shard == shard:
@@ -88,7 +92,7 @@ def _plan(
     large = []
     for source in sources:
         if source.size < SPLIT_FROM_BYTES or any(
-            read.shard == Shard(source) for read in cached[source.name, source.path]
+            read.shard == Shard(source) for read in cached.get((source.name, source.path), ())
         ):
             yield source, [Shard(source)]
         else:

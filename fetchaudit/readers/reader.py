@@ -16,7 +16,9 @@ Values = Iterator[tuple[int, object]]
 Way = Literal["ranges", "shares"]
 
 # A rotated or compressed file keeps its suffix: log.jsonl.2.gz
-_SUFFIX = re.compile(r"\.([a-z][a-z0-9]*?)(?:[._-][\d._-]+)?(?:\.(?:gz|zstd?|bz2|lz4|xz))?$")
+_SUFFIX = re.compile(
+    r"\.(?!(?:gz|zstd?|bz2|lz4|xz)$)([a-z][a-z0-9]*?)(?:[._-][\d._-]+)?(?:\.(?:gz|zstd?|bz2|lz4|xz))?$"
+)
 
 
 def suffix_of(name: str) -> str:

@@ -9,6 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.records import whole_characters
@@ -51,16 +53,14 @@ def source_at(name: str, path: str) -> Source:
     """The source of a row of the tables, from its `source` and `_path`, to read it again."""
     if path == STDIN or path.startswith(IN_MEMORY):
         raise AuditError(f"{name} came through a pipe or from memory, and cannot be read again; scan a file instead")
+    plain = plain_path(path)
     with files.explained(name):
-        if files.is_remote(path):
-            facts = files.filesystem(path).info(plain_path(path))
-            return Source(name, path, facts["size"], _object_version(facts), facts["type"] != "file")
-        if not Path(path).exists():
-            raise AuditError(f"{name} is gone: nothing is at {plain_path(path)} any more")
-        facts = Path(path).stat()
-    if not (stat.S_ISREG(facts.st_mode) or stat.S_ISDIR(facts.st_mode)):
-        raise AuditError(f"{name} is a pipe, and cannot be read again; scan a file instead")
-    return Source(name, path, facts.st_size, _version(facts), stat.S_ISDIR(facts.st_mode))
+        if not files.exists(plain):
+            raise AuditError(f"{name} is gone: nothing is at {plain} any more")
+        source = next((source for _, source in _sources(name, plain) if source.path == _real(plain)), None)
+    if source is None or source.version is None:
+        raise AuditError(f"{name} is a pipe, or no longer what was scanned, and cannot be read again")
+    return replace(source, name=name, path=path)
 
 
 def _under(paths: list[str]) -> list[Source]:
@@ -83,9 +83,9 @@ def _real(path: str) -> str:
 
 
 def _sources(given: str, root: str) -> Found:
-    if given == STDIN:
+    if root == STDIN:
         yield STDIN, Source(STDIN, STDIN)
-    elif files.is_remote(given):
+    elif files.is_remote(root):
         yield from _objects(root)
     elif stat.S_ISDIR(Path(root).stat().st_mode):
         yield from _files(given.rstrip("/"), root)

@@ -128,6 +128,8 @@ def test_each_line_with_a_stray_quote_is_looked_at_a_few_times_at_most(write, mo
         ("fenced.jsonl", f"```jsonl\n{LINES.decode()}```\n"),
         ("prefixed.jsonl", TEXT["app.log"]),
         ("app.log.1.gz", gzip.compress(b"starting the crawler\n" * 5000 + LINES)),
+        ("app.gz", gzip.compress(TEXT["app.log"])),
+        ("app.log.old", TEXT["app.log"]),
         ("appended.json", json.dumps(MANY[:4], indent=1) + json.dumps(MANY[4:], indent=1)),
         ("appended.xml", xml_feed(MANY[:4]) + xml_feed(MANY[4:])),
         ("no-mark.jsonl", LINES.decode().encode("utf-16-le")),
@@ -136,6 +138,17 @@ def test_each_line_with_a_stray_quote_is_looked_at_a_few_times_at_most(write, mo
 )
 def test_what_surrounds_the_records_is_no_fetch_and_hides_none(write, name, content):
     assert urls_and_rejects(write({name: content})) == (URLS, [])
+
+
+def test_a_remark_above_a_json_array_costs_only_itself(write):
+    urls, rejects = urls_and_rejects(write({"a.json": b"// from Monday\n" + TEXT["log.json"]}))
+    assert (urls, len(rejects)) == (URLS, 1)
+
+
+def test_one_large_record_with_a_list_of_links_is_still_a_record(write, monkeypatch):
+    monkeypatch.setattr(documents, "WHOLE_CHARS", 1000)
+    record = {"links": [{"url": URLS[1]}]} | fetch("x" * 3_000_000, URLS[0])
+    assert urls_and_rejects(write({"a.json": json.dumps(record)})) == (URLS[:1], [])
 
 
 def test_a_feed_expands_no_entity(write):

@@ -56,6 +56,12 @@ def test_an_agent_store_gives_runs(name):
     assert dict(runs.select("run_id", "answer_state").rows()) == {"guide": "clean", "wall": "poisoned"}
 
 
+def test_langgraph_deltas_and_subgraphs_give_each_step_once():
+    steps = sorted(read(STORES / "langgraph-channels.sqlite")[0], key=lambda step: (step.run_id, step.sequence))
+    expected = [(run, kind) for run in ("delta", "nested") for kind in ("prompt", "fetch", "answer")]
+    assert [(step.run_id, step.kind) for step in steps] == expected
+
+
 def test_caches_are_judged_and_come_from_the_cache_next_time(cli):
     paths = [STORES / "scrapy-cache", STORES / "hishel-2.sqlite"]
     verdicts = column(fetchaudit.scan(paths, out="out").verdicts, "verdict")

@@ -24,6 +24,7 @@ def assert_each_record_reopens(path):
     count = 0
     for source in find_sources(path):
         shard = Shard(source_at(source.name, source.path))
+        assert shard.source == source
         for record in read_shard(Shard(source), Config(), ShardIntake()):
             assert list(reopen(shard, {record.location}, Config())) == [record]
             count += 1

@@ -28,6 +28,7 @@ def micros(*parts):
     [
         ({"a.html": PAGE, "b/c.HTM": "", "b/logo.png": b"\x89PNG"}, [HERE + "a.html", HERE + "b/c.HTM"]),
         ({"a.md": "# A", "b.txt": "Address\n1 High St", "README.md": "# Mine"}, [HERE + "a.md", HERE + "b.txt"]),
+        ({"a.md": "[](/) Home", "b.txt": "[](/) Home"}, [HERE + "a.md", HERE + "b.txt"]),
         ({"a.html": PAGE, "urls.txt": "https://a.example/"}, [HERE + "a.html"]),
         ({"log.jsonl": RECORDS[:1], "README.md": "# Logs", "docs/howto.txt": "Run it"}, ["https://a.example/"]),
         ({"index.json": "{}", "a.md": "A", "b.md": "B", "c.md": "C"}, [f"{HERE}{name}.md" for name in "abc"]),

@@ -67,6 +67,8 @@ def _read(opened: Opened) -> Values:
             intake.reject(line, f"the file is cut off: its last row has {len(cells)} of {len(header)} cells")
         else:
             yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
+    if header and line == skipped + 1 and not intake.rejects:
+        intake.skipped = "a table with a header and no rows"
 
 
 def _is_remark(cells: list[str], rows: Rows, has_web_urls: bool) -> bool:

@@ -10,10 +10,11 @@ from fetchaudit.readers.containers.json_window import TooLarge, Window
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 from fetchaudit.readers.dialects.crawls.nested import NOT_FETCHED, file_time, with_time
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
-from fetchaudit.readers.restated import Remainder
+from fetchaudit.readers.restated import Remainder, Restated
 
 # A larger object is streamed if it holds many records.
 WHOLE_CHARS = 16 << 20
+_MEMBER_CHARS = 1 << 20
 _DEEPEST = 4
 _RECORDS_MEMBER = (
     r'"(?:entries|data|results|pages|items|records|documents|spans|resourceSpans|observations)"\s*:\s*\[\s*\{'
@@ -42,7 +43,7 @@ class _Document:
         try:
             value = window.value(WHOLE_CHARS)
         except ValueError as error:
-            if character == "{" and _MANY_RECORDS.search(window.text, window.at):
+            if character == "{" and window.holds(_MANY_RECORDS):
                 return (yield from self._members({}, 1))
             return (yield from self._item(None, None)) if isinstance(error, TooLarge) else self._skip(error, None)
         yield self._next_row(), value
@@ -87,6 +88,9 @@ class _Document:
             if not (yield from self._member(key, scalars, depth)):
                 return False
         window.at += 1
+        # It was large because of a text of its own, and so is a record itself.
+        if any(isinstance(value, str) and len(value) > _MEMBER_CHARS for value in scalars.values()):
+            yield self._next_row(), Restated(scalars, None)
         return True
 
     def _member(self, key: str, scalars: Json, depth: int) -> Walk:
@@ -94,18 +98,17 @@ class _Document:
         character = window.next_character()
         can_enter = character in ("[", "{") and depth < _DEEPEST and not is_web_url(key)
         try:
-            value = window.value(WHOLE_CHARS // 16 if can_enter else MAX_BYTES)
+            value = window.value(_MEMBER_CHARS if can_enter else MAX_BYTES)
         except ValueError as error:
             if not can_enter:
                 return self._skip_member(_cause(error))
             if character == "{":
-                return (yield from self._members(dict(scalars), depth + 1))
+                return (yield from self._members(_time_among(scalars), depth + 1))
             return (yield from self._array(file_time(scalars), is_wanted=key not in NOT_FETCHED))
         if isinstance(value, str) and not window.is_at_end_of_member():
             return self._skip_member(f"not valid JSON (a stray quote) on line {window.line(window.at)}")
         if isinstance(value, (list, dict)) or is_web_url(key):
-            time = file_time(scalars)[0]
-            yield self._next_row(), Remainder({key: value} | ({"timestamp": time} if time else {}))
+            yield self._next_row(), Remainder({key: value} | _time_among(scalars))
         else:
             scalars[key] = value
         return True
@@ -123,6 +126,11 @@ class _Document:
     def _next_row(self) -> int:
         self._row += 1
         return self._row
+
+
+def _time_among(scalars: Json) -> Json:
+    time, _ = file_time(scalars)
+    return {"timestamp": time} if time else {}
 
 
 def _cause(error: ValueError) -> str:

@@ -44,6 +44,13 @@ class Window:
         """If not, a stray quote ended the string that was just read."""
         return bool(_END_OF_MEMBER.match(self.text, self.at))
 
+    def holds(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the top-level value in hand does, which ends where another starts a line."""
+        end = self.text.find("\n{", self.at)
+        if end > 0 and self.text[:end].rstrip().endswith("["):
+            end = -1
+        return bool(pattern.search(self.text, self.at, len(self.text) if end < 0 else end))
+
     def first_key(self) -> str | None:
         found = _FIRST_KEY.match(self.text, self.at)
         return found[1] if found else None
@@ -77,7 +84,7 @@ class Window:
         elif first_key:
             sibling = rf"\}}[\s,]{{0,20}}(?=\{{\s{{0,20}}{re.escape(first_key)})"
         else:
-            sibling = r"\n(?=\{)"
+            sibling = r"\n(?=[{\[])"
         return self.skip_to(re.compile(sibling))
 
     def skip_to(self, pattern: re.Pattern[str]) -> bool:

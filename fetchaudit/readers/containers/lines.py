@@ -21,7 +21,7 @@ _decode = msgspec.json.Decoder().decode
 
 
 def looks_like_json(opened: Opened) -> bool:
-    return bool(_JSON_START.match(opened.start)) and opened.suffix not in ("csv", "tsv")
+    return bool(_JSON_START.match(opened.start)) and opened.suffix not in ("csv", "tsv", "md")
 
 
 def _claims(opened: Opened) -> bool:

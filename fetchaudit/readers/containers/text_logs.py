@@ -19,7 +19,8 @@ def _claims(opened: Opened) -> bool:
         return bool(opened.start)
     # A saved page may quote JSON too.
     is_page = FOLDER_END in opened.shard.source.path and not _RECORD_KEY.search(opened.head.decode("latin-1"))
-    return opened.suffix in ("txt", "") and not is_page and bool(_JSON_LINE.search(opened.head))
+    may_be_log = not opened.suffix or bool(re.search(r"(?i)\.(?:log|out|txt)\b[^/]*$", opened.shard.source.name))
+    return may_be_log and not is_page and bool(_JSON_LINE.search(opened.head))
 
 
 def _read(opened: Opened) -> Values:

@@ -56,26 +56,35 @@ class _History:
         self.messages: dict[object, Json] = {}
         self.state: Json = {}
         self.time: object = None
-        for rowid, checkpoint_id, is_last in self._lineage():
+        before = None
+        for at in self._lineage():
             stored = []
-            for _, checkpoint in database.guarded(rowid, self._checkpoint, rowid):
+            for _, checkpoint in database.guarded(at[0], self._checkpoint, at[0]):
                 self.time, state = dig(checkpoint, "ts"), dig(checkpoint, "channel_values")
                 self.state = state if isinstance(state, dict) else {}
-                self._add(stored := _messages_in(self.state))
-            # A delta channel keeps its messages only as writes, and so does a step that was interrupted.
-            if (is_last or not (stored or "__start__" in self.state)) and database.has("writes", "channel", "value"):
-                for _, written in database.guarded(rowid, self._written, checkpoint_id):
-                    self._add(dicts(written))
+                stored = _messages_in(self.state)
+            # Between its snapshots, a delta channel keeps messages only as the writes of the step before.
+            self._add(stored or self._written_after(before))
+            before = at
+        # These are of a step that was interrupted.
+        self._add(self._written_after(before))
 
-    def _lineage(self) -> list[tuple[int, str, bool]]:
-        """Oldest first. Checkpoints on a branch that was abandoned are left out."""
+    def _written_after(self, at: tuple[int, str] | None) -> list[Json]:
+        if at is None or not self._database.has("writes", "channel", "value"):
+            return []
+        return [
+            message for _, written in self._database.guarded(at[0], self._written, at[1]) for message in dicts(written)
+        ]
+
+    def _lineage(self) -> list[tuple[int, str]]:
+        """Rowids and ids, oldest first. Checkpoints on a branch that was abandoned are left out."""
         statement = "SELECT checkpoint_id, parent_checkpoint_id, _rowid_ FROM checkpoints"
         rows = self._database.query(f"{statement} WHERE thread_id = ? AND checkpoint_ns = ? ORDER BY 1", *self._graph)
         parents, lineage = {row[0]: row[1:] for row in rows}, []
         at = rows[-1][0] if rows else None
         while at in parents:
             parent, rowid = parents.pop(at)
-            lineage.append((rowid, str(at), at == rows[-1][0]))
+            lineage.append((rowid, str(at)))
             at = parent
         return lineage[::-1]
 

@@ -29,6 +29,9 @@ def _claims(opened: Opened) -> bool:
         return _OWN_REPORT not in opened.head
     if opened.suffix in TEXT_SUFFIXES and is_web_url(_named(_front_matter(opened.head)[0], _URL_NAMES)[0]):
         return True
+    # Text that opens with a link, as in [](/), would pass for a JSON array.
+    if _claims_text(opened) and re.match(rb"\[(?!\s*\{)", opened.start):
+        return True
     # A mirror keeps the URL's own suffix, if any. Elsewhere HTML under such a name is a template, or a failed download.
     return (FOLDER_END in opened.shard.source.path or not opened.suffix) and bool(_HTML_START.match(opened.start))
 

@@ -16,7 +16,9 @@ import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
+from typing import Annotated, TypedDict
 
 GUIDE = " ".join(
     f"On day {day} the ferry leaves the café pier at {day + 5} o'clock and calls at each of the {day + 1} islands."
@@ -124,6 +126,30 @@ def langgraph(urls):
             nodes = [(step, lambda _, said=said: {"messages": said}) for step, said in steps.items()]
             graph = StateGraph(MessagesState).add_sequence(nodes).add_edge(START, "call").compile(checkpointer=saver)
             graph.invoke({"messages": [("user", "When is the ferry?")]}, {"configurable": {"thread_id": name}})
+
+
+def langgraph_channels(urls):
+    """The same run as a delta channel stores it, and inside a subgraph."""
+    from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+    from langgraph.channels.delta import DeltaChannel
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langgraph.graph import START, MessagesState, StateGraph
+
+    class Deltas(TypedDict):
+        messages: Annotated[list, DeltaChannel(lambda state, writes: [*chain(state, *writes)], snapshot_frequency=3)]
+
+    def agent(state):
+        call = AIMessage("", tool_calls=[{"id": "c", "name": "fetch_url", "args": {"url": url}}])
+        steps = {"call": call, "tool": ToolMessage(page, tool_call_id="c"), "answer": AIMessage(answer)}
+        nodes = [(step, lambda _, said=said: {"messages": [said]}) for step, said in steps.items()]
+        return StateGraph(state).add_sequence(nodes).add_edge(START, "call")
+
+    *_, (_, url, page, answer) = _turns(urls)
+    nested = StateGraph(MessagesState).add_node("inner", agent(MessagesState).compile()).add_edge(START, "inner")
+    with SqliteSaver.from_conn_string("langgraph-channels.sqlite") as saver:
+        for name, graph in {"delta": agent(Deltas), "nested": nested}.items():
+            asked = {"messages": [HumanMessage("When is the ferry?")]}
+            graph.compile(checkpointer=saver).invoke(asked, {"configurable": {"thread_id": name}})
 
 
 def openai_agents(urls):
