@@ -16,7 +16,7 @@ from fetchaudit.model.records import Fetch
 
 _STRUCTURED = re.compile(r"""\s{0,9}(?:(?:\[\s*)?\{\s*["']|\[?[A-Z]\w*\(\w+=|[a-z_]+=(?:None |[\['"]))""")
 # Where no tool is named, most JSON is an API's, and is not even decoded unless it starts like an envelope.
-_PAGE_FIELD = re.compile(r"""(?i)(?:content|markdown|html|text|body|sourceURL)(?:["']\s*:|=)""")
+_PAGE_FIELD_ENDS = ("content", "markdown", 'html"', 'text"', 'body"', "sourceurl", "html'", "text'", "body'")
 _START_CHARS = 2000
 _DEEPEST = 12
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "error-text")
@@ -37,10 +37,15 @@ _ERROR_CHARS = 1000
 
 
 def pages_in_text(text: str, fetch: Fetch, depth: int = 0) -> list[Fetch]:
-    is_structured = _STRUCTURED.match(text) and (may_wrap(fetch) or _PAGE_FIELD.search(text, 0, _START_CHARS))
+    is_structured = _STRUCTURED.match(text) and (may_wrap(fetch) or _names_a_page_field(text))
     if is_structured and (pages := _pages(_decoded(text, fetch), fetch, depth)):
         return pages
     return pages_in_plain_text(text, fetch)
+
+
+def _names_a_page_field(text: str) -> bool:
+    start = text[:_START_CHARS].lower()
+    return any(end in start for end in _PAGE_FIELD_ENDS)
 
 
 def _decoded(text: str, fetch: Fetch) -> object:
