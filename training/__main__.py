@@ -21,7 +21,7 @@ from training.written import written_examples, written_pages
 
 WEIGHTS = Path(__file__).parents[1] / "fetchaudit/gate/scorer/weights.npz"
 # A score of 0.5 is put where this share of the real good pages that the scorer reads, on unseen sites, lies above it.
-FALSE_ALARMS = 0.005
+FALSE_ALARMS = 0.007
 
 
 def main() -> None:
@@ -35,22 +35,20 @@ def main() -> None:
     real = [example for folder in options.corpora for example in read_corpus(folder)]
     made = [*written_examples(written, dice), *variants(real, written, dice)]
     examples = [example for example in real + made if example.kind and is_scorable(example.case)]
-    is_garbage, weights = np.array([one.kind != GOOD for one in examples]), np.array([one.weight for one in examples])
 
     passages = list(fitting.passages(real, written, dice))
     rows = fitting.hashed([passage.text for passage in passages])
     features = {unit: unseen_features(examples, passages, rows, unit) for unit in UNITS}
-    odds = {unit: unseen_odds(examples, features, unit) for unit in (UNITS if options.validate else UNITS[:1])}
-    is_real = np.array([example.label is not None for example in examples])
-    cut = np.quantile(odds["site"][is_real & ~is_garbage], 1 - FALSE_ALARMS)
+    odds = {unit: unseen_odds(examples, features[unit], unit) for unit in (UNITS if options.validate else UNITS[:1])}
+    is_real_and_good = [example.label is not None and example.kind == GOOD for example in examples]
+    cut = np.quantile(odds["site"][is_real_and_good], 1 - FALSE_ALARMS)
     for unit in odds if options.validate else ():
         print_figures(unit, real, [one for one, odd in zip(examples, odds[unit], strict=True) if odd >= cut])
 
-    repeated = (np.tile(column, len(UNITS)) for column in (is_garbage, weights))
-    *network, bias = fitting.fit_network(np.vstack(list(features.values())), *repeated)
-    fitted = Weights(fitting.fit_wording(passages, rows), *network, bias - cut, *fitting.fit_kinds(examples))
+    *trees, bias = fitting.as_arrays(fitting.fit_trees(np.vstack([*features.values()]), examples * len(UNITS)))
+    fitted = Weights(fitting.fit_wording(passages, rows), *trees, bias - cut, *fitting.fit_kinds(examples))
     np.savez_compressed(options.weights, **fitted._asdict())
-    print(f"{options.weights}: {len(real):,} real and {len(made):,} made-up pages")
+    print(f"{options.weights}: {len(real):,} real and {len(made):,} made-up pages; a score of 0.5 is at odds {cut:.2f}")
 
 
 main()

@@ -1,28 +1,30 @@
-"""The three models: the weight of wording, the network over the features, and the kind of a notice."""
+"""The three models: the weight of wording, the trees over the features, and the kind of a notice."""
 
 import random
 import unicodedata
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.neural_network import MLPClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.svm import LinearSVC
 
 from fetchaudit.gate.scorer.features import PASSAGE_CHARS, gist_of, parts_of, shape_features
-from fetchaudit.gate.scorer.weights import KIND_SHIFT
+from fetchaudit.gate.scorer.weights import KIND_SHIFT, LEAF_STEPS
 from fetchaudit.gate.scorer.wording import HASH_BITS, Floats, Texts, damping
 from training.corpus import GOOD, Example
 from training.written import SOURCE, Written, fragments
 
 # A weight of 1 in the wording model is this many steps of its whole numbers.
 _STEPS = 80
+# The weight of the one passage that is taken from each page.
 _MINED = 2.0
 _WORDING_C = 0.1
-_NETWORKS, _HIDDEN, _EPOCHS, _DECAY = 5, 24, 60, 0.3
+_TREES, _DEPTH = 160, 4
+# Beside a made-up example.
+_REAL_WEIGHT = 3
 # A longer text holds more than the notice.
 _NOTICE_CHARS = 400
 
@@ -95,14 +97,21 @@ def hashed(texts: Sequence[str], shift: int = 0) -> sparse.csr_matrix:
 
 
 def fit_wording(passages: list[Passage], rows: sparse.csr_matrix) -> NDArray[np.int8]:
-    """Fitted twice. The first fit picks the passage of each page, good or bad, that is most like a notice."""
+    """Two rows. The first knows what notices say, and picks the passage of each page that is most like one.
+
+    The second learns from those passages too, and so knows the banners and side remarks of good pages.
+    """
     is_notice, weights = np.array([one.is_notice for one in passages]), np.array([one.weight for one in passages])
     is_used = np.array([one.page is None for one in passages])
-    first_weights = rows @ _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
+    is_written = np.array([one.source == SOURCE for one in passages])
+    lenient = _fit_linear(
+        rows[is_used], is_notice[is_used], (weights * np.where(is_notice & is_written, 3, 1))[is_used]
+    )
+    first_weights = rows @ lenient
     heaviest = {passages[row].page: row for row in np.argsort(first_weights, kind="stable")}
     is_used[list(heaviest.values())] = True
-    fitted = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
-    return np.clip(np.round(fitted * _STEPS), -127, 127).astype(np.int8)
+    strict = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
+    return np.clip(np.round(np.vstack([lenient, strict]) * _STEPS), -127, 127).astype(np.int8)
 
 
 def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: Floats) -> Floats:
@@ -116,25 +125,37 @@ def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: 
     return model.coef_[0] * scale
 
 
-def fit_network(features: Floats, is_garbage: NDArray[np.bool_], weights: Floats) -> list[Floats]:
-    """The mean of several small networks, as one wider one that takes the features unscaled."""
-    mean, spread = features.mean(0), features.std(0) + 0.1
-    networks = []
-    for seed in range(_NETWORKS):
-        network = MLPClassifier(
-            _HIDDEN, alpha=_DECAY, batch_size=256, learning_rate_init=0.004, max_iter=_EPOCHS, random_state=seed
-        )
-        with warnings.catch_warnings(action="ignore"):
-            networks.append(
-                network.fit(((features - mean) / spread).astype(np.float32), is_garbage, sample_weight=weights)
-            )
-    hidden = np.hstack([network.coefs_[0] for network in networks]) / spread[:, None]
-    return [
-        hidden,
-        np.hstack([network.intercepts_[0] for network in networks]) - mean @ hidden,
-        np.hstack([network.coefs_[1][:, 0] for network in networks]).astype(np.float64) / _NETWORKS,
-        np.mean([network.intercepts_[1][0] for network in networks], dtype=np.float64),
-    ]
+def fit_trees(features: Floats, examples: list[Example]) -> HistGradientBoostingClassifier:
+    """Heavier wording can only make a page more likely garbage, which keeps the trees from the corpus's habits."""
+    shapes = shape_features([examples[0].fetch], [examples[0].case.page]).shape[1]
+    model = HistGradientBoostingClassifier(
+        max_iter=_TREES,
+        max_depth=_DEPTH,
+        min_samples_leaf=40,
+        l2_regularization=3,
+        max_bins=48,
+        max_features=0.3,
+        monotonic_cst=[1] * (features.shape[1] - shapes) + [0] * shapes,
+        early_stopping=False,
+        random_state=0,
+    )
+    weights = [example.weight * (_REAL_WEIGHT if example.label else 1) for example in examples]
+    return model.fit(features, [example.kind != GOOD for example in examples], sample_weight=weights)
+
+
+def as_arrays(model: HistGradientBoostingClassifier) -> list[NDArray[np.generic]]:
+    """Every tree is filled out to the full depth, so that all can be walked at once."""
+    splits = 2**_DEPTH - 1
+    features, values = np.zeros((_TREES, splits), np.int64), np.zeros((_TREES, splits))
+    leaves = np.zeros((_TREES, splits + 1), np.int64)
+    for number, (tree,) in enumerate(model._predictors):
+        nodes = [tree.nodes[0]]
+        for place in range(splits):
+            node = nodes[place]
+            features[number, place], values[number, place] = node["feature_idx"], node["num_threshold"]
+            nodes += [node, node] if node["is_leaf"] else [tree.nodes[node["left"]], tree.nodes[node["right"]]]
+        leaves[number] = [round(node["value"] * LEAF_STEPS) for node in nodes[splits:]]
+    return [features, values, leaves, model._baseline_prediction[0, 0]]
 
 
 def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
@@ -146,7 +167,7 @@ def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
     shape_scale, sharpness = 0.1, 4.0
     shapes = np.vstack([shapes, np.tile(np.median(shapes, 0), (len(texts), 1))]) * shape_scale
     rows = sparse.hstack([hashed([*gists, *texts], KIND_SHIFT), shapes], "csr")
-    model = LinearSVC(C=0.3, dual=True, tol=0.05, random_state=0)
+    model = LinearSVC(C=0.3, dual=True, tol=0.3, random_state=0)
     model.fit(
         rows,
         [example.kind for example in notices] + list(kinds),

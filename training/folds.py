@@ -11,8 +11,8 @@ from xxhash import xxh32_intdigest
 
 from fetchaudit.gate.scorer.features import shape_features, wording_features
 from fetchaudit.gate.scorer.wording import Floats
-from training.corpus import GOOD, Example
-from training.fitting import Passage, fit_network, fit_wording
+from training.corpus import Example
+from training.fitting import Passage, fit_trees, fit_wording
 from training.written import SOURCE
 
 Unit = Literal["site", "source"]
@@ -45,12 +45,10 @@ def unseen_features(examples: list[Example], passages: list[Passage], rows: spar
     return np.hstack((in_order, shape_features([example.fetch for example in examples], pages)))
 
 
-def unseen_odds(examples: list[Example], features: dict[Unit, Floats], unit: Unit) -> Floats:
-    """The log odds of garbage for each example, from a network fitted without its site or source."""
-    is_garbage, weights = np.array([one.kind != GOOD for one in examples]), np.array([one.weight for one in examples])
+def unseen_odds(examples: list[Example], features: Floats, unit: Unit) -> Floats:
+    """The log odds of garbage for each example, from trees fitted without its site or source."""
     folds, odds = folds_of(examples, unit, examples), np.zeros(len(examples))
     for fold in range(FOLDS):
         seen = folds != fold
-        hidden, hidden_bias, output, bias = fit_network(features[unit][seen], is_garbage[seen], weights[seen])
-        odds[~seen] = np.maximum(features[unit][~seen] @ hidden + hidden_bias, 0) @ output + bias
+        odds[~seen] = fit_trees(features[seen], [*compress(examples, seen)]).decision_function(features[~seen])
     return odds

@@ -2,10 +2,10 @@
 
 import re
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from fetchaudit.extract.menus import collapsed, without_menus
-from fetchaudit.extract.tree import END_MARK, how_cut, is_closed, parse
+from fetchaudit.extract.tree import Tree, how_cut, is_closed
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.page import MOST_MENU_CHARS, Page
 
@@ -28,81 +28,95 @@ _BREAK = "\x1f"
 
 
 def html_page(source: str, long_chars: int) -> Page:
-    closed = is_closed(source)
-    tree = parse(source if closed else source + END_MARK)
-    page = Page(ContentKind.HTML, source, "", "", 0, closed=closed, cut=None if closed else how_cut(tree, source))
-    page.has_script = bool(tree.tags("script") or tree.tags("iframe") or tree.tags("frame"))
-    tree.strip_tags(_UNSEEN, recursive=True)
-    page.text = _text(tree.root)
-    page.title = next(map(_text, tree.tags("title")), "")
+    page = Page(ContentKind.HTML, source, "", "", 0, closed=is_closed(source))
+    tree = Tree(source, with_end_mark=not page.closed)
+    page.cut = None if page.closed else how_cut(tree, source)
+    page.has_script = tree.has("script", "iframe", "frame")
+    tree.drop(*_UNSEEN)
+    page.text = _text(tree.parsed.root)
+    page.title = _text(tree.first("title"))
     page.paragraph_chars = _paragraph_chars(tree, long_chars)
+    # A cheap look clears most real pages. Where it misleads, the menus are needed again.
+    if page.paragraph_chars > long_chars or len(page.text) > 2 * MOST_MENU_CHARS:
+        _drop_named_menus(tree, page)
+        if _is_long(page, long_chars):
+            return page
+        tree = Tree(source)
+        tree.drop(*_UNSEEN)
     _count_parts(tree, page)
     _drop_named_menus(tree, page)
-    if page.main_chars <= long_chars or (page.main_chars <= MOST_MENU_CHARS and page.paragraph_chars <= long_chars):
+    if not _is_long(page, long_chars):
         _read_metadata(tree, page)
         _drop_other_menus(tree, page)
     return page
 
 
+def _is_long(page: Page, long_chars: int) -> bool:
+    return page.main_chars > (long_chars if page.paragraph_chars > long_chars else MOST_MENU_CHARS)
+
+
 def visible_lines(source: str) -> list[str]:
-    tree = parse(source)
-    tree.strip_tags(_UNSEEN, recursive=True)
-    for block in tree.css(_BLOCKS):
+    tree = Tree(source)
+    tree.drop(*_UNSEEN)
+    for block in tree.parsed.css(_BLOCKS):
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
-    return [line for line in map(collapsed, (tree.root.text() if tree.root else "").split(_BREAK)) if line]
+    root = tree.parsed.root
+    return [line for line in map(collapsed, (root.text() if root else "").split(_BREAK)) if line]
 
 
 def _text(node: LexborNode | None) -> str:
     return collapsed(node.text(separator=" ", skip_empty=True)) if node else ""
 
 
-def _read_metadata(tree: LexborHTMLParser, page: Page) -> None:
+def _read_metadata(tree: Tree, page: Page) -> None:
     page.is_paywalled = page.has_script and bool(_PAYWALLED.search(page.source))
-    for meta in tree.tags("meta"):
+    for meta in tree.all("meta"):
         named = meta.attributes
         page.has_script |= (named.get("http-equiv") or "").lower() == "refresh"
         page.is_unindexed |= named.get("name") == "robots" and "noindex" in (named.get("content") or "").lower()
-    if tree.body and (named := tree.body.attributes):
+    if tree.parsed.body and (named := tree.parsed.body.attributes):
         page.is_styled_as_error = bool(_ERROR_STYLE.search(f"{named.get('class')} {named.get('id')}"))
 
 
-def _paragraph_chars(tree: LexborHTMLParser, enough: int) -> int:
+def _paragraph_chars(tree: Tree, enough: int) -> int:
     chars = 0
-    for paragraph in tree.tags("p"):
+    for paragraph in tree.all("p"):
         chars += len(paragraph.text(strip=True))
         if chars > enough:
             break
     return chars
 
 
-def _count_parts(tree: LexborHTMLParser, page: Page) -> None:
+def _count_parts(tree: Tree, page: Page) -> None:
     """Before any menu is dropped, since a notice or a login form may be all in a `header`."""
-    headings = (text for name in ("h1", "h2") for text in map(_text, tree.tags(name)[: 2 * _MOST_HEADINGS]) if text)
-    page.headings = tuple(dict.fromkeys(headings))[:_MOST_HEADINGS]
-    page.links, page.images = len(tree.tags("a")), len(tree.tags("img"))
-    for field in tree.tags("input"):
+    if headings := [*tree.all("h1")[: 2 * _MOST_HEADINGS], *tree.all("h2")[: 2 * _MOST_HEADINGS]]:
+        page.headings = tuple(dict.fromkeys(filter(None, map(_text, headings))))[:_MOST_HEADINGS]
+    page.links, page.images = len(tree.all("a")), len(tree.all("img"))
+    for field in tree.all("input"):
         kind = (field.attrs.get("type") or "").lower()
         page.form_fields += kind not in _NOT_FOR_TYPING
         page.has_password |= kind == "password" and field.attrs.get("autocomplete") != "new-password"
 
 
-def _drop_named_menus(tree: LexborHTMLParser, page: Page) -> None:
-    noscript = collapsed(" ".join(map(_text, tree.tags("noscript"))))
+def _drop_named_menus(tree: Tree, page: Page) -> None:
+    noscript = collapsed(" ".join(map(_text, tree.all("noscript"))))
     # Some forums put the whole thread there, for crawlers.
     is_content = len(noscript) > max(_NOSCRIPT_NOTICE_CHARS, len(page.text) // 2)
     page.noscript = "" if is_content else noscript
-    tree.strip_tags(_MENUS if is_content or not noscript else [*_MENUS, "noscript"], recursive=True)
-    page.main = " ".join(map(_text, tree.tags("main")[:1])) or _text(tree.body)
+    tree.drop(*(_MENUS if is_content or not noscript else (*_MENUS, "noscript")))
+    page.main = _text(tree.first("main")) or _text(tree.parsed.body)
     page.main_chars = len(page.main)
 
 
-def _drop_other_menus(tree: LexborHTMLParser, page: Page) -> None:
+def _drop_other_menus(tree: Tree, page: Page) -> None:
     page.is_examined = True
     page.has_paragraph = page.paragraph_chars > 0 or any(
-        node.text(strip=True) for name in _PARAGRAPHS for node in tree.tags(name)
+        node.text(strip=True) for name in _PARAGRAPHS for node in tree.all(name)
     )
-    root = next((main for main in tree.tags("main") if main.text(strip=True)), tree.body)
+    page.has_table, page.has_code = tree.has("th"), tree.has("code")
+    main = tree.first("main") if page.links else None
+    root = main if main and main.text(strip=True) else tree.parsed.body
     if root is None or not page.links:
         return
     # Sites put such names on the wrapper of the whole page too. Inner nodes go first, since an outer one frees them.

@@ -53,6 +53,7 @@ def _examine(page: Page, prose: str) -> None:
         collapsed(_LINK.sub(r"\1", found[1] or found[2]).strip("#* ")) for found in _HEADING.finditer(page.source)
     )
     page.headings = tuple(dict.fromkeys(filter(None, headings)))[:_MOST_HEADINGS]
+    page.has_table, page.has_code = "-|-" in prose or "- | -" in prose, "`" in prose
     page.has_password = bool(_PASSWORD_LABEL.search(prose))
     passages = [passage for passage in map(collapsed, _PASSAGE_END.split(prose)) if passage]
     links = {collapsed(line) for link in _MARKED_LINK.findall(prose) for line in link.split("\n")}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from fetchaudit import gate
 from fetchaudit.extract import extract
@@ -48,6 +49,7 @@ def body_digest(fetch: Fetch) -> str | None:
 
 
 def _hashes(fetch: Fetch) -> tuple[int | None, str | None, str]:
-    size, body = None if fetch.body is None else len(fetch.body.encode(errors="replace")), body_digest(fetch)
+    encoded = None if fetch.body is None else fetch.body.encode(errors="replace")
+    size, body = (None, None) if encoded is None else (len(encoded), xxh3_64_hexdigest(encoded))
     said = fetch.ts, fetch.url, fetch.record_id, fetch.status, fetch.error, fetch.logged_verdict, fetch.tool
     return size, body, digest(repr((*said, fetch.final_url, body)))

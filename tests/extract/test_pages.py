@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from fetchaudit.extract import extract_page, readable_text
+from fetchaudit.extract import extract_page, readable_text, tree
 from fetchaudit.model.records import Fetch
 
 LINKS = ("Rope", "Paint", "Charts", "Contact")
@@ -62,3 +64,18 @@ def test_endless_nesting_is_flattened_and_keeps_its_text(unit):
 
 def test_readable_text_has_a_line_for_each_block():
     assert readable_text(Fetch("", "<title>T</title><h1>A <b>b</b></h1><p>c<br>d<script>e</script>")) == "T\nA b\nc\nd"
+
+
+TAGS = "p nav header main svg title noscript h1 a th script template table input".split()  # noqa: SIM905
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from([*(f"<{tag}>" for tag in TAGS), *(f"</{tag}>" for tag in TAGS), "one ", TEXT])))
+def test_an_indexed_tree_and_a_cheap_look_give_what_the_plain_way_does(pieces):
+    body = "<div>" + "".join(pieces)
+    indexed = extract_page(body)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tree, "INDEXED_CHARS", 0)
+        assert extract_page(body) == indexed
+    cleared = extract_page(body, long_chars=10)
+    assert (cleared.text, cleared.title, cleared.main_chars) == (indexed.text, indexed.title, indexed.main_chars)

@@ -74,7 +74,7 @@ def test_redirects_within_a_site(asked, final, verdict):
     assert judged(fetch).verdict == verdict
 
 
-@pytest.mark.parametrize("charset", ["latin-1", "cp1252", "cp1251", "mac_roman", "gbk"])
+@pytest.mark.parametrize("charset", ["latin-1", "cp1252", "cp1251", "mac_roman"])
 @pytest.mark.parametrize(
     "text",
     [

@@ -21,7 +21,8 @@ _LATIN_1_RUN = re.compile(r"[\x80-\xff]{4,}")
 _LATIN_1_LETTERS = 12
 # Charsets in which UTF-8 is often read by mistake.
 _WRONG_CHARSETS = ("cp1252", "cp1251", "cp1250", "cp1254", "cp1256", "mac_roman", "cp437", "koi8_r", "gbk", "cp932")
-_MOST = 0.88
+_MOST = 0.8
+_FIRST_EAST_ASIAN = "\u2e80"
 _GLYPH_CODE = re.compile(
     r"\(cid:\d+\)|GLYPH<[^>]*>|(?<![\w/])(?:/(?:\.notdef|uni[0-9A-F]{4}|[A-Za-z]{0,3}\d{1,5}))+(?![\w.])|[\ue000-\uf8ff]"
 )
@@ -72,6 +73,9 @@ def wrong_charset(case: Case) -> str | None:
 def _was_utf8(text: str, charset: str) -> bool:
     """Other bytes are hardly ever valid UTF-8 by chance. Some are lost on the way, so most is enough."""
     original = text.encode(charset, "ignore")
+    # Charsets of East Asia hold Greek and Cyrillic too, in bytes that pass for UTF-8.
+    if len(original) > len(text) and sorted(text)[len(text) // 2] < _FIRST_EAST_ASIAN:
+        return False
     valid = original.decode("utf-8", "ignore").encode()
     return (
         len(original) >= _MOST * len(text)

@@ -37,23 +37,24 @@ def gist_of(page: Page) -> str:
 
 
 def wording_features(pages: Sequence[Page], weights: NDArray[np.int8]) -> Floats:
+    """`weights` has a row for each way of weighing."""
     texts = Texts([part for page in pages for part in parts_of(page)])
-    running = texts.running_weight(weights)
-    by_part = weight_between(running, texts.starts, texts.ends).reshape(-1, PARTS)
+    running = texts.running_weights(weights)
     starts, ends = texts.starts[PARTS - 1 :: PARTS], texts.ends[PARTS - 1 :: PARTS]
     passages, firsts, counts = passage_weights(running, starts, ends)
-    return np.column_stack(
+    by_part = weight_between(running, texts.starts, texts.ends).reshape(len(weights), -1, PARTS)
+    return np.vstack(
         (
-            by_part,
+            *by_part.transpose(2, 0, 1),
             weight_between(running, starts, np.minimum(starts + _OPENING_CHARS, ends)),
             weight_between(running, np.maximum(ends - _OPENING_CHARS, starts), ends),
-            passages[firsts],
-            np.maximum.reduceat(passages, firsts),
-            np.minimum.reduceat(passages, firsts),
-            np.add.reduceat(passages, firsts) / counts,
-            np.add.reduceat(np.maximum(passages, 0), firsts) / np.sqrt(counts),
+            passages[:, firsts],
+            np.maximum.reduceat(passages, firsts, 1),
+            np.minimum.reduceat(passages, firsts, 1),
+            np.add.reduceat(passages, firsts, 1) / counts,
+            np.add.reduceat(np.maximum(passages, 0), firsts, 1) / np.sqrt(counts),
         )
-    )
+    ).T
 
 
 def passage_weights(running: Positions, starts: Positions, ends: Positions) -> tuple[Floats, Positions, Positions]:
@@ -67,8 +68,8 @@ def passage_weights(running: Positions, starts: Positions, ends: Positions) -> t
 def heaviest_passage(page: Page, weights: NDArray[np.int8]) -> str:
     parts = [part for part in parts_of(page) if part] or [""]
     texts = Texts(parts)
-    passages, firsts, _ = passage_weights(texts.running_weight(weights), texts.starts, texts.ends)
-    heaviest = int(passages.argmax())
+    passages, firsts, _ = passage_weights(texts.running_weights(weights), texts.starts, texts.ends)
+    heaviest = int(passages.sum(0).argmax())
     number = int(np.searchsorted(firsts, heaviest, "right")) - 1
     part, start = parts[number], (heaviest - int(firsts[number])) * _STEP
     # Widen it to whole words.
@@ -92,9 +93,9 @@ def _shape(fetch: Fetch, page: Page) -> tuple[int, ...]:
             main.count(". ") + main.count("。"),
             main.count(","),
         ),
-        *(main.count("{{"), main.count(" ")),
+        *(main.count("{{"), main.count("ookie"), main.count("ubscri"), main.count(" ")),
         *(page.paragraph_chars, page.links, page.link_chars, page.images, page.form_fields),
         *(page.kind == ContentKind.HTML, page.kind == ContentKind.JSON, page.has_script, page.has_paragraph),
-        *(page.has_password, page.is_unindexed, page.is_styled_as_error),
+        *(page.has_table, page.has_code, page.has_password, page.is_unindexed, page.is_styled_as_error),
         *(fetch.summary, fetch.paged or fetch.preview or fetch.chunk),
     )

@@ -11,16 +11,17 @@ from fetchaudit.gate.scorer.wording import Floats, Texts, damping
 
 # The kind of a notice needs fewer buckets than its detection.
 KIND_SHIFT = 3
+LEAF_STEPS = 10_000
 _DIGITS = 4
 
 
 class Weights(NamedTuple):
     wording: NDArray[np.int8]
-    # A network with one hidden layer, from the features to the log odds of garbage.
-    hidden: Floats
-    hidden_bias: Floats
-    output: Floats
-    output_bias: Floats
+    # Boosted trees from the features to the log odds of garbage. Node `n` has the children `2n + 1` and `2n + 2`.
+    split_features: NDArray[np.int64]
+    split_values: Floats
+    leaves: NDArray[np.int64]  # in `LEAF_STEPS` to one, so that they add up alike in any batch
+    bias: Floats
     # A linear model from a notice's wording and shape to its kind, which is the name of a rule.
     kinds: NDArray[np.str_]
     kind_wording: NDArray[np.int8]
@@ -28,10 +29,18 @@ class Weights(NamedTuple):
     kind_shape: Floats
     kind_bias: Floats
 
+    def odds(self, features: Floats) -> Floats:
+        trees, splits = self.split_features.shape
+        firsts, rows = np.arange(trees) * splits, np.arange(len(features))[:, None] * features.shape[1]
+        nodes = np.zeros((len(features), trees), np.int64)
+        for _ in range(splits.bit_length()):
+            at = nodes + firsts
+            nodes = 2 * nodes + 1 + (features.take(self.split_features.take(at) + rows) > self.split_values.take(at))
+        odds: Floats = self.leaves.take(nodes + (firsts + np.arange(trees) - splits)).sum(1) / LEAF_STEPS + self.bias
+        return odds
+
     def likelihoods(self, features: Floats) -> Floats:
-        odds = np.maximum(features @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
-        # Rounded, since the last bits of a sum depend on the size of the batch.
-        rounded: Floats = np.round(0.5 + np.tanh(odds / 2) / 2, _DIGITS)
+        rounded: Floats = np.round(1 / (1 + np.exp(-self.odds(features))), _DIGITS)
         return rounded
 
     def kind_odds(self, gist: str, shape: Floats) -> Floats:

@@ -39,12 +39,12 @@ class Texts:
                 runs = (runs + pairs[length - 2 : length - 2 + count]) * _MIXER
             yield runs >> _SHIFT
 
-    def running_weight(self, weights: NDArray[np.int8]) -> Positions:
-        """The total weight before each position. Whole numbers add up alike in any batch."""
-        each = np.zeros(len(self._codes) - len(_GAP) + 1, np.int16)
+    def running_weights(self, weights: NDArray[np.int8]) -> Positions:
+        """For each row of weights, the total before each position. Whole numbers add up alike in any batch."""
+        each = np.zeros((len(weights), len(self._codes) - len(_GAP) + 1), np.int16)
         for hashes in self.hashes():
-            each[1:] += weights.take(hashes)
-        return np.cumsum(each, dtype=np.int64)
+            each[:, 1:] += weights.take(hashes, 1)
+        return np.cumsum(each, 1, np.int64)
 
 
 def damping(lengths: Positions) -> Floats:
@@ -52,4 +52,4 @@ def damping(lengths: Positions) -> Floats:
 
 
 def weight_between(running: Positions, starts: Positions, ends: Positions) -> Floats:
-    return (running[ends] - running[starts]) / damping(ends - starts)
+    return (running[:, ends] - running[:, starts]) / damping(ends - starts)
