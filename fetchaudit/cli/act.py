@@ -1,9 +1,6 @@
-"""Commands that turn an audit into the next action: `refetch`, `suggest` and `baseline`."""
+"""Commands that turn an audit into the next action: `refetch` and `suggest`."""
 
 import sys
-from typing import Annotated
-
-from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT
@@ -52,26 +49,3 @@ def suggest(out: options.Out = DEFAULT_OUT) -> None:
         return
     advice = "\n# Texts that only history caught. Read them, then add them to fetchaudit.toml."
     emit("\n\n".join([advice, *map(marker, suggestions)]))
-
-
-def baseline(
-    file: Annotated[str, Argument(metavar="FILE", help="The Parquet file to write.")],
-    out: options.Out = DEFAULT_OUT,
-    config: options.ConfigFile = None,
-    max_urls: Annotated[int | None, Option(min=1, metavar="N", help="Keep only the latest N URLs.")] = None,
-) -> None:
-    """Save what each URL normally returns, for the live gate."""
-    from rich.filesize import decimal
-
-    from fetchaudit.cli.terminal import emit
-    from fetchaudit.drift.memory import MOST_URLS, recent_samples
-    from fetchaudit.render.text import count, printable
-    from fetchaudit.settings import config_in_working_folder, load_config
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.store.baselines import write_baseline
-
-    settings = load_config(config or config_in_working_folder())
-    samples = recent_samples(open_audit(out)[0].verdicts, settings, max_urls or MOST_URLS)
-    size = write_baseline(file, samples)
-    urls, hosts = (samples[name].n_unique() for name in ("page", "host"))
-    emit(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")

@@ -5,7 +5,6 @@ from datetime import datetime
 import polars as pl
 from msgspec import Struct
 
-from fetchaudit.model.config import Thresholds
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.marks import MARKED
 from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
@@ -62,7 +61,7 @@ def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int) -> Ga
     )
     texts = listing_of(groups, SameText, most)
     examples = rows_of(verdicts.filter(pl.col("fetch_id").is_in([text.fetch_id for text in texts.rows])), FetchRow)
-    close_calls = _close_calls(verdicts, Thresholds().score if threshold is None else threshold)
+    close_calls = None if threshold is None else _close_calls(verdicts, threshold)
     return Garbage(texts, {fetch.fetch_id: fetch for fetch in examples}, close_calls)
 
 
