@@ -36,17 +36,18 @@ class Channel:
         if job.buckets == 1:
             self.keep(job, 0, rows, sender)
             return
+        rows = rows.rechunk()
         keys = rows[self.key]
         buckets = keys if self.key == TO_BUCKET else small_hashes(keys.cast(pl.String)) % job.buckets
-        groups = rows.with_columns(bucket=buckets).partition_by("bucket", as_dict=True, include_key=False)
-        for (bucket,), group in groups.items():
-            self.keep(job, bucket, group, sender)
+        places = pl.DataFrame({"bucket": buckets}).with_row_index().group_by("bucket").agg("index")
+        # One bucket's copy of the rows at a time.
+        for bucket, index in zip(places["bucket"], places["index"], strict=True):
+            self.keep(job, bucket, rows[index], sender)
 
     def keep(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
         """For rows that are all known to belong in this bucket."""
         if not rows.is_empty():
-            content = files.to_parquet(conform(rows, self.columns))
-            files.write_bytes(f"{job.work}/{self.name}/{bucket}/{sender}.parquet", content)
+            _put(job, f"{self.name}/{bucket}/{sender}", conform(rows, self.columns))
 
     def receive(self, job: Job, bucket: int, names: Sequence[str] | None = None) -> pl.DataFrame:
         frames = [files.read_frame(path, names) for path in files.list_files(f"{job.work}/{self.name}/{bucket}/")]
@@ -56,8 +57,12 @@ class Channel:
 def deliver(job: Job, table: str, number: int, rows: pl.DataFrame) -> None:
     """Put down a finished part of one of the tables."""
     if not rows.is_empty():
-        files.write_bytes(f"{job.work}/{table}.table/{number:06}.parquet", files.to_parquet(rows))
+        _put(job, f"{table}.table/{number:06}", rows)
 
 
 def delivered(job: Job, table: str) -> list[str]:
     return files.list_files(f"{job.work}/{table}.table/")
+
+
+def _put(job: Job, name: str, rows: pl.DataFrame) -> None:
+    files.write_bytes(f"{job.work}/{name}.parquet", files.to_parquet(rows, quickly=not files.is_remote(job.work)))

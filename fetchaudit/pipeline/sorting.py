@@ -17,7 +17,7 @@ from fetchaudit.pipeline.rows import RowKind
 from fetchaudit.pipeline.totals import with_first_lines
 from fetchaudit.store import files
 
-BUCKET_ROWS = 125_000
+BUCKET_ROWS = 100_000
 
 _SHARDS = {"shard": TEXT, "source": TEXT, "_path": TEXT, "lines_before": COUNT}
 _NO_STEP = dict.fromkeys(("run_id", "step_id"), pl.lit(None, TEXT))

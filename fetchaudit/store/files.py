@@ -131,9 +131,13 @@ def scan_frame(path: str) -> pl.LazyFrame:
     return pl.scan_pyarrow_dataset(dataset.dataset(path.removeprefix("s3://"), filesystem=filesystem(path)))
 
 
-def to_parquet(frame: pl.DataFrame, metadata: dict[str, str] | None = None) -> bytes:
+def to_parquet(frame: pl.DataFrame, *, quickly: bool = False) -> bytes:
+    """`quickly` takes about half the time to write and read, and twice the room."""
     buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False, metadata=metadata)
+    if quickly:
+        frame.write_parquet(buffer, compression="lz4", statistics=False)
+    else:
+        frame.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
     return buffer.getvalue()
 
 
