@@ -10,7 +10,7 @@ from fetchaudit.model.scopes import by_profile
 from fetchaudit.model.tables import IS_OK, TEXT, TIME, conform
 
 HOST_RULES = {
-    "host_collapse": "`host_urls` or more URLs return one short text, or the home page, on a host whose pages differ",
+    "host_collapse": "`host_urls` or more URLs return one short text, or the home page, in place of their own",
     "wrong_page": "A settled page changes to exactly the text of another URL on its host",
 }
 
@@ -68,6 +68,7 @@ def _crowds(texts: pl.DataFrame, fewest_urls: int) -> pl.DataFrame:
             sections=pl.col("section").n_unique(),
             chars=chars.median(),
             dead_paths=pl.col("path").filter(~pl.col("is_home")).n_unique(),
+            is_exact=pl.col("digest").n_unique() == 1,
             has_home=pl.col("is_home").any(),
         )
         .filter(pl.col("urls") >= fewest_urls)

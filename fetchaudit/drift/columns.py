@@ -34,7 +34,7 @@ CROWDS: Columns = {
     **_FOR_PART,
     "text": _HASH,
     **dict.fromkeys(("urls", "paths", "sections", "chars", "dead_paths"), COUNT),
-    **dict.fromkeys(("is_notice", "is_reply", "has_home"), FLAG),
+    **dict.fromkeys(("is_notice", "is_reply", "is_exact", "has_home"), FLAG),
     # The lengths of the longest other texts in each neighbourhood.
     **dict.fromkeys(("in_path", "in_section", "in_host"), pl.List(COUNT)),
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from fetchaudit.drift.findings import Finding
+from fetchaudit.drift.sizes import TERSE_CHARS
 from fetchaudit.model.config import Thresholds
 
 # Patterns for a page's name, which Python and polars read alike: its path, and that up to the end of its first folder.
@@ -33,6 +34,8 @@ class Crowd(NamedTuple):
     dead_paths: int
     is_notice: bool
     is_reply: bool
+    # Its copies do not differ even in an id.
+    is_exact: bool
     has_home: bool
 
     def neighbourhood(self, limits: Thresholds) -> Neighbourhood:
@@ -45,14 +48,24 @@ class Crowd(NamedTuple):
     def finding(self, other_chars: Iterable[int], limits: Thresholds) -> Finding | None:
         """`other_chars` has the length of each other text in its neighbourhood, or of the longest few."""
         others = sorted(other_chars, reverse=True)
-        if self.urls < limits.host_urls or len(others) < OTHER_TEXTS:
+        if self.urls < limits.host_urls:
             return None
+        if len(others) < OTHER_TEXTS:
+            return self._everywhere(limits)
         if self.is_notice and others[OTHER_TEXTS - 1] >= LONGER_BY * self.chars:
             same = f"{self.urls} URLs on this host return this same text of about {self.chars} characters"
             return Finding("host_collapse", f"{same}; its other pages differ, with up to {others[0]}")
         if self.has_home and not self.is_reply and self.dead_paths >= limits.host_urls:
             return Finding("host_collapse", f"{self.dead_paths} paths on this host return the text of its home page")
         return None
+
+    def _everywhere(self, limits: Thresholds) -> Finding | None:
+        """With no other pages to go by, it takes exactly one page, in several parts of the site."""
+        is_one_page = self.is_notice and self.is_exact and not self.is_reply and self.chars >= TERSE_CHARS
+        if not is_one_page or self.sections == 1 or self.dead_paths < limits.host_urls:
+            return None
+        same = f"{self.paths} paths, in different parts of this host, return exactly this text"
+        return Finding("host_collapse", f"{same} of {self.chars} characters")
 
     def spares(self, page: str, longest_chars: int) -> bool:
         """Dead paths often serve the home page. That itself is good, unless it has been much longer."""

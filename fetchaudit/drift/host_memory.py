@@ -68,6 +68,7 @@ class HostMemory:
             chars=int(median(text.chars for text in alike.values())),
             dead_paths=len({place_of(name, "path") for name in alike.keys() - homes}),
             is_notice=own.is_notice,
+            is_exact=all(text.digest == own.digest for text in alike.values()),
             has_home=bool(homes),
             is_reply=own.kind in STRUCTURED or (own.kind == "text" and own.chars < PAGE_LIKE_CHARS),
         )

@@ -8,6 +8,8 @@ from scripts.synthetic.pages import prose
 WHOLE = prose(1, 900)
 EDITS = [f"{WHOLE} {prose(edit, 12)}" for edit in range(4)]
 STUBS = [f"Gone fishing, ask for {name}" for name in ("Ash", "Elm", "Oak")]
+# What the scorer makes of a few words is not the question here.
+NO_SCORER = "thresholds.score = 1"
 PIECES = [*(prose(f"piece {n}", 240) for n in range(6)), "The last few words of it."]
 
 
@@ -15,11 +17,13 @@ PIECES = [*(prose(f"piece {n}", 240) for n in range(6)), "The last few words of 
 def test_pieces_and_whole_pages_under_one_time(scan, time):
     pieces = [fetch(body, "https://a.example/split", **time) for body in PIECES]
     whole = [fetch(body, "https://a.example/whole", **time) for body in [*EDITS, STUBS[0]]]
-    assert verdicts(scan([*pieces, *whole])) == ["OK"] * 11 + ["DRIFTED"]
+    assert verdicts(scan([*pieces, *whole], NO_SCORER)) == ["OK"] * 11 + ["DRIFTED"]
 
 
 def test_a_document_that_is_split_night_after_night(scan):
-    assert set(verdicts(scan([fetch(body, hour=24 * night) for night in range(5) for body in PIECES]))) == {"OK"}
+    assert set(verdicts(scan([fetch(body, hour=24 * night) for night in range(5) for body in PIECES], NO_SCORER))) == {
+        "OK"
+    }
 
 
 def test_retries_in_one_second_stay_drifted(scan):

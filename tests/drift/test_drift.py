@@ -97,7 +97,7 @@ def test_a_terse_json_stub_never_becomes_normal(scan):
 
 
 def test_a_host_that_always_gives_one_short_reply_is_quiet(scan):
-    assert set(verdicts(scan(crawl(["Thank you, we have your order."] * 12)))) == {"OK"}
+    assert set(verdicts(scan(crawl(["Thank you, we have your order."] * 12), "thresholds.score = 1"))) == {"OK"}
 
 
 def test_an_incident_is_one_row_and_hosts_count_by_day(scan):

@@ -78,6 +78,12 @@ EXAMPLES = [
         history([*[html("Casino", f"<p>{prose(1, 400)}")] * 5, html("Casino", CASINO)]),
     ),
     ("host_collapse", "two texts twice as long", crowd([1250, 1250]), crowd([1250, 1150])),
+    (
+        "host_collapse",
+        "one page in all parts of a site",
+        crawl(*((f"{folder}/page", text(600)) for folder in "abcde")),
+        crawl(*((f"{folder}/page", f"{text(600)} Item {n}.") for n, folder in enumerate("abcde"))),
+    ),
     ("host_collapse", "five URLs", crowd([5000, 5000]), crowd([5000, 5000], urls=4)),
     (
         "host_collapse",
