@@ -61,11 +61,17 @@ class History:
             self.pending.clear()
         elif _is_substantial(sample, self.normal[-1], limits):
             self.pending.append(sample)
-            if len(self.pending) >= limits.settle_after:
+            if len(self.pending) >= self._fetches_to_settle(finding, limits):
                 self.normal.extend(self.pending)
                 self.pending.clear()
                 self.rotates |= finding.rule == "page_replaced"
         return finding
+
+    def _fetches_to_settle(self, finding: Finding, limits: Thresholds) -> int:
+        """A far smaller page under another title that never changes is what a long outage looks like."""
+        is_another_page = finding.rule == "text_collapse" and self.pending[-1].title != self.normal[-1].title
+        is_frozen = len({sample.digest for sample in self.pending}) == 1
+        return max(limits.settle_after, limits.history) if is_another_page and is_frozen else limits.settle_after
 
     def _text_left_for(self, sample: Sample, limits: Thresholds) -> str | None:
         if len(self.normal) < limits.min_history or sample.chars < TERSE_CHARS:

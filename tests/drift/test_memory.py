@@ -54,6 +54,15 @@ def test_all_rules_apply_again_once_the_new_extractor_has_a_history():
     assert rules(memory, [judged(15_000, text=3)]) == ["page_replaced"]
 
 
+def test_a_far_smaller_page_under_another_title_settles_late_unless_it_changes():
+    def flagged(*texts):
+        return rules(remembering(*[judged(60_000)] * 9), [judged(9000, text=text) for text in texts]).count(
+            "text_collapse"
+        )
+
+    assert (flagged(*[1] * 30), flagged(*[2] * 30), flagged(*range(2, 32))) == (3, 21, 3)
+
+
 def test_a_baseline_of_format_1_is_saved_again_as_its_own_extractors():
     memory = Memory(Config(), 100)
     memory.load(read_baseline(str(DATA / "format-1/baseline.parquet")))
