@@ -99,6 +99,7 @@ def test_what_the_envelope_says_is_kept():
     assert (page.body, page.envelope_warning) == (None, ToolWarning.NO_SNAPSHOT)
     assert opened({"url": URL, "crawled_content": "x" * 1000})[0].tool_cap == 1000
     assert opened("# " + "x" * 4094, "web_fetch")[0].tool_cap == 4096
+    assert opened({"title": "Page", "content": "<html><title>Wait</title></html>"})[0].envelope_title is None
     assert opened(PAGE, "WebFetch")[0].summary
     assert opened(PAGE, "visit_page")[0].pageable
 

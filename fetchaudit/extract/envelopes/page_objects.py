@@ -34,7 +34,8 @@ def page_of_object(fields: Fields, fetch: Fetch) -> Fetch | None:
         body=body,
         error=fetch.error or error,
         envelope=OBJECT_NAMES.get(name or "", "jina_json" if "usage" in fields.own else "tool_result"),
-        envelope_title=fields.text("title"),
+        # A whole document has a title of its own.
+        envelope_title=None if _DOCUMENT.match(body or "") else fields.text("title"),
         envelope_status=int(warned[1]) if warned else fields.status,
         final_url=fetch.final_url or (final_url if final_url != fields.url else None),
         content_type=None if name in PAGE_ONLY else _media_type(fields),
