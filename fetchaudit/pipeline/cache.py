@@ -19,6 +19,8 @@ from fetchaudit.readers.sources import Shard
 from fetchaudit.store import files
 
 _ROWS_PER_FILE = 50_000
+# A list of very many sources takes memory too, so their records are judged in smaller batches.
+_SHARDS_PER_BATCH = 2000
 _BLOCK_BYTES = 1 << 20
 _CHECKSUM_BYTES = 16
 
@@ -70,7 +72,10 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
                 if maker.finished_rows >= _ROWS_PER_FILE:
                     _write_rows(entry, maker)
         maker.add_rejects(key, intake.take_rejects())
-    _share_intakes(entry)
+        if len(entry.shards) % _SHARDS_PER_BATCH == 0:
+            maker.flush()
+            _share_intakes(entry.shards[-_SHARDS_PER_BATCH:])
+    _share_intakes(entry.shards)
     maker.flush()
     _write_rows(entry, maker)
     # A frame's rows are the one thing in an entry that is not plain data, and they are not kept.
@@ -104,14 +109,14 @@ def load_entry(job: Job, index_path: str) -> CacheEntry | None:
         )
     except (OSError, msgspec.DecodeError):
         return None
-    _share_intakes(entry)
+    _share_intakes(entry.shards)
     return entry if is_sound else None
 
 
-def _share_intakes(entry: CacheEntry) -> None:
+def _share_intakes(reads: list[ReadShard]) -> None:
     """Thousands of saved pages have the same intake, and a copy for each would take most of a scan's memory."""
     known: dict[bytes, ShardIntake] = {}
-    for read in entry.shards:
+    for read in reads:
         read.intake = known.setdefault(msgspec.json.encode(read.intake), read.intake)
 
 

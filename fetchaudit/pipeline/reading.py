@@ -123,10 +123,22 @@ def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[Cache
     tasks = _tasks(stored, max(total / (rounds * workers.count), PARALLEL_FROM_BYTES / 2))
     # The longest first, so that no worker is left alone with one at the end.
     tasks.sort(key=lambda task: -sum(map(_effort, task)))
-    return [
-        *workers.map(make_entry, job, pipes, "Reading", only_here=True),
-        *workers.map(make_entry, job, tasks, "Reading", is_light=total < PARALLEL_FROM_BYTES),
+    entries = [
+        *workers.map(_entry_without_shards, job, pipes, "Reading", only_here=True),
+        *workers.map(_entry_without_shards, job, tasks, "Reading", is_light=total < PARALLEL_FROM_BYTES),
     ]
+    for entry, task in zip(entries, pipes + tasks, strict=True):
+        for read, shard in zip(entry.shards, task, strict=True):
+            read.shard = shard
+    return entries
+
+
+def _entry_without_shards(job: Job, shards: list[Shard]) -> CacheEntry:
+    """The caller has them already, and a second copy of very many would fill its memory."""
+    entry, blank = make_entry(job, shards), Shard(Source("", ""))
+    for read in entry.shards:
+        read.shard = blank
+    return entry
 
 
 def _tasks(shards: list[Shard], effort: float) -> list[list[Shard]]:
