@@ -16,4 +16,7 @@ def load_config(path: PathLike | None) -> Config:
 
 def config_in_working_folder() -> Path | None:
     """Only the command line looks for one: a library call should not depend on where it is made."""
-    return next((path for path in (Path("fetchaudit.toml"), Path("pyproject.toml")) if path.is_file()), None)
+    own, shared = Path("fetchaudit.toml"), Path("pyproject.toml")
+    if own.is_file():
+        return own
+    return shared if shared.is_file() and load_config(shared) != Config() else None

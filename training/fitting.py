@@ -2,6 +2,7 @@
 
 import random
 import unicodedata
+import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from fetchaudit.gate.scorer.features import PASSAGE_CHARS, gist_of, parts_of, shape_features
@@ -22,7 +24,7 @@ _STEPS = 80
 # The weight of the one passage that is taken from each page.
 _MINED = 2.0
 _WORDING_C = 0.1
-_TREES, _DEPTH = 160, 4
+_TREES, _DEPTH = 200, 4
 # Beside a made-up example.
 _REAL_WEIGHT = 3
 # A longer text holds more than the notice.
@@ -72,6 +74,7 @@ def _passages_of(example: Example, dice: random.Random) -> Iterator[tuple[str, b
     # An empty shell has only its site's name to say.
     elif example.kind not in (None, "skeleton") and (example.label or {}).get("kind") != "paywall":
         yield gist_of(page), True, 1.0
+        yield from ((line, True, 0.4) for line in (title, headings) if line)
         if len(main) <= _NOTICE_CHARS and example.kind != "placeholder":
             yield main, True, 0.5
 
@@ -105,21 +108,21 @@ def fit_wording(passages: list[Passage], rows: sparse.csr_matrix) -> NDArray[np.
     is_used = np.array([one.page is None for one in passages])
     is_written = np.array([one.source == SOURCE for one in passages])
     lenient = _fit_linear(
-        rows[is_used], is_notice[is_used], (weights * np.where(is_notice & is_written, 3, 1))[is_used]
+        rows[is_used], is_notice[is_used], (weights * np.where(is_notice & is_written, 3, 1))[is_used], rare_power=0
     )
     first_weights = rows @ lenient
     heaviest = {passages[row].page: row for row in np.argsort(first_weights, kind="stable")}
     is_used[list(heaviest.values())] = True
-    strict = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used])
+    strict = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used], rare_power=2)
     return np.clip(np.round(np.vstack([lenient, strict]) * _STEPS), -127, 127).astype(np.int8)
 
 
-def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: Floats) -> Floats:
+def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: Floats, rare_power: int) -> Floats:
     """Runs that are rare, or that one side has more often, are freer to take a large weight."""
     present = rows.sign()
     shares = [(counts := 1 + present[side].T @ weights[side]) / counts.sum() for side in (is_notice, ~is_notice)]
     rarity = np.log(len(weights) / (1 + np.asarray(present.sum(0))[0])) / 6
-    scale = np.sqrt(np.abs(np.log(shares[0] / shares[1])) + 0.25) * rarity**2
+    scale = np.sqrt(np.abs(np.log(shares[0] / shares[1])) + 0.25) * rarity**rare_power
     scaled = sparse.csr_matrix((rows.data * scale[rows.indices], rows.indices, rows.indptr), rows.shape)
     model = LinearSVC(C=_WORDING_C, dual=True, tol=0.3, random_state=0).fit(scaled, is_notice, weights)
     return model.coef_[0] * scale
@@ -167,7 +170,8 @@ def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
     shape_scale, sharpness = 0.1, 4.0
     shapes = np.vstack([shapes, np.tile(np.median(shapes, 0), (len(texts), 1))]) * shape_scale
     rows = sparse.hstack([hashed([*gists, *texts], KIND_SHIFT), shapes], "csr")
-    model = LinearSVC(C=0.3, dual=True, tol=0.3, random_state=0)
+    model = LinearSVC(C=0.3, dual=True, tol=0.3, max_iter=200, random_state=0)
+    warnings.simplefilter("ignore", ConvergenceWarning)
     model.fit(
         rows,
         [example.kind for example in notices] + list(kinds),

@@ -15,7 +15,7 @@ URL = "https://site.example/page"
 SOURCE = "written"
 _FOLDER = Path(__file__).parent
 _ENGLISH_MENU = "Home About Products Services News Blog Pricing Careers Help Contact Search Login Privacy Terms".split()  # noqa: SIM905
-_UNKNOWN_TONGUES = 250
+_UNKNOWN_TONGUES, _BARE_MENUS = 250, 120
 
 
 class Written(NamedTuple):
@@ -51,6 +51,7 @@ def fragments() -> list[tuple[str, str]]:
 
 
 def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Example]:
+    yield from _bare_menus(pages, dice)
     for number, page in enumerate([*pages, *(_in_an_unknown_tongue(dice) for _ in range(_UNKNOWN_TONGUES))]):
         if page.is_page:
             fetches = [Fetch(URL, body) for body in _forms(page, dice)]
@@ -60,8 +61,20 @@ def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Exam
             continue
         else:
             fetches = [Fetch(URL, f"{page.title}\n{page.text}")]
-        weight = (1.5 if page.kind == GOOD else 0.8) / len(fetches)
+        weight = (2.5 if page.kind == GOOD else 1.2) / len(fetches)
         yield from (Example(fetch, page.kind, SOURCE, f"{SOURCE} {number}", weight) for fetch in fetches)
+
+
+def _bare_menus(pages: list[Written], dice: random.Random) -> Iterator[Example]:
+    """What an extractor leaves of a page whose content never loaded."""
+    for number, page in enumerate(
+        dice.sample([page for page in pages if page.kind == GOOD and page.title], _BARE_MENUS)
+    ):
+        labels = dice.choices(page.menu, k=dice.choice((6, 10, 20, 40)))
+        menu = "".join(f"* [{label}](/{place})\n" for place, label in enumerate(labels))
+        notice = dice.choice(("", "© 2025 Example Ltd", "Copyright 2019 Example, Inc. All rights reserved."))
+        body = f"{dice.choice(('', page.title[:30]))}\n\n{menu}\n{notice}"
+        yield Example(Fetch(URL, body), "skeleton", SOURCE, f"menu {number}")
 
 
 def _forms(page: Written, dice: random.Random) -> Iterator[str]:

@@ -23,6 +23,7 @@ _PAYWALLED = re.compile(r'isAccessibleForFree\\?"\s*:\s*\\?"?[Ff]alse')
 _ERROR_STYLE = re.compile(r"(?i)404|error|not.?found|maintenance|login")
 _MOST_HEADINGS = 3
 _NOSCRIPT_NOTICE_CHARS = 1000
+_NO_TEXT_CHARS = 30
 _WRAPPER_SHARE = 0.9
 _BREAK = "\x1f"
 
@@ -52,7 +53,10 @@ def html_page(source: str, long_chars: int) -> Page:
 
 
 def _is_long(page: Page, long_chars: int) -> bool:
-    return page.main_chars > (long_chars if page.paragraph_chars > long_chars else MOST_MENU_CHARS)
+    if page.paragraph_chars <= long_chars:
+        return page.main_chars > MOST_MENU_CHARS
+    # A menu tag that is never closed swallows the whole article.
+    return page.main_chars > long_chars or page.main_chars < _NO_TEXT_CHARS
 
 
 def visible_lines(source: str) -> list[str]:

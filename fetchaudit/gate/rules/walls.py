@@ -10,6 +10,15 @@ LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:ss
 _WALL_URL = re.compile(
     LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
 )
+# A teaser is real text, which outweighs the one sentence that ends it.
+_DEMAND = re.compile(
+    r"(?:subscribe|upgrade|log ?in|sign (?:in|up)|register)[^.?!]{0,40} to (?:keep|continue) reading"
+    r"|(?:continue|keep) reading [^.?!]{0,40}subscri"
+    r"|this (?:post|article|story|content) is (?:only )?for (?:paid|paying) (?:subscribers|members)"
+)
+_DEMAND_CHARS = 500
+# In `short_chars`. With more text, the article is whole and the demand is for the next one.
+_LONGEST_TEASER = 1.5
 _SMALL_SCRIPT_CHARS = 10_000
 
 _HOURS = "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"
@@ -76,13 +85,17 @@ wall_notice = Rule(
 )
 
 
-@rule(Verdict.BLOCKED, hit=_PAYWALLED + _PARAGRAPH * 2, near_miss=_PAYWALLED + _PARAGRAPH * 20)
+@rule(Verdict.BLOCKED, hit=_PAYWALLED + _PARAGRAPH * 2, near_miss=_PAYWALLED + _PARAGRAPH * 20, short_only=False)
 def paywall(case: Case) -> str | None:
-    """The page declares `isAccessibleForFree: false`, and shows only a teaser."""
-    chars = len(case.page.main)
-    if case.page.is_paywalled and case.is_whole and chars <= 2 * case.limits.tiny_chars:
-        return f'"isAccessibleForFree" is false, and the main text has only {chars} characters'
-    return None
+    """A teaser, on a page that declares `isAccessibleForFree: false` or that asks to subscribe to read on."""
+    page = case.page
+    if page.is_paywalled and case.is_whole and len(page.main) <= 2 * case.limits.tiny_chars:
+        return f'"isAccessibleForFree" is false, and the main text has only {len(page.main)} characters'
+    if len(page.main) > _LONGEST_TEASER * case.limits.short_chars or page.keys is not None or case.fetch.summary:
+        return None
+    end = page.main[-_DEMAND_CHARS:].lower()
+    found = _DEMAND.search(end) if "read" in end or "paid" in end else None
+    return quoted_on_page(found[0], page) if found else None
 
 
 @rule(

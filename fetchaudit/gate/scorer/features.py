@@ -1,6 +1,7 @@
 """The numbers that the scorer sees of a page: the weight of its wording, part by part, and its shape."""
 
 from collections.abc import Sequence
+from string import ascii_uppercase, digits
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,11 @@ _START_CHARS, _END_CHARS = 1200, 300
 # With less main text, a notice may be in what was taken for a menu.
 _LEAST_MAIN_CHARS = 30
 PARTS = 4
+_NOT_IN_CLASS = [
+    bytes(set(range(256)) - set(kept)) for kept in (ascii_uppercase.encode(), digits.encode(), b".,", b" ")
+]
+# Good pages have these too, so their weight says little. How often they come, in how short a text, says more.
+_TELLING_STEMS = (b"{{", b"ookie", b"oading")
 
 
 def parts_of(page: Page) -> tuple[str, str, str, str]:
@@ -83,18 +89,14 @@ def shape_features(fetches: Sequence[Fetch], pages: Sequence[Page]) -> Floats:
 
 
 def _shape(fetch: Fetch, page: Page) -> tuple[int, ...]:
-    main = page.main
+    main, lines = page.main.encode(errors="replace"), " ".join((page.title, *page.headings))
     return (
-        *(len(page.source), len(page.text), page.main_chars, len(main), len(main.encode(errors="replace"))),
-        *(
-            len(page.title),
-            len(page.noscript),
-            len(page.headings),
-            main.count(". ") + main.count("。"),
-            main.count(","),
-        ),
-        *(main.count("{{"), main.count("ookie"), main.count("ubscri"), main.count(" ")),
-        *(page.paragraph_chars, page.links, page.link_chars, page.images, page.form_fields),
+        *(len(page.source), len(page.text), page.main_chars, len(page.main), len(main), page.paragraph_chars),
+        *(len(page.title), len(page.noscript), len(page.headings)),
+        *(page.links, page.link_chars, page.images, page.form_fields),
+        # Menus that are run together have many capitals and few stops.
+        *(100 * len(main.translate(None, others)) // (len(main) + 1) for others in _NOT_IN_CLASS),
+        *(main.endswith(b"."), "404" in lines, *map(main.count, _TELLING_STEMS)),
         *(page.kind == ContentKind.HTML, page.kind == ContentKind.JSON, page.has_script, page.has_paragraph),
         *(page.has_table, page.has_code, page.has_password, page.is_unindexed, page.is_styled_as_error),
         *(fetch.summary, fetch.paged or fetch.preview or fetch.chunk),
