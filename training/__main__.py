@@ -21,7 +21,7 @@ from training.written import written_examples, written_pages
 
 WEIGHTS = Path(__file__).parents[1] / "fetchaudit/gate/scorer/weights.npz"
 # A score of 0.5 is put where this share of the real good pages that the scorer reads, on unseen sites, lies above it.
-FALSE_ALARMS = 0.008
+FALSE_ALARMS = 0.007
 
 
 def main() -> None:

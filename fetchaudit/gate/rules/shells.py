@@ -13,6 +13,9 @@ _OBJECT_NAME = re.compile(
 # No page needs this much markup for a line of text.
 _APP_CHARS = 10_000
 _LONE_LINK_CHARS = 30
+_SMALL_PRINT_SHARE = 0.6
+_MENU_LINKS, _LABEL_CHARS = 6, 14
+_SMALL_PRINT = re.compile(r"(?i)©|privacy|datenschutz|confidentialité|privacidad|конфиденциальност")
 
 _MENU = "".join(
     f"* [{name}](/{name.lower()})\n" for name in ("Products", "Pricing", "Blog", "About", "Contact", "Privacy")
@@ -78,8 +81,17 @@ def skeleton(case: Case) -> str | None:
 def links_only(case: Case) -> str | None:
     """Nothing but a site's menus, or a link or two."""
     page = case.page
-    is_lone = page.kind == ContentKind.TEXT and 0 < len(page.text) <= min(_LONE_LINK_CHARS, page.link_chars)
-    return f"only links: {quoted(page.text)}" if is_lone and case.is_whole else None
+    if page.kind != ContentKind.TEXT or not page.links or not case.is_whole:
+        return None
+    is_lone = 0 < len(page.text) <= min(_LONE_LINK_CHARS, page.link_chars)
+    # An index is only links too, but has longer ones, or none of a site's small print.
+    is_menu = (
+        page.links >= _MENU_LINKS
+        and page.link_chars <= _LABEL_CHARS * page.links
+        and len(page.main) - len(page.title) <= case.limits.shell_chars * _SMALL_PRINT_SHARE
+        and _SMALL_PRINT.search(page.text)
+    )
+    return f"only links: {quoted(page.text)}" if is_lone or is_menu else None
 
 
 RULES = (empty, logged_object, needs_javascript, placeholder, skeleton, links_only)

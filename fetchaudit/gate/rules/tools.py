@@ -50,7 +50,11 @@ _COMPLAINT = re.compile(
 _COMPLAINT_CHARS = 700
 
 
-@rule(Verdict.FETCH_ERROR, hit=f"Failed to fetch {EXAMPLE_URL}", near_miss="Dogs that failed to fetch got no biscuit.")
+@rule(
+    Verdict.FETCH_ERROR,
+    hit=f"Failed to fetch {EXAMPLE_URL}",
+    near_miss="Her old dog never failed to fetch the newspaper from the gate in the morning.",
+)
 def tool_failure(case: Case) -> str | None:
     """A fetch tool's own failure text or redirect notice."""
     page = case.page

@@ -6,10 +6,17 @@ from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_o
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
-LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)")
+_LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)")
 _WALL_URL = re.compile(
-    LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
+    _LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
 )
+_LOGIN_NAME = re.compile(r"(?i)\b(?:log ?[io]n|sign[ -]?[io]n)\b")
+# Good pages have this banner too, so the scorer learns little from it.
+_COOKIE_NOTICE = re.compile(
+    r"(?i)(?=.*(?:agree|accept|consent|zustimm|akzept|acept|accett))"
+    r"[^.]{0,80}\b(?:uses?|verwende[nt]|utilis\w+|utili[zs]\w+)(?: \w+)? cookies"
+)
+_POLICY = re.compile(r"(?i)policy|privacy|/cookie|terms|legal")
 # A teaser is real text, which outweighs the one sentence that ends it.
 _DEMAND = re.compile(
     r"(?:subscribe|upgrade|log ?in|sign (?:in|up)|register)[^.?!]{0,40} to (?:keep|continue) reading"
@@ -26,6 +33,11 @@ _SIGN_IN = "<title>Sign in</title><h1>Please log in to continue</h1><p>You must 
 _FORM = "<title>Sign in</title><form>Username <input name=user> Password <input type=password> Log in</form>"
 _PAYWALLED = '<script>{"isAccessibleForFree": false}</script><h1>Bridge to reopen</h1>'
 _PARAGRAPH = "<p>The county will reopen the footbridge in June, two years after floods shifted its pier.</p>"
+
+
+def is_login_url(url: str) -> bool:
+    return bool(_LOGIN_URL.search(url))
+
 
 challenge = Rule(
     "challenge",
@@ -55,13 +67,22 @@ denied = Rule(
     hit="<title>Access Denied</title><h1>Access Denied</h1>You don't have permission to access this server.",
     near_miss="<h1>Planning</h1><p>The council denied permission for the car park after residents objected.</p>",
 )
-consent = Rule(
-    "consent",
+
+
+@rule(
     Verdict.BLOCKED,
-    "A cookie or age consent screen in place of the page",
     hit="We and our partners use cookies to personalise ads. By continuing you agree. Accept all. Reject all.",
     near_miss="<h1>Oat cookies</h1><p>Cream the butter with the sugar, fold in the oats and bake until golden.</p>",
 )
+def consent(case: Case) -> str | None:
+    """A cookie or age consent screen in place of the page, or a cookie notice and nothing else."""
+    page = case.page
+    if len(page.text) > case.limits.tiny_chars or "ookie" not in page.text or page.headings or not case.is_whole:
+        return None
+    is_notice = _COOKIE_NOTICE.match(page.text) and not _POLICY.search(f"{case.fetch.url} {page.title}")
+    return quoted_on_page(page.text, page) if is_notice else None
+
+
 login_required = Rule(
     "login_required",
     Verdict.BLOCKED,
@@ -69,13 +90,19 @@ login_required = Rule(
     hit=_SIGN_IN,
     near_miss=Fetch("https://site.example/login", _SIGN_IN),
 )
-login_form = Rule(
-    "login_form",
-    Verdict.BLOCKED,
-    "The same, with a password form",
-    hit=_FORM,
-    near_miss=Fetch("https://site.example/account/sign-in", _FORM),
-)
+
+
+@rule(Verdict.BLOCKED, hit=_FORM, near_miss=Fetch("https://site.example/account/sign-in", _FORM))
+def login_form(case: Case) -> str | None:
+    """A password form and little else, at a URL that is not a login page."""
+    page = case.page
+    if not page.has_password or len(page.main) > case.limits.tiny_chars or is_login_url(case.fetch.url):
+        return None
+    # Good pages have login boxes too, but they are not named after them.
+    name = next((line for line in (page.title, *page.headings[:1]) if _LOGIN_NAME.search(line)), None)
+    return f"a password form named {quoted_on_page(name, page)}" if name and case.is_whole else None
+
+
 wall_notice = Rule(
     "wall_notice",
     Verdict.BLOCKED,

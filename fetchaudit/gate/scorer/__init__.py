@@ -8,7 +8,7 @@ import numpy as np
 from fetchaudit.gate.rules import BY_NAME, http
 from fetchaudit.gate.rules.base import Case, Scored, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
-from fetchaudit.gate.rules.walls import LOGIN_URL
+from fetchaudit.gate.rules.walls import is_login_url
 from fetchaudit.gate.scorer.features import gist_of, heaviest_passage, shape_features, wording_features
 from fetchaudit.gate.scorer.weights import Weights, shipped_weights
 from fetchaudit.gate.scorer.wording import Floats
@@ -72,7 +72,7 @@ def _named(case: Case, shape: Floats, weights: Weights) -> Scored | None:
     name = max(kinds, key=kinds.__getitem__)
     if kinds[name] < _CLEAR_KIND * sum(kinds.values()):
         name = _UNCLEAR.get(verdict, name)
-    if name == "login_required" and LOGIN_URL.search(case.fetch.url.partition("//")[2]):
+    if name == "login_required" and is_login_url(case.fetch.url):
         return None
     return Scored(_for_form(name, case), quoted_on_page(heaviest_passage(case.page, weights.wording), case.page))
 
