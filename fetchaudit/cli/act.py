@@ -17,7 +17,7 @@ def refetch(
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
     from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
-    from fetchaudit.model.urls import MASK
+    from fetchaudit.model.secrets import MASK
     from fetchaudit.render.terminal.refetch import draw_refetch
     from fetchaudit.render.text import ascii_url, url_line
     from fetchaudit.store.audit import open_audit

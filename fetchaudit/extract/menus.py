@@ -8,9 +8,8 @@ _SEPARATORS = " |·•/\\>»«-–—*,:;[]()"
 
 
 def collapsed(text: str) -> str:
-    if text.isprintable() and "  " not in text:
-        return text.strip()
-    return " ".join(text.split())
+    is_tidy = text.isascii() and not ("\n" in text or "\t" in text or "\r" in text or "  " in text)
+    return text.strip() if is_tidy else " ".join(text.split())
 
 
 def without_menus(passages: Iterable[str], links: Set[str]) -> str:

@@ -17,7 +17,7 @@ SKETCH_FROM_CHARS = 500
 NOTICE_CHARS = 1500
 
 _START_CHARS, _TITLE_CHARS = 300, 40
-_MAY_VARY = re.compile("[0-9/]")
+_VARYING_BYTES = b"0123456789/"
 # A word with a digit or a slash in it: a ray id, a time, an address, the URL that was asked for.
 _VARYING_WORD = re.compile(r"(?<![A-Za-z_.:%?=&~+-])[A-Za-z_.:%?=&~+-]*+[0-9/][A-Za-z0-9_.:%?=&~+/-]*")
 # A price or a reading is content: pages that differ in one are different pages.
@@ -47,7 +47,7 @@ def _signature(fetch: Fetch, page: Page) -> Signature:
     text, title = page.text, page.title or page.text[:_TITLE_CHARS]
     is_short = len(text) <= NOTICE_CHARS
     template, varying = text if is_short else text[:_START_CHARS], 0
-    if _MAY_VARY.search(template):
+    if _may_vary(template):
         measures = "".join(_MEASURE.findall(template))
         template, varying = _VARYING_WORD.subn("#", template)
         template += measures
@@ -58,7 +58,8 @@ def _signature(fetch: Fetch, page: Page) -> Signature:
     view = None
     if not (fetch.paged or fetch.summary or fetch.preview or fetch.method in _POSTING):
         view = "|".join(["", *filter(None, (fetch.tool, fetch.envelope, fetch.body_field))])
-    title_hash = xxh32_intdigest(_VARYING_WORD.sub("#", title).encode(errors="replace"))
+    title = _VARYING_WORD.sub("#", title) if _may_vary(title) else title
+    title_hash = xxh32_intdigest(title.encode(errors="replace"))
     return Signature(
         page.kind,
         len(text),
@@ -71,6 +72,11 @@ def _signature(fetch: Fetch, page: Page) -> Signature:
         digest(text),
         is_notice,
     )
+
+
+def _may_vary(text: str) -> bool:
+    plain = text.encode("ascii", "ignore")
+    return len(plain.translate(None, _VARYING_BYTES)) < len(plain)
 
 
 def sketches(texts: Sequence[str]) -> list[bytes]:

@@ -1,11 +1,10 @@
 """The gate: a verdict for each body, from that body alone. A live call is a batch of one."""
 
-from fetchaudit.extract import visible_texts
 from fetchaudit.gate.engine import judge
 from fetchaudit.gate.rules import BY_NAME, RULES
 from fetchaudit.gate.rules.base import Rule
 
-__all__ = ["default_rules", "judge", "rule_names", "visible_texts"]
+__all__ = ["default_rules", "judge", "rule_names"]
 
 
 def default_rules() -> list[Rule]:

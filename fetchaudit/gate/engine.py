@@ -10,13 +10,12 @@ from fetchaudit.gate.rules.vendors import markup_ends, vendor_findings
 from fetchaudit.gate.scorer import score
 from fetchaudit.model.config import Config, Marker, Profile
 from fetchaudit.model.enums import UNUSABLE, ContentKind, Verdict
-from fetchaudit.model.judgement import PASSED, REVIEW_SCORE, Extracted, Judged, Judgement
+from fetchaudit.model.judgement import PASSED, REVIEW_SCORE, UNMASKED_EXCERPT_CHARS, Extracted, Judged, Judgement
 from fetchaudit.model.page import Page
 from fetchaudit.model.records import Fetch
-from fetchaudit.model.secrets import masked, masked_start
+from fetchaudit.model.secrets import masked
 from fetchaudit.model.urls import page_and_host
 
-EXCERPT_CHARS = 200
 _REASON_CHARS = 240
 # A marker is looked for in this much of the text, and in the markup of pages with no more.
 _MARKER_CHARS = 4000
@@ -123,4 +122,4 @@ def _excerpt(extracted: Extracted, judgement: Judgement) -> str | None:
     is_wanted = judgement.verdict in UNUSABLE or extracted.signature.is_notice or (judgement.score or 0) >= REVIEW_SCORE
     if page is None or not is_wanted or len(page.main) > _EXCERPTED_CHARS:
         return None
-    return masked_start(page.main or page.text, EXCERPT_CHARS)
+    return (page.main or page.text)[:UNMASKED_EXCERPT_CHARS]

@@ -14,7 +14,7 @@ from fetchaudit.live.lock import LOCK
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import whole_characters
-from fetchaudit.model.urls import masked_distinct
+from fetchaudit.model.secrets import masked
 from fetchaudit.settings import PathLike
 
 if sys.platform != "win32":
@@ -34,7 +34,7 @@ def next_time() -> datetime:
 
 def logged_url(url: str) -> str:
     """A record needs a URL. One that has none gets a host of its own, so that drift compares it with nothing."""
-    return masked_distinct(url) if url.strip() else f"no-url-{os.urandom(6).hex()}"
+    return masked(url) if url.strip() else f"no-url-{os.urandom(6).hex()}"
 
 
 def local_path(given: PathLike) -> Path:

@@ -10,7 +10,7 @@ from fetchaudit.live.lock import LOCK, Shared
 from fetchaudit.live.result import Result
 from fetchaudit.model.enums import UNUSABLE, StepKind, Verdict
 from fetchaudit.model.loose_json import Json
-from fetchaudit.model.urls import masked_distinct
+from fetchaudit.model.secrets import masked
 from fetchaudit.settings import PathLike
 from fetchaudit.store.files import explained
 
@@ -100,7 +100,7 @@ class Ledger(Shared):
 
 def _native_step(entry: Entry, run_id: str) -> Json:
     # Callers often name a fetch by its URL.
-    step_id, *depends_on = (masked_distinct(str(name)) for name in (entry.name, *entry.depends_on))
+    step_id, *depends_on = (masked(str(name)) for name in (entry.name, *entry.depends_on))
     step = {"ts": entry.time, "run_id": run_id, "step_id": step_id, "depends_on": depends_on}
     if entry.url is None:
         return step | {"kind": "derive"}

@@ -7,7 +7,7 @@ from datetime import datetime
 from fetchaudit.live.journal import append, local_path, logged_url
 from fetchaudit.live.result import Result
 from fetchaudit.model.loose_json import Json
-from fetchaudit.model.urls import MASK, masked, masked_distinct
+from fetchaudit.model.secrets import MASK, masked
 from fetchaudit.readers import read_fetch
 from fetchaudit.settings import PathLike
 
@@ -39,7 +39,7 @@ def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Js
     entry: Json = {
         "ts": time,
         "url": logged_url(url),
-        "final_url": final_url and masked_distinct(final_url),
+        "final_url": final_url and masked(final_url),
         "method": record.get("method"),
         "status": record.get("status"),
         "headers": _headers_that_count(record["headers"]) if record.get("headers") else None,

@@ -13,7 +13,7 @@ from scrapy.http.request import NO_CALLBACK
 from fetchaudit.live.gate import Gate
 from fetchaudit.live.result import Result
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.urls import masked
+from fetchaudit.model.secrets import masked
 
 logger = logging.getLogger("fetchaudit.scrapy")
 

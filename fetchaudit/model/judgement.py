@@ -14,6 +14,8 @@ EMPTY_LIST = "[]"
 PASSED = "passed"
 # From this score on, a good page keeps an excerpt, so that it can be reviewed.
 REVIEW_SCORE = 0.1
+# An excerpt is cut to its length only once it is masked.
+EXCERPT_CHARS, UNMASKED_EXCERPT_CHARS = 200, 400
 
 
 class Judgement(Struct, gc=False):
@@ -56,4 +58,4 @@ class Judged(Struct, gc=False):
     host: str
     judgement: Judgement
     signature: Signature
-    excerpt: str | None = None
+    excerpt: str | None = None  # not yet masked

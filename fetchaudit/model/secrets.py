@@ -8,10 +8,11 @@ import re
 from hashlib import blake2b
 
 MASK = "***"
-# Text with no match holds nothing to mask. Python and polars read it alike.
-MAY_HOLD_SECRET = (
-    r"(?i)@|%40|key|token|secret|pass|pwd|cred|sig|auth|sess|sid|jwt|appid|hmac|code|ticket|cookie|bearer|hook|/bot[0-9]"
-    r"| -[ub] | --(?:proxy-)?user|sk[-_]|gh[pousr]_|github_pat|xox|akia|aiza|eyj|glpat"
+# Text that has none of these, in any case, holds nothing to mask.
+SIGNS = (
+    *("@", "%40", "key", "token", "secret", "pass", "pwd", "cred", "sig", "auth", "sess", "sid", "jwt", "appid"),
+    *("hmac", "code", "ticket", "cookie", "bearer", "hook", "/bot", " -u", " -b", "user", "sk-", "sk_", "ghp_", "gho_"),
+    *("ghu_", "ghs_", "ghr_", "github_pat", "xox", "akia", "aiza", "eyj", "glpat"),
 )
 
 _HASH_LETTERS = 10
@@ -66,12 +67,17 @@ _SHAPES = re.compile(
     r"|(?<![\w-])(?P<token>(?:sk-(?:[a-z0-9]{2,8}-){0,2}|sk_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-\d)"
     r"(?=[\w-]{0,30}[A-Z])[\w-]{16,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|eyJ[\w-]{8,2000}\.eyJ[\w-]+\.[\w-]+)"
 )
-_may_hold_secret = re.compile(MAY_HOLD_SECRET.removeprefix("(?i)")).search
+# Text that does not match this holds nothing to mask. It is for polars, which is quick at finding that out.
+MAY_HOLD_SECRET = (
+    rf"""(?i)[:/][^\s]*(?:@|%40)|%3A%2F%2F|(?:{_NAME_ENDS})(?:\\*['"]?\s?[:=]|%3D|\\*['"]?\s?,\s?\[?b?\\*['"])"""
+    r"|bearer |/bot[0-9]|hooks|\s-[ub][ =]|\s--[\w-]*(?:user|password|token|key|secret|cookie)"
+    r"|sk[-_]|gh[pousr]_|github_pat|glpat|xox|akia|aiza|eyj"
+)
 
 
 def masked(text: str) -> str:
     """Masking what is masked changes nothing."""
-    if not _may_hold_secret(text.lower()):
+    if not any(map(text.lower().__contains__, SIGNS)):
         return text
     if "@" in text or "%40" in text:
         text = _LOGINS.sub(lambda login: MASK + ("@" if login[0].endswith("@") else "%40"), text)

@@ -3,13 +3,7 @@
 import re
 from functools import lru_cache
 
-import polars as pl
-
-from fetchaudit.model.secrets import LOGIN, MASK, MAY_HOLD_SECRET, masked
-
-__all__ = ["MASK", "masked"]
-masked_distinct = masked
-EXCERPT_CHARS = 200
+from fetchaudit.model.secrets import LOGIN, masked
 
 _TRACKING = re.compile(
     r"(?:utm_[a-z_]*|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|msockid|yclid|twclid|ttclid|igshid|srsltid"
@@ -34,24 +28,3 @@ def page_and_host(url: str) -> tuple[str, str]:
         kept = "&".join(parameter for parameter in query.split("&") if not _TRACKING.match(parameter))
         rest = f"{path.removesuffix('/')}?{kept}"
     return masked(host + ("" if port in (":80", ":443") else port.lower()) + rest.rstrip("/?")), host
-
-
-def masked_column(texts: pl.Series) -> pl.Series:
-    doubtful = texts.filter(texts.str.contains(MAY_HOLD_SECRET)).unique()
-    return texts.replace(doubtful, pl.Series([*map(masked, doubtful)], dtype=pl.String)) if len(doubtful) else texts
-
-
-def mask_secrets(text: pl.Expr) -> pl.Expr:
-    return text.map_batches(masked_column, pl.String, is_elementwise=True)
-
-
-def excerpt_of(text: pl.Expr) -> pl.Expr:
-    return mask_secrets(text.str.head(2 * EXCERPT_CHARS)).str.head(EXCERPT_CHARS)
-
-
-def page_of(url: pl.Expr) -> pl.Expr:
-    return url.map_batches(
-        lambda urls: pl.Series([one and page_and_host(one)[0] for one in urls], dtype=pl.String),
-        pl.String,
-        is_elementwise=True,
-    )

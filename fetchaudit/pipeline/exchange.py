@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.model.hashing import small_hashes
 from fetchaudit.model.tables import Columns, conform
+from fetchaudit.model.text_columns import small_hashes
 from fetchaudit.pipeline.job import Job
 from fetchaudit.store import files
 

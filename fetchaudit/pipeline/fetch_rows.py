@@ -12,6 +12,7 @@ from fetchaudit.model.hashing import digest
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.tables import COUNT, FLAG, SIGNATURE_COLUMNS, TABLES, TEXT, Columns, only
+from fetchaudit.model.text_columns import excerpt_of
 from fetchaudit.pipeline.job import Job
 
 # The attribute behind each column.
@@ -38,10 +39,10 @@ def fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
             frame_of(fetches, only(FETCH_ROW, *_OF_FETCH), [*_OF_FETCH.values()]),
             frame_of(judged, only(FETCH_ROW, *_OF_JUDGED), [*_OF_JUDGED.values()]),
             frame_of(fetches, only(FETCH_ROW, "chunk")),
-            pl.DataFrame(list(map(_hashes, fetches)), _HASHES, orient="row"),
+            pl.DataFrame([*zip(*map(_hashes, fetches), strict=True)], _HASHES, orient="col"),
         ],
         how="horizontal",
-    )
+    ).with_columns(excerpt_of(pl.col("excerpt")))
 
 
 def body_digest(fetch: Fetch) -> str | None:

@@ -6,9 +6,9 @@ from fetchaudit.drift.collapse import texts_of, with_host_drift
 from fetchaudit.drift.incidents import timeline_of
 from fetchaudit.drift.replay import with_url_drift
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.hashing import digests
 from fetchaudit.model.marks import MARKED
 from fetchaudit.model.tables import IN_A_RUN, IS_UNUSABLE, TABLES, conform
+from fetchaudit.model.text_columns import digests
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.exchange import Counts, deliver
 from fetchaudit.pipeline.job import Job

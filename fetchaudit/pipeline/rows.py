@@ -8,7 +8,7 @@ import polars as pl
 from fetchaudit.model.frames import column_of
 from fetchaudit.model.records import Fetch, Record, Step
 from fetchaudit.model.tables import COUNT, TABLES, TEXT, Columns, only
-from fetchaudit.model.urls import mask_secrets, masked_column
+from fetchaudit.model.text_columns import mask_secrets, masked_column
 from fetchaudit.pipeline.fetch_rows import fetch_rows
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.step_rows import step_rows
@@ -18,7 +18,7 @@ ORIGIN: Columns = {"shard": TEXT, "serial": COUNT}
 REJECT_ROW: Columns = {"shard": TEXT, **only(TABLES["rejects"], "position", "reason")}
 
 # A batch has a fixed cost, so it takes as many bodies as memory allows.
-_BATCH_CHARS = 32 << 20
+_BATCH_CHARS = 8 << 20
 _BATCH_RECORDS = 10_000
 _REJECT_CHARS = 300
 # What --keep-secrets leaves as it is. Logs often use the URL as a fetch's id.
@@ -35,6 +35,7 @@ _OUR_WORDS = (
     "_text_digest",
     "_body_digest",
     "page",
+    "excerpt",
 )
 
 
@@ -76,7 +77,7 @@ class RowMaker:
             self._finish(RowKind.FETCHES, fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
         if self._steps:
             *origin, steps = zip(*self._steps, strict=True)
-            self._finish(RowKind.STEPS, step_rows(steps, self._job), ORIGIN, origin)
+            self._finish(RowKind.STEPS, step_rows(steps), ORIGIN, origin)
         if self._rejects:
             rows = pl.DataFrame(self._rejects, REJECT_ROW, orient="row")
             self._finish(

@@ -3,7 +3,7 @@
 import polars as pl
 
 from fetchaudit import provenance
-from fetchaudit.model.hashing import digests
+from fetchaudit.model.text_columns import digests
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.exchange import Counts, deliver
 from fetchaudit.pipeline.job import Job

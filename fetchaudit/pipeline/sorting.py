@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.model.hashing import digests
 from fetchaudit.model.tables import COUNT, TEXT
+from fetchaudit.model.text_columns import digests
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.cache import CacheEntry, RowFile
 from fetchaudit.pipeline.exchange import deliver

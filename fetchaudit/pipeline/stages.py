@@ -8,9 +8,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from fetchaudit.drift.columns import SAMPLES
-from fetchaudit.model.hashing import small_hashes
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import TABLES
+from fetchaudit.model.text_columns import small_hashes
 from fetchaudit.pipeline import channels, hosts, pages, references, runs
 from fetchaudit.pipeline.exchange import delivered
 from fetchaudit.pipeline.job import Job

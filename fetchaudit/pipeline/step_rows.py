@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from fetchaudit.gate import visible_texts
+from fetchaudit.extract import visible_texts
 from fetchaudit.model.enums import GIVEN_KINDS, StepKind
 from fetchaudit.model.frames import column_of, frame_of
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.records import Fetch, Step
 from fetchaudit.model.tables import COUNT, TEXT, Columns, conform
-from fetchaudit.model.urls import excerpt_of, mask_secrets
-from fetchaudit.pipeline.job import Job
+from fetchaudit.model.text_columns import excerpt_of
 from fetchaudit.provenance.columns import STEP_FIELDS, STEP_TEXT
 from fetchaudit.provenance.mentions import values_in, with_mentions
 
@@ -19,7 +18,7 @@ _LOCATION: Columns = {"position": COUNT, "_item": COUNT}
 STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION}
 
 
-def step_rows(steps: Sequence[Step], job: Job) -> pl.DataFrame:
+def step_rows(steps: Sequence[Step]) -> pl.DataFrame:
     rows = frame_of(steps, STEP_FIELDS | {"text": TEXT})
     rows = rows.hstack(frame_of(steps, _LOCATION, ("location.position", "location.item")))
     given = [step.fetch or step.text if step.kind in GIVEN_KINDS else None for step in steps]
@@ -28,10 +27,10 @@ def step_rows(steps: Sequence[Step], job: Job) -> pl.DataFrame:
     rows = with_mentions(rows).with_columns(
         *values_of(given),
         text_chars=pl.col("text").str.len_chars(),
-        excerpt=excerpt + "",
+        excerpt=excerpt,
         identity=pl.Series(list(map(_identity, steps)), dtype=TEXT),
     )
-    return conform(rows if job.keep_secrets else rows.with_columns(mask_secrets(pl.col("fetch_ref"))), STEP_ROW)
+    return conform(rows, STEP_ROW)
 
 
 def values_of(given: Sequence[Fetch | str | None]) -> pl.DataFrame:

@@ -6,7 +6,7 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS
 from fetchaudit.model.tables import FLAG, TEXT, Columns
-from fetchaudit.model.urls import mask_secrets, page_of
+from fetchaudit.model.text_columns import mask_secrets, page_of
 from fetchaudit.provenance.sentences import VALUE, find_claims
 from fetchaudit.provenance.wording import FAILED_FETCH
 

@@ -44,7 +44,10 @@ def undecoded(case: Case) -> str | None:
     """Replacement and control characters above `garbled_share`."""
     for text in (case.page.source, case.page.text):
         sample = text[:_SAMPLE_CHARS]
-        count = len(_UNDECODED.findall(sample)) if "\ufffd" in sample or not sample.isprintable() else 0
+        # Binary data has the first few control characters, if it has any.
+        if not ("\ufffd" in sample or "\0" in sample or "\1" in sample or "\2" in sample or "\3" in sample):
+            continue
+        count = len(_UNDECODED.findall(sample))
         if count >= _LEAST_UNDECODED and count > case.limits.garbled_share * len(sample):
             return f"{count} of the first {len(sample)} characters are undecoded bytes"
     return None

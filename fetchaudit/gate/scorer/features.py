@@ -1,6 +1,7 @@
 """The numbers that the scorer sees of a page: the weight of its wording, part by part, and its shape."""
 
 from collections.abc import Sequence
+from itertools import chain
 from string import ascii_uppercase, digits
 
 import numpy as np
@@ -19,9 +20,10 @@ _START_CHARS, _END_CHARS = 1200, 300
 # With less main text, a notice may be in what was taken for a menu.
 _LEAST_MAIN_CHARS = 30
 PARTS = 4
-_NOT_IN_CLASS = [
-    bytes(set(range(256)) - set(kept)) for kept in (ascii_uppercase.encode(), digits.encode(), b".,", b" ")
-]
+# Each byte as the first of its class: capitals, digits, stops or spaces.
+_CLASSES = bytes.maketrans(
+    f"{ascii_uppercase}{digits},".encode(), b"A" * len(ascii_uppercase) + b"0" * len(digits) + b"."
+)
 # Good pages have these too, so their weight says little. How often they come, in how short a text, says more.
 _TELLING_STEMS = (b"{{", b"ookie", b"oading")
 
@@ -85,17 +87,19 @@ def heaviest_passage(page: Page, weights: NDArray[np.int8]) -> str:
 
 
 def shape_features(fetches: Sequence[Fetch], pages: Sequence[Page]) -> Floats:
-    return np.log1p(np.array(list(map(_shape, fetches, pages)), np.float64))
+    counts = np.fromiter(chain.from_iterable(map(_shape, fetches, pages)), np.int64)
+    return np.log1p(counts.reshape(len(pages), -1))
 
 
 def _shape(fetch: Fetch, page: Page) -> tuple[int, ...]:
     main, lines = page.main.encode(errors="replace"), " ".join((page.title, *page.headings))
+    count, size = main.translate(_CLASSES).count, len(main) + 1
     return (
         *(len(page.source), len(page.text), page.main_chars, len(page.main), len(main), page.paragraph_chars),
         *(len(page.title), len(page.noscript), len(page.headings)),
         *(page.links, page.link_chars, page.images, page.form_fields),
         # Menus that are run together have many capitals and few stops.
-        *(100 * len(main.translate(None, others)) // (len(main) + 1) for others in _NOT_IN_CLASS),
+        *(100 * count(b"A") // size, 100 * count(b"0") // size, 100 * count(b".") // size, 100 * count(b" ") // size),
         *(main.endswith(b"."), "404" in lines, *map(main.count, _TELLING_STEMS)),
         *(page.kind == ContentKind.HTML, page.kind == ContentKind.JSON, page.has_script, page.has_paragraph),
         *(page.has_table, page.has_code, page.has_password, page.is_unindexed, page.is_styled_as_error),

@@ -43,7 +43,9 @@ class Texts:
         """For each row of weights, the total before each position. Whole numbers add up alike in any batch."""
         each = np.zeros((len(weights), len(self._codes) - len(_GAP) + 1), np.int16)
         for hashes in self.hashes():
-            each[:, 1:] += weights.take(hashes, 1)
+            buckets = hashes.astype(np.intp)
+            for total, row in zip(each[:, 1:], weights, strict=True):
+                total += row.take(buckets, mode="wrap")
         return np.cumsum(each, 1, np.int64)
 
 

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
+from fetchaudit.model.judgement import EXCERPT_CHARS
 from fetchaudit.model.secrets import masked
-from fetchaudit.model.urls import EXCERPT_CHARS
 from fetchaudit.render.text import printable, short_url, shorten
 
 _MOST_CHARS = 300
