@@ -87,6 +87,7 @@ def _from_an_article(
         return "\n\n".join([title, *paragraphs])
 
     yield body(text), GOOD, 0.3
+    yield " ".join(text.split()[: dice.randint(3, 14)]).rstrip(".,") + ".", GOOD, 0.3
     if dice.random() < _QUOTING_SHARE:
         quote = f'"{notice.text.splitlines()[-1][:120]}"'
         yield body(page.main[:400], quote, page.main[400 : dice.choice((700, 1000, 1500))]), GOOD, 0.3

@@ -61,6 +61,8 @@ def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Exam
             continue
         else:
             fetches = [Fetch(URL, f"{page.title}\n{page.text}")]
+        if page.kind == GOOD and page.is_page:
+            fetches.append(Fetch(URL, page.text.splitlines()[-1].partition(". ")[0].rstrip(".") + "."))
         weight = (2.5 if page.kind == GOOD else 1.2) / len(fetches)
         yield from (Example(fetch, page.kind, SOURCE, f"{SOURCE} {number}", weight) for fetch in fetches)
 

@@ -8,6 +8,7 @@ from fetchaudit import __version__
 from fetchaudit.cli.options import unless_default
 from fetchaudit.cli.rules import rule_book
 from fetchaudit.model.errors import AuditError
+from fetchaudit.readers.shards import FOLDER_END
 from fetchaudit.render.html.page import SIGNATURE, html_report
 from fetchaudit.store import files
 from fetchaudit.store.audit import Audit
@@ -44,6 +45,6 @@ def _may_be_replaced(path: str, audit: Audit) -> bool:
         head = stream.read(_HEAD_BYTES)
     if not head or SIGNATURE.encode() in head:
         return True
-    folder = pl.col("_path").str.replace("/[^/]*$", "")
+    folder = pl.col("_path").str.replace(FOLDER_END, "/", literal=True).str.replace("/[^/]*$", "")
     is_among_logs = audit.verdicts.select((folder == path.rpartition("/")[0]).any()).collect().item()
     return path.lower().endswith((".html", ".htm")) and not is_among_logs

@@ -2,10 +2,11 @@
 
 import re
 
+from msgspec.structs import replace
 from selectolax.lexbor import LexborNode
 
 from fetchaudit.extract.menus import collapsed, without_menus
-from fetchaudit.extract.tree import Tree, how_cut, is_closed
+from fetchaudit.extract.tree import Tree, how_cut, is_closed, with_raw_elements_closed
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.page import MOST_MENU_CHARS, Page
 
@@ -29,6 +30,13 @@ _BREAK = "\x1f"
 
 
 def html_page(source: str, long_chars: int) -> Page:
+    page = _page(source, long_chars)
+    if page.main_chars < _NO_TEXT_CHARS and (repaired := with_raw_elements_closed(source)) != source:
+        return replace(_page(repaired, long_chars), source=source)
+    return page
+
+
+def _page(source: str, long_chars: int) -> Page:
     page = Page(ContentKind.HTML, source, "", "", 0, closed=is_closed(source))
     tree = Tree(source, with_end_mark=not page.closed)
     page.cut = None if page.closed else how_cut(tree, source)
@@ -60,7 +68,7 @@ def _is_long(page: Page, long_chars: int) -> bool:
 
 
 def visible_lines(source: str) -> list[str]:
-    tree = Tree(source)
+    tree = Tree(with_raw_elements_closed(source))
     tree.drop(*_UNSEEN)
     for block in tree.parsed.css(_BLOCKS):
         block.insert_before(_BREAK)

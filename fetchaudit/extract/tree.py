@@ -13,6 +13,7 @@ _AS_WRITTEN = LexborDocumentOptions.WO_EVENTS
 
 _CLOSING = re.compile(r"(?i)</(?:html|body)\s*>")
 _OPENING = re.compile(r"(?i)<(?:!doctype html|html|head|body)[\s>]")
+_SELF_CLOSED = re.compile(r"(?i)<(script|iframe|textarea|title|style)(\s[^<>]*)?/>")
 _AWAITS_CONTENT = re.compile(r"(?i)(?:</head(?:er)?|<(?:div|span|a|p|li|ul|tr|td)(?: [^<>]*)?)>$")
 _MUST_BE_CLOSED = frozenset({"div", "table", "ul", "section", "article", "main", "nav", "span", "a"})
 _SENTENCE_ENDS = tuple('>.!?。)]"”')
@@ -60,6 +61,13 @@ class Tree:
         if self._index is None or self.has(*names):
             self.parsed.strip_tags(list(names))
             self._index = self._index and self._indexed()
+
+
+def with_raw_elements_closed(source: str) -> str:
+    """`<script/>` is whole in XHTML, and `<iframe>` means nothing in a `noscript`. Here each would swallow the page."""
+    closed = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    has_open_frame = closed.count("<iframe") > closed.count("</iframe")
+    return closed.replace("</noscript>", "</iframe></noscript>") if has_open_frame else closed
 
 
 def _estimated_depth(source: str) -> int:

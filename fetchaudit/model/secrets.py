@@ -45,7 +45,7 @@ _NAMED_VALUE = re.compile(
     re.IGNORECASE,
 )
 _NAME_START = re.compile(r"(?:%3F|%26)?((?:(?!%3F|%26)[\w.-])*)$", re.IGNORECASE)
-_LONGEST_NAME = 40
+_LONGEST_NAME, _LONGEST_LOGIN = 40, 400
 # Whatever value these have is masked. Under any other name it has to be long enough to be a credential.
 _SURE_NAME = re.compile(
     r"(?:key|token|sid|pass|pwd|sig|jwt|auth|session|appid)"
@@ -85,7 +85,7 @@ def masked(text: str) -> str:
 
 
 def masked_start(text: str, chars: int) -> str:
-    return masked(text[: 2 * chars + _LONGEST_NAME])[:chars]
+    return masked(text[: chars + _LONGEST_LOGIN])[:chars]
 
 
 def _hide_if_secret(pair: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ from fetchaudit.drift.collapse import texts_of, with_host_drift
 from fetchaudit.drift.incidents import timeline_of
 from fetchaudit.drift.replay import with_url_drift
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.judgement import REVIEW_SCORE
 from fetchaudit.model.marks import MARKED
 from fetchaudit.model.tables import IN_A_RUN, IS_UNUSABLE, TABLES, conform
 from fetchaudit.model.text_columns import digests
@@ -62,9 +63,14 @@ def finish_pages(job: Job, bucket: int) -> int:
         fetches = fetches.join(first_uses, on="fetch_id", how="left", maintain_order="left").with_columns(
             pl.coalesce(name, f"{name}_right") for name in ("run_id", "step_id")
         )
-    # `suggest` must be able to tell a drifted text from the host's short good pages. No other good text is kept.
+    # `suggest` must be able to tell a drifted text from the host's short good pages. Close calls can be reviewed.
     doubted = channels.DOUBTED_HOSTS.receive(job, bucket)["host"]
-    is_evidence = IS_UNUSABLE | (pl.col("rule") == MARKED) | pl.col("host").is_in(doubted.implode())
+    is_evidence = (
+        IS_UNUSABLE
+        | (pl.col("rule") == MARKED)
+        | (pl.col("score") >= REVIEW_SCORE)
+        | pl.col("host").is_in(doubted.implode())
+    )
     verdicts = conform(fetches.with_columns(excerpt=pl.when(is_evidence).then("excerpt")), TABLES["verdicts"])
     deliver(job, "verdicts", bucket, verdicts)
     return int(fetches["overruled"].sum())
@@ -72,8 +78,12 @@ def finish_pages(job: Job, bucket: int) -> int:
 
 def _with_repeats_apart(fetches: pl.DataFrame) -> pl.DataFrame:
     """Under coarse times, one file holds the same record for several fetches. A copy in another file keeps its id."""
+    # An id, or a time finer than a second, shows that it is one fetch that was written twice.
+    is_coarse = pl.col("record_id").is_null() & (pl.col("ts").dt.microsecond() == 0)
     earlier = pl.int_range(pl.len()).over("fetch_id", "_path")
-    repeats = fetches.select(pl.when((earlier > 0) & ~IN_A_RUN).then(pl.format("{}:{}", "fetch_id", earlier)))
+    repeats = fetches.select(
+        pl.when((earlier > 0) & ~IN_A_RUN & is_coarse).then(pl.format("{}:{}", "fetch_id", earlier))
+    )
     return fetches.with_columns(fetch_id=pl.coalesce(digests(repeats.to_series()), "fetch_id"))
 
 

@@ -28,6 +28,7 @@ from fetchaudit.pipeline.totals import summarise
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import cache_folder, workspace
 from fetchaudit.readers.dialects.crawls.layouts import FIELDS
+from fetchaudit.readers.shards import plain_path
 from fetchaudit.readers.sources import Source, find_sources
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store import files, publishing
@@ -110,7 +111,7 @@ def run_scan(
         workspace(out, progress) as work,
     ):
         job = job_for(settings, out, work)
-        shared = [source.path for source in sources if source.version]
+        shared = [plain_path(source.path) for source in sources if source.version]
         workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // _ACCESS_PROBES]])
         reading = read_sources(job, sources, workers)
         if not summarise(reading.shards).files:

@@ -3,7 +3,10 @@
 from msgspec import Struct
 
 from fetchaudit.model.records import whole_characters
+from fetchaudit.model.secrets import masked_start
 from fetchaudit.readers.restated import Remainder
+
+_EXAMPLE_CHARS = 40
 
 
 class Note(Struct):
@@ -51,14 +54,20 @@ class ShardIntake(Struct, omit_defaults=True):
         counts[fields] = counts.get(fields, 0) + 1
 
     def note(self, position: int, message: str, example: object = "") -> None:
-        self.notes.setdefault(message, Note(position, whole_characters(str(example)[:40]))).count += 1
+        if message not in self.notes:
+            self.notes[message] = Note(position, _start_of(str(example)))
+        self.notes[message].count += 1
 
     def not_recognised(self, value: object) -> None:
         if isinstance(value, Remainder):
             return
         self.unrecognised += 1
         if isinstance(value, dict) and not self.unrecognised_keys:
-            self.unrecognised_keys = [whole_characters(path[:40]) for path in _paths(value)[:12]]
+            self.unrecognised_keys = [_start_of(path) for path in _paths(value)[:12]]
+
+
+def _start_of(text: str) -> str:
+    return whole_characters(masked_start(text, _EXAMPLE_CHARS))
 
 
 def _paths(record: dict[object, object]) -> list[str]:

@@ -27,6 +27,11 @@ def test_what_a_browser_does_not_show_is_not_text():
     assert (page.title, page.text, page.main, page.has_script) == ("A & B", "A & B", "", True)
 
 
+@pytest.mark.parametrize("head", ['<script src="a.js"/>', "<noscript><iframe src=a.html></noscript>", "<title/>"])
+def test_an_element_that_only_seems_open_does_not_swallow_the_page(head):
+    assert extract_page(f"<html><head>{head}</head><body><p>{TEXT}</p></body></html>").main == TEXT
+
+
 def test_forms_and_metadata():
     page = extract_page(
         '<meta name=robots content="NOINDEX"><body class="error404"><noscript>Turn scripts on</noscript>'

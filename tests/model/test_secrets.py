@@ -83,6 +83,7 @@ def test_no_secret_reaches_the_tables_the_cache_or_the_report(cli, write, tmp_pa
     log += [fetch(None, error=text) for text in texts]
     log += run(*({"kind": "prompt", "text": text} for text in texts), *(f"See {url}" for url in urls))
     log += [{"run_id": url, "step_id": url, "depends_on": [url + "#gone"], "fetch": url} for url in urls]
+    log += [{url: 1} for url in urls] + [fetch("text", ts=url, status=url) for url in urls]
     printed = cli("scan", write(log), "--out", "out", "--json")
     assert SECRET[:8] not in printed.out + printed.err
     for path in filter(lambda path: path.is_file(), (tmp_path / "out").rglob("*")):
