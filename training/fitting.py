@@ -55,7 +55,7 @@ def passages(real: list[Example], written: list[Written], dice: random.Random) -
             continue
         text = page.text.replace("\n", " ")
         for form in dict.fromkeys((text, f"{page.title} {text}".strip(), _unaccented(text))):
-            yield Passage(form, page.kind != GOOD, 2.0 if page.kind == GOOD else 0.7, SOURCE, f"{SOURCE} {number}")
+            yield Passage(form, page.kind != GOOD, 0.8 * page.weight, SOURCE, f"{SOURCE} {number}")
     for menu in dict.fromkeys(tuple(page.menu) for page in written):
         yield Passage(" ".join(menu), False, 2.0, SOURCE, SOURCE)
     yield from (Passage(text, True, 1.5, SOURCE, SOURCE) for _, text in fragments())

@@ -87,7 +87,11 @@ def _from_an_article(
         return "\n\n".join([title, *paragraphs])
 
     yield body(text), GOOD, 0.3
-    yield " ".join(text.split()[: dice.randint(3, 14)]).rstrip(".,") + ".", GOOD, 0.3
+    # A terse reply is no shell. A shell's few words are its site's name, in capitals.
+    words = text.split()
+    yield " ".join(words[: dice.randint(3, 14)]).rstrip(".,") + ".", GOOD, 0.3
+    if scrap := " ".join([word for word in words if word.islower()][: dice.randint(1, 6)]):
+        yield scrap, GOOD, 0.2
     if dice.random() < _QUOTING_SHARE:
         quote = f'"{notice.text.splitlines()[-1][:120]}"'
         yield body(page.main[:400], quote, page.main[400 : dice.choice((700, 1000, 1500))]), GOOD, 0.3

@@ -26,6 +26,11 @@ class Written(NamedTuple):
     menu: list[str]
 
     @property
+    def weight(self) -> float:
+        """A false alarm costs more than a miss."""
+        return 8.0 if self.file == "en-false-alarms" else 2.2 if self.kind == GOOD else 1.0
+
+    @property
     def is_page(self) -> bool:
         return self.file not in ("en-tools", "en-terse", "en-prompts", "en-shells")
 
@@ -63,7 +68,7 @@ def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Exam
             fetches = [Fetch(URL, f"{page.title}\n{page.text}")]
         if page.kind == GOOD and page.is_page:
             fetches.append(Fetch(URL, page.text.splitlines()[-1].partition(". ")[0].rstrip(".") + "."))
-        weight = (2.5 if page.kind == GOOD else 1.2) / len(fetches)
+        weight = page.weight / len(fetches)
         yield from (Example(fetch, page.kind, SOURCE, f"{SOURCE} {number}", weight) for fetch in fetches)
 
 

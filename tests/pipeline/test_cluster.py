@@ -83,7 +83,7 @@ class DieOnce(WorkerPlugin):
         self.marker = marker
 
     def transition(self, key, start, finish, **_):
-        if finish == "memory" and "make_entry" in str(key) and not Path(self.marker).exists():
+        if finish == "memory" and "entry" in str(key) and not Path(self.marker).exists():
             Path(self.marker).touch()
             os._exit(1)
 

@@ -25,7 +25,7 @@ _CLASSES = bytes.maketrans(
     f"{ascii_uppercase}{digits},".encode(), b"A" * len(ascii_uppercase) + b"0" * len(digits) + b"."
 )
 # Good pages have these too, so their weight says little. How often they come, in how short a text, says more.
-_TELLING_STEMS = (b"{{", b"ookie", b"oading")
+_TELLING_STEMS = (b"{{", b"ookie", b"oading", b"$")
 
 
 def parts_of(page: Page) -> tuple[str, str, str, str]:
