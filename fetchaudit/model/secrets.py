@@ -1,7 +1,8 @@
 """Masks credentials in URLs, and in any text that may quote a URL, a header or a command.
 
-A masked value keeps a short hash, so that two URLs that differ only in it remain two pages. Mask first and shorten
-afterwards: a cut may take away what shows that a value is secret.
+A masked value keeps a short hash, so that two URLs that differ only in it remain two pages. A password keeps none,
+since it could be guessed from one. Mask first and shorten afterwards: a cut may take away what shows that a value is
+secret.
 """
 
 import re
@@ -18,12 +19,18 @@ SIGNS = (
 _HASH_LETTERS = 10
 _ALREADY_MASKED = re.compile(rf"\*\*\*(?:[a-z]{{{_HASH_LETTERS}}})?(?![A-Za-z0-9])")
 
+_HOST = r"(?:[\w-]+\.[a-z][\w.-]*|\d{1,3}(?:\.\d{1,3}){3}(?![\w-])|\[[\da-fA-F]*:[\da-fA-F:.]+\]|localhost\b)"
 # After the colon comes a password and no port, so this much may hold a slash too.
 _ODD_LOGIN = (
     r"(?:[^\s/?#:\[]{1,100}:(?!\d{1,5}(?:[/?#\s]|$))"
-    r"|(?!localhost)[\w-]{1,100}:(?=[^\s@]{0,200}@[\w-]+\.[a-z]))[^\s@]{0,200}"
+    rf"|(?!localhost)[\w-]{{1,100}}:(?=[^\s@]{{0,200}}@{_HOST}))[^\s@]{{0,200}}(?:@[^\s/?#]{{0,200}})?"
 )
-LOGIN = rf"(?:[^\s/?#]{{0,400}}|{_ODD_LOGIN})@"
+# A password with an @ of its own: no host follows that one, nor a path or query, and a host follows the next.
+_REST_OF_LOGIN = (
+    r"(?!localhost)[^\s./?#:@]{0,100}"
+    rf"(?:[?#][^\s/=]{{0,200}}@(?={_HOST})|/[^\s/=]{{1,200}}@(?={_HOST}[/:]))"
+)
+LOGIN = rf"(?:[^\s/?#]{{0,400}}|{_ODD_LOGIN})@(?:{_REST_OF_LOGIN})?"
 _LOGINS = re.compile(
     rf"(?<=://){LOGIN}(?=[\w\[])"
     r"|(?<=%3A%2F%2F)(?:(?!%2F)[^\s&/]){1,300}%40"
@@ -39,6 +46,7 @@ _NAMED_VALUE = re.compile(
     rf"(?P<name>{_NAME_ENDS})(?:"
     # 'name': 'value', name="value" and ('name', 'value'), with the quotes perhaps escaped
     r"""\\*['"]?\s?[:=,]\s?\[?b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4000})"""
+    r"""|\\*['"]\s?:\s?(?P<number>\d+)"""
     r"""|(?:=|%3D)(?P<parameter>(?:(?!%26)[^&#\s"'<>])+)"""
     r"""|:\s?(?:(?:basic|bearer|token|digest|bot|apikey)\s)?(?P<header>(?:[^\s"'<>,;]|;\s?(?=[\w.-]+=))+)"""
     r")",
@@ -54,9 +62,20 @@ _SURE_NAME = re.compile(
     r"|(?:access|auth|api|app|bot|csrf|xsrf|id|login|refresh|reset|security|session|user|private|bearer)[_-]?token)"
 )
 _INNOCENT_NAME = re.compile(
-    r".*(?:(?:sort|order|group|cache|partition|row|primary|foreign|project|issue|search|public|hot|mon|tur)[_-]?key"
-    r"|(?:page|next|continuation|cursor)[_-]?token|(?:by|com)pass|.(?<!auth)(?<!auth[_-])(?<!access[_-])code)"
+    r".*(?:(?:sort|order|group|cache|partition|row|primary|foreign|project|issue|search|public|hot)[_-]?key"
+    r"|(?:page|next|continuation|cursor)[_-]?token|(?:by|com|sur)pass|(?:ob|pos)session"
+    r"|.(?<!auth)(?<!auth[_-])(?<!access[_-])code)"
 )
+# As in newsid and whiskey. A capital starts a word, as in mapKey.
+_END_OF_A_WORD = re.compile(r".*(?:[A-Za-z](?:key|sid|sId|sID)|[A-Z](?:KEY|SID))")
+_COMPOUND_NAME = re.compile(
+    r".*(?:\bws|api|php|sess|session|access|auth|app|private|license|subscription|secret|user|client|consumer|account"
+    r"|dev|developer|master|admin|service|security|signing|token|pass|share|resource|rl)key"
+    r"|(?:.*[^a-z])?(?:ws|s?api|php|j?session|sess|auth|user|login)sid"
+)
+_PASSWORD_NAME = re.compile(r".*(?:pass(?:word|wd|phrase|code)?|pwd)")
+# Basic authentication is a password in base64.
+_PASSWORD_SIGN = re.compile(r"""(?i)\s--[\w-]*password\s|[\w'"\\]+\s?[:=,][\s\[b'"\\]*basic\s""")
 _LEAST_CHARS, _LEAST_CHARS_OF_A_CODE = 8, 20
 
 _SHAPES = re.compile(
@@ -90,24 +109,32 @@ def masked_start(text: str, chars: int) -> str:
 
 def _hide_if_secret(pair: re.Match[str]) -> str:
     before = _NAME_START.search(pair.string[max(0, pair.start() - _LONGEST_NAME) : pair.start()])
-    name, value = f"{before[1] if before else ''}{pair['name']}".lower(), pair[str(pair.lastgroup)]
+    written, value = f"{before[1] if before else ''}{pair['name']}", pair[str(pair.lastgroup)]
+    name = written.lower()
+    is_innocent = _INNOCENT_NAME.fullmatch(name) or (
+        _END_OF_A_WORD.fullmatch(written)
+        and pair["name"].lower() in ("key", "sid")
+        and not _COMPOUND_NAME.fullmatch(name)
+    )
     is_long = len(value) >= (_LEAST_CHARS_OF_A_CODE if name.endswith(("code", "ticket")) else _LEAST_CHARS)
-    if pair["header"]:
+    if pair["header"] or pair["number"]:
         # Prose has colons too, but plain words after them.
-        is_secret = (
-            is_long and not value.rstrip(".!?:").isalpha() and "://" not in value and not _INNOCENT_NAME.fullmatch(name)
-        )
+        word = value.rstrip(".!?:")
+        is_secret = is_long and not word.isalpha() and "://" not in value and not is_innocent
+        # A form's text runs from one label to the next, as in "Password: Forgotten?".
+        is_label = pair["name"].istitle() and word.isalpha() and word.istitle()
+        is_secret |= name.endswith(("password", "passwd", "passphrase", "pwd", "secret")) and not is_label
         is_secret |= is_long and name.endswith(("-key", "_key", "apikey", "-token", "_token", "authorization"))
     else:
-        is_secret = bool(_SURE_NAME.fullmatch(name)) or (is_long and not _INNOCENT_NAME.fullmatch(name))
+        is_secret = bool(_SURE_NAME.fullmatch(name)) or (is_long and not is_innocent)
     if is_secret:
-        return _hide_value(pair)
+        return _hide_value(pair, is_password=bool(_PASSWORD_NAME.fullmatch(name)))
     # An innocent value may be a URL with secrets of its own.
     start = pair.start(str(pair.lastgroup)) - pair.start()
     return pair[0][:start] + (masked(value) if len(_NAMED_VALUE.findall(value)) else value)
 
 
-def _hide_value(found: re.Match[str]) -> str:
+def _hide_value(found: re.Match[str], *, is_password: bool = False) -> str:
     """The value is the last group of the match."""
     group = str(found.lastgroup)
     if _ALREADY_MASKED.match(found[group]):
@@ -115,5 +142,6 @@ def _hide_value(found: re.Match[str]) -> str:
     # A sentence's full stop is no part of the URL that it cites.
     value = found[group].rstrip(".,;:!?)]") or found[group]
     hashed = blake2b(value.encode(errors="replace"), digest_size=_HASH_LETTERS).digest()
-    letters = "".join(chr(ord("a") + byte % 26) for byte in hashed)
+    is_password |= group == "login" or bool(_PASSWORD_SIGN.match(found[0]))
+    letters = "" if is_password else "".join(chr(ord("a") + byte % 26) for byte in hashed)
     return found[0][: found.start(group) - found.start()] + MASK + letters + found[group][len(value) :]

@@ -49,6 +49,12 @@ HARMLESS = [
     "write to mailto:bob@corp.example",
     "Password: Forgotten? The key: patience.",
     "status code: 403",
+    '{"code": 403, "key": 1, "secret": null}',
+    *(f"https://a.example/p?{name}=12345678" for name in ("newsid", "newsId", "NEWSID", "classid", "addressID")),
+    "https://a.example/p?whiskey=glenfiddich&monkey=capuchins&possession=12345678",
+    "http://registry:4873/left-pad@1.2.3",
+    "https://a.example:8080/ping/me@10.0.0.1",
+    "https://a.example/p#bob@corp.example",
 ]
 
 
@@ -58,6 +64,44 @@ def test_a_secret_is_masked_once(template):
     assert SECRET[:8] not in hidden
     assert SECRET[-8:] not in hidden
     assert masked(hidden) == hidden
+
+
+@pytest.mark.parametrize("host", ["h.example", "10.0.0.1", "10.0.0.1:81", "[::1]", "localhost:81"])
+@pytest.mark.parametrize("password", ["123/abc", "p@ss#w", "p@ss?w", "p@ss/w", "a/b@c", "p@s#s@w"])
+def test_an_odd_password_is_masked_whole(password, host):
+    url = f"https://user:{password}@{host}/g"
+    assert masked(url) == f"https://***@{host}/g"
+    assert page_and_host(url)[0] == f"{host}/g"
+
+
+@pytest.mark.parametrize("host", ["h.example", "intranet", "localhost"])
+@pytest.mark.parametrize("rest", ["/@bob", "/logo@2x.png", "/to/bob@corp.example/", "?to=bob@corp.example"])
+def test_a_login_ends_at_its_host(host, rest):
+    assert masked(f"https://me:pw@{host}{rest}") == f"https://***@{host}{rest}"
+
+
+@pytest.mark.parametrize("value", ["1234", "12345678", "correcthorse"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        *(f"https://a.example/?{name}={{}}&q=1" for name in ("pass", "db_password", "passwd", "passphrase", "pwd")),
+        *("https://a.example/?passcode={}", "failed, password: {} refused", "Password: {}", "{{'password': '{}'}}"),
+        *("wget --password {} a.example", "Authorization: Basic bWU6{}"),
+    ],
+)
+def test_a_password_leaves_no_hash_to_guess_from(template, value):
+    assert masked(template.format(value)) == template.replace("bWU6", "").format("***")
+
+
+def test_passwords_in_errors_and_commands():
+    assert masked("{'password': 12345678, 'passwd': 12}") == "{'password': ***, 'passwd': ***}"
+    assert masked("curl -u me:1234 a.example") == "curl -u *** a.example"
+    assert "horse" not in masked("bad secret: horse")
+
+
+@pytest.mark.parametrize("name", ["mapKey", "x.key", "wskey", "hapikey", "sesskey", "my_sid", "mySID", "phpsid"])
+def test_key_and_sid_count_as_words_or_after_a_known_prefix(name):
+    assert "12345678" not in masked(f"https://a.example/?{name}=12345678")
 
 
 @pytest.mark.parametrize("text", HARMLESS)
