@@ -42,6 +42,29 @@ def test_what_is_a_page_and_what_its_url_is(write, files, expected):
     assert urls(write(files)) == expected
 
 
+def test_only_a_whole_name_marks_a_project_file(write):
+    kept = ["NOTICE-of-meeting.md", "readme-driven.md", "requirements-for-visas.md", "requirements-for-visas.txt"]
+    skipped = ["README.md", "readme.en.md", "README_zh-CN.md", "LICENSE-MIT.txt", "requirements.txt"]
+    skipped += ["requirements-dev.txt", "requirements_gpu.txt", "requirements-test-py311.txt"]
+    assert urls(write(dict.fromkeys(kept + skipped, "Some words"))) == [HERE + name for name in kept]
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [
+        ("blog/2024/03/0{}/index.html", 3),
+        ("2026-01-04/blog/2024/03/0{}/index.html", 3),
+        ("2026-01-0{}/blog/2024/03/01/index.html", 1),
+        ("2026-01-0{}/index.html", 1),
+        ("2026/01/0{}/pricing.html", 1),
+        ("pricing-2026-01-0{}.html", 1),
+    ],
+)
+def test_an_archive_holds_many_pages_and_nightly_dumps_one(write, name, count):
+    audit = fetchaudit.scan(write({name.format(day): pages.article(day) for day in (1, 2, 3)}))
+    assert len(set(column(audit.verdicts, "page"))) == count
+
+
 def test_pages_of_one_name_in_several_scanned_folders_stay_apart(write):
     folder = write({"one/index.html": PAGE, "two/index.html": PAGE})
     assert urls([folder / "one", folder / "two"]) == [HERE + "one/index.html", HERE + "two/index.html"]
@@ -72,6 +95,7 @@ DATE = {"Date": "Tue, 03 Mar 2026 00:00:00 GMT"}
         ("2026-03-02/a.html", f"HTTP/1.1 200 OK\r\nDate: {DATE['Date']}\r\n\r\n<p>", 3, "ts=the Date header"),
         ("2026-03-02/a.example/2020/01/01/post.html", PAGE, 2, "ts=the date in the path"),
         ("a.example/2020/01/01/post.html", PAGE, 1, "ts=the file's time"),
+        ("blog/2020/01/01/index.html", PAGE, 1, "ts=the file's time"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -16,7 +16,14 @@ MARKDOWN_SUFFIXES = ("md", "markdown", "mdx")
 TEXT_SUFFIXES = (*MARKDOWN_SUFFIXES, "txt", "text")
 _LOG_SUFFIXES = ("jsonl", "ndjson", "jl", "json", "har", "csv", "tsv", "parquet", "warc", "wet", "log", "out", "xml")
 _DATABASE_SUFFIXES = ("db", "sqlite", "sqlite3")
-_PROJECT_FILE = re.compile(r"(?i:readme|requirements)\b|(?:LICEN[CS]E|CHANGELOG|NOTICE|CONTRIBUTING|NOTES|TODO)\b")
+# The whole stem, perhaps with a language, a licence's name or the purpose of a list of packages.
+_PROJECT_FILE = re.compile(
+    r"(?:(?i:readme|requirements)|LICEN[CS]E(?:-[A-Z0-9-]+)?|CHANGELOG|NOTICE|CONTRIBUTING|NOTES|TODO)"
+    r"(?:[-_][a-zA-Z]{2}(?:[-_][A-Z]{2})?)?\."
+    r"|requirements[-_](?:[a-z0-9.]+|(?:dev|test|doc|prod|ci|py\d)[\w.-]*)\.txt$"
+)
+# With no name after it, the date is the page's name, as in a blog's archive.
+_ARCHIVE_PAGE = re.compile(r"(?<![^/])20\d\d/[01]\d/[0-3]\d/(?i:index)\.\w+$")
 # Beside logs or HTML, fewer text files than this are somebody's notes.
 _FEWEST_TEXT_PAGES = 3
 # wget and HTTrack name a folder after the host. On Windows, wget writes + before a port.
@@ -76,8 +83,9 @@ def url_of(path: str) -> tuple[str, str]:
         host, _, rest = url.partition("/")
         return f"https://{host.replace('+', ':')}/{rest}", f"{folder}/{below}".removesuffix(mirrored)
     # A fragment is no part of a page's name, so each night's copy is the same page.
-    page = without_dates(below)
-    return _NO_HOST + page.replace("#", "%23") + f"#{below}" * (page != below), path
+    archived = found[0] if (found := _ARCHIVE_PAGE.search(below)) else ""
+    page = "/".join(filter(None, (without_dates(below.removesuffix(archived)), archived)))
+    return _NO_HOST + page.replace("#", "%23") + f"#{below}" * (page != below), path.removesuffix(archived)
 
 
 def _mirrored(folder: str, below: str) -> str | None:
