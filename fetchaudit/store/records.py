@@ -36,11 +36,13 @@ def write_parquet(records: Iterable[Json], file: IO[bytes]) -> None:
                 types[name] = _widened(types.get(name, pa.null()), [record.get(name) for record in batch])
             pickle.dump(batch, spool)
             batches += 1
+        if batches > 1:
+            # The wider type may not hold an earlier value, as a float does not hold an integer above 2^53.
+            for batch in _spooled(spool, batches):
+                types |= {name: _MIXED for name, kind in types.items() if not _fits(batch, name, kind)}
         schema = pa.schema((whole_characters(str(name)), _storable(kind)) for name, kind in types.items())
-        spool.seek(0)
         with pq.ParquetWriter(file, schema if types else pa.schema({"url": pa.string()}), compression="zstd") as writer:
-            for _ in range(batches):
-                batch = pickle.load(spool)
+            for batch in _spooled(spool, batches):
                 columns = [
                     _column([record.get(name) for record in batch], kind)
                     for name, kind in zip(types, schema.types, strict=True)
@@ -73,6 +75,20 @@ def _batches(records: Iterable[Json]) -> Iterator[list[Json]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _spooled(spool: IO[bytes], batches: int) -> Iterator[list[Json]]:
+    spool.seek(0)
+    return (pickle.load(spool) for _ in range(batches))
+
+
+def _fits(batch: list[Json], name: str, kind: Any) -> bool:
+    try:
+        if kind not in (_MIXED, pa.string()):
+            pa.array([record.get(name) for record in batch], kind)
+    except _UNFIT:
+        return False
+    return True
 
 
 def _widened(known: Any, values: list[object]) -> Any:

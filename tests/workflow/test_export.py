@@ -81,6 +81,15 @@ def test_parquet_takes_records_whose_fields_come_and_go_and_change_type(cli, wri
     assert len(exported(cli)) == 2
 
 
+@pytest.mark.parametrize("batch", [1, 100])
+@pytest.mark.parametrize("values", [(2**53 + 1, 0.5), (0.5, 2**53 + 1), ([2**53 + 1], [0.5])])
+def test_parquet_keeps_a_large_integer_beside_a_float_as_text(monkeypatch, tmp_path, batch, values):
+    monkeypatch.setattr(records, "_BATCH_RECORDS", batch)
+    with (tmp_path / "a.parquet").open("wb") as file:
+        records.write_parquet([{"id": value} for value in values], file)
+    assert pl.read_parquet(tmp_path / "a.parquet")["id"].to_list() == [*map(str, values)]
+
+
 def test_it_never_overwrites_a_log_or_a_table(cli, logs):
     Path("link.jsonl").symlink_to(logs / "1.jsonl")
     for target in (logs / "1.jsonl", logs / "3.jsonl", "link.jsonl", "fetchaudit-out/verdicts.parquet"):
