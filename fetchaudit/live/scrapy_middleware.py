@@ -22,6 +22,7 @@ OPT_OUT, VERDICT = "dont_audit", "fetchaudit_verdict"
 _FIRST_HOP, _REFRESH, _SKIPS_CACHE = "_fetchaudit_first_hop", "_fetchaudit_refresh", "_fetchaudit_skips_cache"
 _REDIRECT_KEYS = ("redirect_urls", "redirect_reasons", "redirect_times", "redirect_ttl")
 _SUCCESS = range(200, 300)
+_SAFE_METHODS = ("GET", "HEAD")
 
 
 class UnusableResponse(IgnoreRequest):
@@ -102,10 +103,11 @@ class GateMiddleware:
             # Scrapy retries or drops a failure that is open, but it does not know that a wall is worth another try.
             is_ours = response.status not in self._retried_by_scrapy and not self._is_wanted(request, response.status)
             return self._retry(request, result) if is_ours and result.verdict == Verdict.BLOCKED else None
-        # A form that is answered with nothing has most likely been accepted, and must not be sent twice.
+        # A form that is answered with nothing has most likely been accepted.
         if request.method != "GET" and result.verdict == Verdict.EMPTY_SHELL:
             return None
-        if retry := self._retry(request, result):
+        # Whatever the body looks like, the server may have acted on the request, and must not do so twice.
+        if request.method in _SAFE_METHODS and (retry := self._retry(request, result)):
             return retry
         self._count("dropped_count")
         logger.warning("Dropped %s: %s", masked(result.url), result.observation, extra={"spider": self._crawler.spider})

@@ -33,6 +33,7 @@ REQUESTS = {
 }
 PLANS = {
     "usual": (FILES | {"ROBOTSTXT_OBEY": True, "JOBDIR": "job"}, REQUESTS),
+    "forms": ({}, {"/wall?post": {"method": "POST"}, "/wall?put": {"method": "PUT"}, "/cut": {"method": "POST"}}),
     "observing": ({"FETCHAUDIT_OBSERVE_ONLY": True}, {"/wall?observed": {}}),
     "disabled": ({"FETCHAUDIT_ENABLED": False}, {"/wall?disabled": {}}),
     "unlogged": ({"FETCHAUDIT_LOG": ".", "RETRY_ENABLED": False}, {"/good?unlogged": {}, "/wall?unlogged": {}}),
@@ -50,6 +51,8 @@ def reply(path, is_first):
         return 302, {"Location": "/good?moved" if name == "moved" else f"/wall?from={path}"}, b""
     if name == "gzip-wall":
         return status, {"Content-Encoding": "gzip"}, gzip.compress(WALL)
+    if name == "cut":
+        return status, {"Content-Type": "application/json"}, b'{"order": 12, "items": [{"a":'
     if name == "image":
         return status, {"Content-Type": "image/x-odd"}, bytes(range(256))
     if name in ("empty", "robots.txt"):
@@ -76,7 +79,7 @@ def crawls(tmp_path_factory):
             self.end_headers()
             self.wfile.write(body)
 
-        do_POST = do_GET
+        do_POST = do_PUT = do_GET
 
         def log_message(self, *_):
             pass
@@ -112,6 +115,9 @@ def crawls(tmp_path_factory):
         ("usual", "/gated", "OK", 2),
         ("usual", "/image", "UNJUDGED", 1),
         ("usual", "/empty?post", "EMPTY_SHELL", 1),
+        ("forms", "/wall?post", "UnusableResponse", 1),
+        ("forms", "/wall?put", "UnusableResponse", 1),
+        ("forms", "/cut", "UnusableResponse", 1),
         ("observing", "/wall?observed", "BLOCKED", 1),
         ("disabled", "/wall?disabled", "unaudited", 1),
         ("unlogged", "/good?unlogged", "OK", 1),
