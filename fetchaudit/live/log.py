@@ -6,6 +6,7 @@ from datetime import datetime
 
 from fetchaudit.live.journal import append, local_path, logged_url
 from fetchaudit.live.result import Result
+from fetchaudit.model.enums import Verdict
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.secrets import MASK, masked
 from fetchaudit.readers import read_fetch
@@ -42,7 +43,7 @@ def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Js
         "final_url": final_url and masked(final_url),
         "method": record.get("method"),
         "status": record.get("status"),
-        "headers": _headers_that_count(record["headers"]) if record.get("headers") else None,
+        "headers": _headers_that_count(record["headers"], result.verdict) if record.get("headers") else None,
         "error": error and masked(error),
         "tool": record.get("tool"),
         "verdict": result.verdict.value,
@@ -58,10 +59,12 @@ def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Js
     return {name: value for name, value in (entry | {"body": body}).items() if value is not None}
 
 
-def _headers_that_count(headers: dict[str, str]) -> dict[str, str]:
+def _headers_that_count(headers: dict[str, str], verdict: Verdict) -> dict[str, str]:
     """Those that the reader of a scan keeps."""
     fetch = read_fetch({"headers": headers})
-    kept = {"content-type": fetch.content_type, "content-length": fetch.content_length}
+    # Decoding and masking change a body's size, so beside a whole body the length would make a scan see a cut.
+    length = fetch.content_length if verdict == Verdict.TRUNCATED else None
+    kept = {"content-type": fetch.content_type, "content-length": length}
     challenges = (line.partition(": ") for line in (fetch.headers or "").splitlines())
     return {name: str(value) for name, value in kept.items() if value is not None} | {
         name: value for name, _, value in challenges

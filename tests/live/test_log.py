@@ -44,6 +44,16 @@ def test_a_scan_of_the_log_gives_the_live_verdicts():
     assert {"OK", "DRIFTED", "BLOCKED", "UNJUDGED", "FETCH_ERROR", "EMPTY_SHELL"} <= set(live)
 
 
+def test_a_scan_sees_a_cut_only_where_the_gate_did():
+    gate, url, text = Gate(log="log.jsonl"), f"{URL}?token={'Ab1' * 300}", pages.prose(1, 100)
+    calls = [(f"See {url} {text}".encode(), url, 1), (text.encode("utf-16"), f"{URL}/1", 1), (text.encode(), URL, 9)]
+    live = [
+        gate.check(body, url, headers={"content-type": "text/plain", "content-length": len(body) * times}).verdict
+        for body, url, times in calls
+    ]
+    assert verdicts(scan("log.jsonl")) == live == ["OK", "OK", "TRUNCATED"]
+
+
 def test_no_cookie_or_credential_is_logged():
     gate, url = Gate(log="log.jsonl"), f"https://ann:{SECRET}@site.example/page?a=1&api_key={SECRET}"
     headers = {"Set-Cookie": f"id={SECRET}", "X-Odd-Name": SECRET, "Content-Type": "text/html"}
@@ -55,7 +65,7 @@ def test_no_cookie_or_credential_is_logged():
         f"HTTP/2 302\r\nlocation: {URL}?token={SECRET}\r\n\r\nHTTP/2 200\r\nset-cookie: {SECRET}\r\n\r\nHello", URL
     )
     assert SECRET not in Path("log.jsonl").read_text()
-    assert records()[0]["headers"] == {"content-type": "text/html", "content-length": str(len(PAGE))}
+    assert records()[0]["headers"] == {"content-type": "text/html"}
     assert records()[3]["body"].endswith("\r\n\r\nHello")
 
 
