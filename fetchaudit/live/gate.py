@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from fetchaudit.drift.memory import MOST_URLS, Memory
-from fetchaudit.live.engine import judge
+from fetchaudit.live.engine import judge, judge_pages
 from fetchaudit.live.guard import Arguments, guarded
 from fetchaudit.live.inputs import Body, Headers, native_record
 from fetchaudit.live.journal import next_time
@@ -14,6 +14,7 @@ from fetchaudit.live.log import FetchLog
 from fetchaudit.live.result import Result
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.judgement import Judged
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store.baselines import read_baseline, write_baseline
 
@@ -61,24 +62,31 @@ class Gate(Shared):
         record = native_record(
             text, url, headers, status=status, final_url=final_url, error=error or None, tool=tool, method=method
         )
-        judged, body = judge(record, self._config)
-        judgement, url = judged.judgement, record["url"]
+        pages, body = judge_pages(record, self._config)
+        url = record["url"]
         # A tool's envelope may name the page where the caller did not.
-        record["url"] = url or judged.url
-        verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
+        record["url"] = url or pages[0].url
         with LOCK:
             # Taken in one turn, so that a scan of the log sees the fetches in the order that drift did.
             time = next_time()
-            if verdict == Verdict.OK and record["url"] and (finding := self._memory.observe(judged)):
-                verdict, (rule, reason) = Verdict.DRIFTED, finding
+            results = [self._result(page, page.url if len(pages) > 1 else url, body) for page in pages]
+        result = next((one for one in results if not one.usable), results[0])
+        if self._log:
+            # A scan would give a logged verdict to every page of the result that has no body.
+            self._log.write(record, body, result.verdict if len(pages) == 1 else None, time)
+        return result
+
+    def _result(self, page: Judged, url: str, body: str | None) -> Result:
+        """Learns from the page, so the lock must be held."""
+        judgement = page.judgement
+        verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
+        if verdict == Verdict.OK and page.url and (finding := self._memory.observe(page)):
+            verdict, (rule, reason) = Verdict.DRIFTED, finding
         if verdict in UNUSABLE:
             observation = f"[fetch unusable: {verdict}] {reason}"
         else:
             observation = f"[no text] {reason}" if body is None else body
-        result = Result(verdict, rule, reason, url, observation, judgement.score)
-        if self._log:
-            self._log.write(record, body, result, time)
-        return result
+        return Result(verdict, rule, reason, url, observation, judgement.score)
 
     def guard(self, tool: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
         """Decorate a function that fetches, sync or async. Its caller gets the observation in place of garbage."""

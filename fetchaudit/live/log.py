@@ -5,7 +5,6 @@ import warnings
 from datetime import datetime
 
 from fetchaudit.live.journal import append, local_path, logged_url
-from fetchaudit.live.result import Result
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.secrets import MASK, masked
@@ -22,10 +21,10 @@ class FetchLog:
         self._path = local_path(path)
         self._is_failing = False
 
-    def write(self, record: Json, body: str | None, result: Result, time: datetime) -> None:
+    def write(self, record: Json, body: str | None, verdict: Verdict | None, time: datetime) -> None:
         """A crawl matters more than its log, so a failure is a warning, once until the log works again."""
         try:
-            append(self._path, [_entry(record, body, result, time)])
+            append(self._path, [_entry(record, body, verdict, time)])
         except OSError as error:
             was_failing, self._is_failing = self._is_failing, True
             if not was_failing:
@@ -35,7 +34,7 @@ class FetchLog:
             self._is_failing = False
 
 
-def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Json:
+def _entry(record: Json, body: str | None, verdict: Verdict | None, time: datetime) -> Json:
     url, final_url, error = record["url"], record.get("final_url"), record.get("error")
     entry: Json = {
         "ts": time,
@@ -43,10 +42,10 @@ def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Js
         "final_url": final_url and masked(final_url),
         "method": record.get("method"),
         "status": record.get("status"),
-        "headers": _headers_that_count(record["headers"], result.verdict) if record.get("headers") else None,
+        "headers": _headers_that_count(record["headers"], verdict) if record.get("headers") else None,
         "error": error and masked(error),
         "tool": record.get("tool"),
-        "verdict": result.verdict.value,
+        "verdict": verdict and verdict.value,
     }
     if body:
         # Walls and reader services quote the URL that was asked for.
@@ -59,7 +58,7 @@ def _entry(record: Json, body: str | None, result: Result, time: datetime) -> Js
     return {name: value for name, value in (entry | {"body": body}).items() if value is not None}
 
 
-def _headers_that_count(headers: dict[str, str], verdict: Verdict) -> dict[str, str]:
+def _headers_that_count(headers: dict[str, str], verdict: Verdict | None) -> dict[str, str]:
     """Those that the reader of a scan keeps."""
     fetch = read_fetch({"headers": headers})
     # Decoding and masking change a body's size, so beside a whole body the length would make a scan see a cut.

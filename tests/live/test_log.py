@@ -6,7 +6,7 @@ import httpx
 import pytest
 from logs import column, verdicts
 
-from fetchaudit import AuditError, Gate, scan
+from fetchaudit import AuditError, Gate, sanity_check, scan
 from scripts.synthetic import pages
 
 URL, PAGE, SECRET = "https://site.example/page", pages.article(1), "Zq7xS3cr3tV4lu3"
@@ -52,6 +52,22 @@ def test_a_scan_sees_a_cut_only_where_the_gate_did():
         for body, url, times in calls
     ]
     assert verdicts(scan("log.jsonl")) == live == ["OK", "OK", "TRUNCATED"]
+
+
+def test_a_result_of_several_pages_is_as_bad_as_its_first_unusable_one():
+    def result(*bodies):
+        return json.dumps({"results": [{"url": f"{URL}/{n}", "raw_content": body} for n, body in enumerate(bodies)]})
+
+    gate, walled = Gate(log="log.jsonl"), result(PAGE, pages.challenge(), "", "[no text] a binary file")
+    found = gate.check(walled, f"{URL}/0")
+    assert (found.verdict, found.url, found.observation[:16]) == ("BLOCKED", f"{URL}/1", "[fetch unusable:")
+    assert sanity_check(walled)[0] == "BLOCKED"
+    scanned = scan("log.jsonl").verdicts.sort("url").collect()
+    assert scanned["verdict"].to_list() == ["OK", "BLOCKED", "EMPTY_SHELL", "UNJUDGED"]
+
+    good = result(PAGE, pages.article(2))
+    assert [gate.check(good).observation for _ in range(3)] == [good] * 3
+    assert gate.check(result(PAGE, pages.STUB)).verdict == "DRIFTED"
 
 
 def test_no_cookie_or_credential_is_logged():
