@@ -8,7 +8,7 @@ from typing import Any, ParamSpec
 
 from fetchaudit.live.inputs import is_response
 from fetchaudit.live.tool_calls import ToolCall, read_call
-from fetchaudit.live.tool_results import Check, shown
+from fetchaudit.live.tool_results import Check, without_garbage
 
 Arguments = ParamSpec("Arguments")
 
@@ -27,7 +27,7 @@ def guarded(tool: Callable[Arguments, Any], check: Check) -> Callable[Arguments,
         with _failure_checked(call, check):
             value = tool(*args, **kwargs)
         # A plain function too may hand back the coroutine of another.
-        return _awaited(value, call, check) if inspect.isawaitable(value) else shown(value, call, check)
+        return _awaited(value, call, check) if inspect.isawaitable(value) else without_garbage(value, call, check)
 
     @functools.wraps(tool)
     async def run_async(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
@@ -39,7 +39,7 @@ def guarded(tool: Callable[Arguments, Any], check: Check) -> Callable[Arguments,
 async def _awaited(pending: Awaitable[object], call: ToolCall, check: Check) -> object:
     with _failure_checked(call, check):
         value = await pending
-    return shown(value, call, check)
+    return without_garbage(value, call, check)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from scripts.synthetic import pages
 
 URL, PAGE, WALL = "https://site.example/page", pages.article(1), pages.challenge()
 STOPPED = "[fetch unusable: BLOCKED] "
+SHORT_WALL, URLS = "Just a moment... Enable JavaScript and cookies to continue", [f"{URL}/{name}" for name in "abc"]
 
 
 @dataclass
@@ -96,6 +97,85 @@ def test_each_of_several_pages_is_judged_by_itself(gate, shape):
     assert type(shown) is type(shape(found))
     assert (str(shown).count(STOPPED), found[f"{URL}/2"] in str(shown), "<html" in str(shown)) == (2, True, False)
     assert logged("url", "verdict") == list(zip(found, ["BLOCKED", "OK", "BLOCKED"], strict=True))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda body: (body, 200),
+        lambda body: (200, body.encode()),
+        lambda body: [200, {"server": "nginx"}, body],
+        lambda body: (URL, body),
+        lambda body: (body, None),
+        lambda body: [body],
+        lambda body: [(body, 200)],
+        lambda body: {URL: body},
+    ],
+)
+def test_a_body_is_found_beside_its_status_or_alone_in_a_list(gate, shape):
+    good, bad = shape(PAGE), shape(SHORT_WALL)
+    assert gate.guard(lambda url: good)(URL) is good
+    stopped = gate.guard(lambda url: bad)(URL)
+    assert (type(stopped), len(stopped), str(stopped).count(STOPPED)) == (type(bad), len(bad), 1)
+    assert logged("url", "verdict") == [(URL, "OK"), (URL, "BLOCKED")]
+
+
+def test_the_status_beside_a_body_counts(gate):
+    text, status = gate.guard(lambda url: (PAGE, 500))(URL)
+    assert (text[:16], status, logged("status")) == ("[fetch unusable:", 500, [(500,)])
+
+
+@pytest.mark.parametrize("shape", [str, lambda body: (body, 200), lambda body: httpx.Response(200, text=body)])
+@pytest.mark.parametrize(("gap", "verdict"), [(None, "UNJUDGED"), (TimeoutError(), "FETCH_ERROR")])
+def test_a_failed_fetch_in_a_list_hides_no_wall(gate, shape, gap, verdict):
+    good, wall, last = gate.guard(lambda urls: [shape(PAGE), shape(SHORT_WALL), gap])(URLS)
+    assert (good in (PAGE, (PAGE, 200)), STOPPED in str(wall), last) == (True, True, gap)
+    assert logged("url", "verdict") == list(zip(URLS, ["OK", "BLOCKED", verdict], strict=True))
+
+
+def test_replies_may_come_in_any_order_and_without_a_body(gate):
+    replies = [(URLS[2], 200, WALL), (URLS[0], 200, PAGE), (URLS[1], 404, None)]
+    wall, good, missing = gate.guard(lambda urls: replies)(URLS)
+    assert (wall[2][: len(STOPPED)], good, missing[2][:16]) == (STOPPED, replies[1], "[fetch unusable:")
+    assert logged("url", "status") == [reply[:2] for reply in replies]
+
+
+def test_a_list_with_no_garbage_is_left_as_it_is(gate):
+    for value in ((PAGE, PAGE.encode(), None), [], [200, 404], ["red", "green"]):
+        assert gate.guard(lambda urls, value=value: value)(URLS) is value
+
+
+def as_json(bodies):
+    return {"results": [{"url": url, "content": body} for url, body in zip(URLS, bodies, strict=True)]}
+
+
+def as_sections(bodies):
+    return "\n\n".join(f"Contents of {url}:\n{body}" for url, body in zip(URLS, bodies, strict=True))
+
+
+def under_headers(bodies):
+    return as_json(
+        f"Title: \n\nURL Source: {url}\n\nMarkdown Content:\n{body}" for url, body in zip(URLS, bodies, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [as_json, as_sections, under_headers, lambda bodies: [{"type": "text", "text": json.dumps(as_json(bodies))}]],
+)
+def test_a_wall_that_pages_share_is_replaced_in_each(gate, shape):
+    text = pages.prose(1, 100)
+    result = str(gate.guard(lambda urls: shape([text, WALL, WALL]))(URLS))
+    assert (result.count(STOPPED), text in result, "<html" in result) == (2, True, False)
+
+
+def test_a_wall_that_cannot_be_cut_out_is_named_at_the_end(gate):
+    value = under_headers([f"{pages.prose(1, 900)} It said: {SHORT_WALL}. {pages.prose(2, 900)}", *[SHORT_WALL] * 2])
+    result = gate.guard(lambda urls: value)(URLS)
+    assert result["results"] == value["results"]
+    assert [notice.partition(f": {STOPPED}")[0] for notice in result["unusable_pages"]] == URLS[1:]
+    assert gate.guard(lambda urls: value["results"])(URLS) == value["results"] + result["unusable_pages"]
+    assert gate.guard(lambda urls: repr(value))(URLS) == "\n\n".join([repr(value), *result["unusable_pages"]])
 
 
 def test_an_exception_is_logged_and_goes_on(gate):
