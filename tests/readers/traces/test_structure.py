@@ -332,3 +332,66 @@ def test_a_value_of_any_type_anywhere_costs_only_its_own_record(scan):
 )
 def test_a_result_that_passes_for_a_prompt_is_unread(action, reply):
     assert len(unread(steps_of([said("user", TASK), said("assistant", action), reply, said("assistant", ANSWER)]))) == 1
+
+
+def home_made(label, answer, run=None):
+    call = {label: "tool_call", "tool": "fetch", "args": {"url": A}, "result": PAGES[A]}
+    return [(run or {}) | line for line in ({label: "user", "text": TASK}, call, answer)]
+
+
+def outline(steps):
+    return [(step.kind, step.fetch.body if step.fetch else step.text) for step in steps]
+
+
+WHOLE_RUN = [("prompt", TASK), ("fetch", PAGES[A]), ("answer", ANSWER)]
+
+
+@pytest.mark.parametrize("label", ["type", "event", "role"])
+@pytest.mark.parametrize("word", ["answer", "final", "final_answer", "FinalResponse", "agent.reply", "assistant"])
+@pytest.mark.parametrize("key", ["text", "content"])
+def test_a_record_labelled_as_the_answer_is_the_answer(label, word, key):
+    assert outline(steps_of(*home_made(label, {label: word, key: ANSWER}))) == WHOLE_RUN
+
+
+@pytest.mark.parametrize(
+    "fields", [{"output": ANSWER}, {"data": {"text": ANSWER}}, {"text": ANSWER, "sources": [{"url": A}]}]
+)
+def test_an_answer_is_found_among_other_fields(fields):
+    assert outline(steps_of(*home_made("type", {"type": "final"} | fields))) == WHOLE_RUN
+
+
+def test_a_record_labelled_as_the_task_is_the_prompt():
+    log = [{"type": "question", "text": TASK}, *home_made("type", {"type": "answer", "text": ANSWER})[1:]]
+    assert outline(steps_of(*log)) == WHOLE_RUN
+
+
+def test_the_answers_of_a_crawled_forum_stay_fetches():
+    records = records_of([{"type": kind, "link": A, "content": PAGES[A]} for kind in ("question", "answer")])
+    assert [record.url for record in records] == [A, A]
+
+
+@pytest.mark.parametrize("role", ["assistant", "agent", "tool_call", "function_call", "tool_use", "system"])
+@pytest.mark.parametrize("result_role", [None, "tool_result", "tool_output"])
+def test_a_name_beside_arguments_is_a_call_whatever_the_role(role, result_role):
+    call = {"role": role, "tool": "fetch", "args": {"url": A}}
+    lines = [call, said(result_role, PAGES[A])] if result_role else [call | {"result": PAGES[A]}]
+    assert outline(steps_of(*[said("user", TASK), *lines, said("assistant", ANSWER)])) == WHOLE_RUN
+
+
+def test_what_a_model_says_beside_its_call_is_not_the_result():
+    call = said("assistant", "Let me look.") | {"tool": "fetch", "args": {"url": A}}
+    assert outline(steps_of(*[call, said("tool", PAGES[A])])) == [("model", "Let me look."), ("fetch", PAGES[A])]
+
+
+@pytest.mark.parametrize("word", ["session", "thread", "conversation", "trace", "episode", "run"])
+@pytest.mark.parametrize("ending", ["", "_id", "Id"])
+def test_interleaved_runs_are_told_apart_by_any_name_for_a_run(word, ending):
+    runs = [home_made("event", {"event": "answer", "text": ANSWER}, {word + ending: name}) for name in (0, "b")]
+    steps = steps_of(*[line for pair in zip(*runs, strict=True) for line in pair])
+    assert [outline(step for step in steps if step.run_id == name) for name in "0b"] == [WHOLE_RUN] * 2
+
+
+def test_a_traceback_names_no_run():
+    log = home_made("type", {"type": "answer", "text": ANSWER})
+    log[1]["trace"] = "Traceback (most recent call last):\n  File ..."
+    assert len({step.run_id for step in steps_of(*log)}) == 1

@@ -11,7 +11,7 @@ from fetchaudit.readers.dialects.traces.events import Call, Returned
 from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, Purpose, purpose_of
 
 _TOOL_NAMES = ("tool_name", "toolName", "tool", "function_name", "functionName", "tool.name", "function", "action")
-_ARGUMENTS = (
+ARGUMENTS = (
     *("arguments", "args", "input", "tool_input", "toolInput", "tool_args", "tool_arguments", "tool.args"),
     *("action_input", "params", "parameters", "inputs", "tool_kwargs", "kwargs", "rawInput", "action"),
 )
@@ -58,7 +58,7 @@ def meaning_of(word: str) -> str | None:
 def call_in(node: Json, *, expected: bool) -> Call | None:
     """`expected` says that the object stands where calls do, so that a plain `name` is a tool's."""
     kind, holder = kind_of(node), node["function"] if isinstance(node.get("function"), dict) else node
-    arguments = first(holder, *_ARGUMENTS)
+    arguments = first(holder, *ARGUMENTS)
     name = _first_text(holder, _TOOL_NAMES)
     if name is not None and name is arguments:
         # An action with its arguments beside it.

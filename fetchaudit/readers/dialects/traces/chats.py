@@ -1,7 +1,9 @@
 """Logs that are a sequence of messages or steps: a whole run in each record, or one part of a run."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 
 from fetchaudit.model.loose_json import Json, as_id, dig, first
@@ -12,10 +14,16 @@ from fetchaudit.readers.dialects.traces.conversation import Conversation
 from fetchaudit.readers.dialects.traces.events import Call, Event, Said
 from fetchaudit.readers.dialects.traces.messages import events
 from fetchaudit.readers.dialects.traces.model_calls import HISTORIES, reply_in, request_in
-from fetchaudit.readers.dialects.traces.roles import is_message
+from fetchaudit.readers.dialects.traces.roles import is_message, role_by_label
 
 _MESSAGE_PARTS = ("content", "parts", "data", "kwargs", "tool_calls", "call_id", "raw", "processed_at", "payload")
-_RUN_NAMES = ("run_id", "conversation_id", "thread_id", "session_id", "sessionId", "sessionID", "trace_id")
+# The first that a record has names its run. A bare `thread` comes last, since loggers put their own there.
+_RUN_NAMES = (
+    *("runid", "conversationid", "threadid", "sessionid", "traceid", "episodeid", "trajectoryid", "chatid"),
+    *("run", "conversation", "session", "episode", "trajectory", "chat", "trace", "thread"),
+)
+# Under a bare word there may as well be a transcript or a traceback.
+_LONGEST_RUN_NAME = 200
 _TIMES = ("timestamp", "created_at", "created", "processed_at", "createdAt")
 _OPENING_RECORDS = 8
 
@@ -63,6 +71,8 @@ class Chats(Dialect):
         found = [*events(record)]
         is_agents = self._loose or self._opening or any(isinstance(event, Said) for event in found)
         has_calls = any(isinstance(event, Call) and (is_agents or not event.guessed) for event in found)
+        # The URLs in an answer are its sources, not fetches.
+        has_url = has_url and not (self._loose and role_by_label(record) == "assistant")
         if not has_calls and (has_url or not (found and self._loose)):
             self._opening += [record] if found and not has_url else []
             return None
@@ -105,10 +115,22 @@ class Chats(Dialect):
         return self.context.time(time or (record["time"] if isinstance(record.get("time"), str) else None))
 
 
+@lru_cache(maxsize=1000)
+def _run_keys(keys: tuple[str, ...]) -> list[str]:
+    letters = {key: re.sub("[^a-z]", "", str(key).lower()) for key in keys}
+    return [key for name in _RUN_NAMES for key in keys if letters[key] == name]
+
+
 def _run_name(record: Json) -> str | None:
     # Pydantic AI gives each turn of a conversation a run id of its own.
-    named = ("parts" in record and record.get("conversation_id")) or first(record, *_RUN_NAMES)
-    return as_id(named or dig(record, "metadata", "thread_id"))
+    if "parts" in record and record.get("conversation_id"):
+        return as_id(record["conversation_id"])
+    for key in _run_keys(tuple(record)):
+        value = record[key].get("id") if isinstance(record[key], dict) else record[key]
+        name = None if isinstance(value, bool | list) else as_id(value)
+        if name and (key[-2:].lower() == "id" or (len(name) <= _LONGEST_RUN_NAME and "\n" not in name)):
+            return name
+    return as_id(dig(record, "metadata", "thread_id"))
 
 
 def is_lone_message(record: Json) -> bool:

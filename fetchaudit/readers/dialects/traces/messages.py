@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
 from fetchaudit.readers.dialects.traces.calls import (
+    ARGUMENTS,
     OUTPUTS,
     call_in,
     error_in,
@@ -17,7 +18,7 @@ from fetchaudit.readers.dialects.traces.calls import (
 from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.events import Call, Event, Returned, Said
 from fetchaudit.readers.dialects.traces.hosted_tools import hosted_events
-from fetchaudit.readers.dialects.traces.roles import role_of, speaker_of, unwrapped
+from fetchaudit.readers.dialects.traces.roles import role_by_label, role_of, speaker_of, unwrapped
 from fetchaudit.readers.dialects.traces.tool_names import MAY_FETCH, purpose_of
 from fetchaudit.readers.dialects.traces.written_calls import action_call, events_in_text
 
@@ -29,6 +30,7 @@ _UNSPOKEN_KINDS = ("thinking", "reasoning", "redacted_thinking")
 _PROMPTS = ("task", "question", "prompt", "instruction", "goal", "user_input", "query", "input")
 _THOUGHTS = ("thought", "reasoning", "plan", "model_output", "llm_output")
 _ANSWERS = ("final_answer", "final_output", "final_result", "prediction", "model_answer", "answer")
+_TEXTS = ("text", "content", "message")
 _OBSERVATIONS = ("observations", "tool_results", "tool_outputs", "results", *OUTPUTS)
 # These repeat what the record has elsewhere, or describe tools without calling them.
 _SKIPPED = re.compile(r"(?i)input_?messages|_message$|^raw$|^functions$|schema|definition|usage|metadata|config|^lc_")
@@ -91,13 +93,26 @@ def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Even
     elif (not own_role or announced) and (result := result_in(node, expected=announced == "result")):
         yield result
     elif own_role:
-        yield from _message(node, own_role, depth)
+        yield from _call_with_a_role(node, own_role) or _message(node, own_role, depth)
     elif role and kind in _TEXT_KINDS and (text := text_of(first(node, "text", "content"))) is not None:
         notes = dicts(node.get("annotations")) + dicts(node.get("citations"))
         cited = [url for note in notes if isinstance(url := note.get("url"), str) and url not in text]
         yield from events_in_text("\n".join([text, *cited]), role)
     else:
         yield from _fields(node, role, depth)
+
+
+def _call_with_a_role(node: Json, role: str) -> list[Event]:
+    """A tool's name beside arguments is a call, whoever is said to speak."""
+    if node.keys().isdisjoint(ARGUMENTS) or node.get("tool_calls") or isinstance(node.get("content"), list):
+        return []
+    is_announced = meaning_of(speaker_of(node) or "") == "call"
+    if not (call := call_in(node, expected=is_announced)) or call.arguments is None:
+        return []
+    # A speaker's content is what it says, not what the tool returned.
+    result = own_result(node if is_announced else node | {"content": None}, call)
+    said = _spoken(node, _THOUGHTS if is_announced else (*_TEXTS, *_THOUGHTS), role)
+    return [*said, call, *([result] if result else [])]
 
 
 def _message(message: Json, role: str, depth: int) -> Iterator[Event]:
@@ -147,6 +162,9 @@ def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
         return
     observed = next((key for key in _OBSERVATIONS if node.get(key) is not None), None)
     inside = [event for key, value in node.items() if key != observed for event in _field(key, value, role, depth)]
+    if not inside and role is None and (labelled := _labelled(node)):
+        yield labelled
+        return
     if not inside and observed == "observation" and "url" in node:
         inside = [Call(None, "visit", {"url": node["url"]})]
     elif not inside and (guessed := guessed_call(node)):
@@ -168,6 +186,16 @@ def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
         yield from events(node[observed], role, observed, depth)
     if role is None and not waiting:
         yield from _spoken(node, (*_ANSWERS, "response", "output", "result") if inside else _ANSWERS, "assistant")
+
+
+def _labelled(node: Json) -> Said | None:
+    """`{"type": "answer", "text": ...}` says what `{"answer": ...}` does."""
+    if not (role := role_by_label(node)):
+        return None
+    keys = (*_TEXTS, *_PROMPTS, "value") if role == "user" else (*_ANSWERS, *_TEXTS, *OUTPUTS, "value")
+    value = first(node, *keys, "data", "payload")
+    text = text_of(first(value, *keys) or value)
+    return Said(role, text) if text and text.strip() else None
 
 
 def _field(key: str, value: object, role: str | None, depth: int) -> Iterator[Event]:

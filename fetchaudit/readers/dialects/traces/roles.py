@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from fetchaudit.model.loose_json import Json
-from fetchaudit.readers.dialects.traces.calls import kind_of
+from fetchaudit.readers.dialects.traces.calls import kind_of, meaning_of
 
 _ROLES = {
     **dict.fromkeys(("system", "developer", "session", "span"), "system"),
@@ -19,6 +19,15 @@ _OPERATORS = re.compile(r"(?i)surfer|terminal|executor")
 _SPEAKERS = ("role", "from", "source", "speaker", "sender", "author")
 _WRAPPERS = ("raw", "payload", "item", "raw_item", "rawItem")
 _NAME_CHARS = 60
+_LABELS = ("type", "kind", "event", "role", "event_type", "step_type", "step", "stage", "phase", "action")
+# A crawl of a forum has questions and answers too, so these words alone do not make a record a message.
+_PARTS_OF_A_RUN = {
+    "user": re.compile(r"(?:user)?(?:task|question|prompt|goal|instruction)|user(?:input|query|request)"),
+    "assistant": re.compile(
+        r"(?:agent|assistant|model|llm|ai|final)(?:final)?(?:answer|response|reply|output|result|message|text|report)"
+        r"|answer|reply|final|finish"
+    ),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -42,7 +51,23 @@ def role_of(message: Json) -> str | None:
     if "parts" in message and kind in ("request", "response"):
         return "user" if kind == "request" else "assistant"
     is_named_member = speaker and "content" in message and ("role" in message or kind.endswith("Message"))
-    return ("tool" if _OPERATORS.search(str(speaker)) else "assistant") if is_named_member else None
+    if not (speaker and is_named_member):
+        return None
+    return "tool" if _OPERATORS.search(speaker) or meaning_of(speaker) == "result" else _part(speaker) or "assistant"
+
+
+@lru_cache(maxsize=4096)
+def _part(label: str) -> str | None:
+    letters = re.sub("[^a-z]", "", label.lower())
+    return next((role for role, pattern in _PARTS_OF_A_RUN.items() if pattern.fullmatch(letters)), None)
+
+
+def role_by_label(record: Json) -> str | None:
+    """For a record that is labelled as a run's task or its answer, and not by who speaks."""
+    for key in _LABELS:
+        if isinstance(label := record.get(key), str) and len(label) <= _NAME_CHARS and (role := _part(label)):
+            return role
+    return None
 
 
 def is_message(value: object) -> bool:
