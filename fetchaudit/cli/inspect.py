@@ -86,14 +86,20 @@ def check(
     """Give the verdict for saved bodies, a line each."""
     from fetchaudit.cli.terminal import emit, show_line, warn
     from fetchaudit.live.engine import judge
+    from fetchaudit.readers import is_log
     from fetchaudit.render.json import to_json
     from fetchaudit.render.terminal.check import judgement_line
     from fetchaudit.render.text import printable
     from fetchaudit.settings import config_in_working_folder, load_config
+    from fetchaudit.store.files import locate
 
     settings = load_config(config or config_in_working_folder())
     is_one_of_many, any_unread = len(file) > 1, False
     for name in file:
+        if Path(name).is_file() and is_log(name, locate(name), settings):
+            warn(
+                f"fetchaudit: {name} looks like a log, and `check` takes it as one body. Audit it with `fetchaudit scan`"
+            )
         try:
             record = {"body": _saved_body(name), "url": address, "status": status}
         except AuditError as error:

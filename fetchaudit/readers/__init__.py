@@ -1,10 +1,12 @@
 """From sources to records: the `registry` picks a reader to take a source apart, and `dialects` say what it holds."""
 
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from itertools import islice
 
 from fetchaudit.model.config import Config
-from fetchaudit.model.records import Fetch, Location, Record
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.records import Fetch, Location, Record, Step
 from fetchaudit.readers import registry
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import Fields
@@ -15,8 +17,9 @@ from fetchaudit.readers.reader import Way
 from fetchaudit.readers.responses import Response
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard, Source, source_at
+from fetchaudit.readers.stores import pages
 
-__all__ = ["read_fetch", "read_shard", "reopen", "source_at", "way_to_split"]
+__all__ = ["is_log", "read_fetch", "read_shard", "reopen", "source_at", "way_to_split"]
 
 _SAMPLE_VALUES = 5
 _NO_CONFIG = Config()
@@ -47,6 +50,16 @@ def reopen(shard: Shard, locations: Set[Location], config: Config) -> Iterator[R
                 break
     if left:
         yield from (record for record in read_shard(shard, config, ShardIntake()) if record.location in left)
+
+
+def is_log(name: str, path: str, config: Config) -> bool:
+    """Whether the file opens with records of fetches or steps. A feed or an API's list of bare URLs does not."""
+    intake = ShardIntake()
+    with suppress(AuditError):
+        for record in islice(read_shard(Shard(source_at(name, path)), config, intake), _SAMPLE_VALUES):
+            if isinstance(record, Step) or record.body is not None or record.status is not None:
+                return intake.container != pages.READER.name
+    return False
 
 
 def way_to_split(source: Source, config: Config) -> Way | None:

@@ -2,6 +2,7 @@ import io
 import json
 import sys
 
+import pytest
 from logs import column, fetch, history, only
 
 from fetchaudit.store.audit import open_audit
@@ -85,3 +86,20 @@ def test_a_scan_starts_from_a_baseline(cli, write):
     tonight = write([fetch(GOOD, hour=9)])
     assert json.loads(cli("scan", tonight, "--json").out)["silent"] == 0
     assert json.loads(cli("scan", tonight, "--json", "--baseline", "baseline.parquet").out)["silent"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_log"),
+    [
+        ("crawl.jsonl", json.dumps({"url": "https://a.example/", "body": GOOD}) + "\n", True),
+        ("crawl.csv", f'url,status,body\nhttps://a.example/,200,"{GOOD}"\n', True),
+        ("chat.json", json.dumps({"messages": [{"role": "user", "content": GOOD}]}), True),
+        ("reply.json", json.dumps([{"url": "https://a.example/", "stars": 3}]), False),
+        ("page.html", pages.article("ferry"), False),
+        ("page.txt", GOOD, False),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_check_points_to_scan_for_a_log(cli, write, name, text, is_log):
+    code, out, err = cli("check", write({name: text}) / name)
+    assert (code, len(out.splitlines()), err.count("`fetchaudit scan`")) == (0, 1, is_log)
