@@ -1,10 +1,11 @@
 """Options that several commands share."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 DEFAULT_OUT = "fetchaudit-out"
 
@@ -12,6 +13,13 @@ DEFAULT_OUT = "fetchaudit-out"
 class GateName(StrEnum):
     default = "default"
     classic = "classic"
+
+
+def _percent(given: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(given.strip().removesuffix("%"))) <= 100:  # noqa: PLR2004
+            return number
+    raise BadParameter(f"{given!r} is not a percentage from 0 to 100, such as 5 or 2.5%")
 
 
 Out = Annotated[str, Option(metavar="DIR", help="Folder or s3:// prefix of the tables.")]
@@ -29,7 +37,7 @@ Until = Annotated[str | None, Option(metavar="TIME", help="Report only up to thi
 Hosts = Annotated[list[str] | None, Option("--host", metavar="NAME", help="Report only this host and its subdomains.")]
 MaxGarbage = Annotated[
     float | None,
-    Option(min=0, max=100, metavar="PERCENT", help="Exit 1 if more of the reported successful fetches were garbage."),
+    Option(parser=_percent, metavar="PERCENT", help="Exit 1 if more of the reported successful fetches were garbage."),
 ]
 MaxPoisoned = Annotated[
     int | None, Option(min=0, metavar="N", help="Exit 1 if more reported runs have a poisoned answer.")

@@ -53,3 +53,11 @@ def test_strict_fails_on_an_unread_call(cli, write):
     code, _, err = cli("scan", write(UNREAD), "--max-poisoned", "0")
     assert (code, "cannot see 1 unread call" in err) == (0, True)
     assert cli("report", "--strict").code == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "code"), [("50%", 0), ("49.9%", 1), ("50", 0), ("101%", 2), ("-1", 2), ("nan", 2), ("%", 2), ("half", 2)]
+)
+def test_a_percentage_may_end_in_its_sign(cli, write, limit, code):
+    done = cli("scan", write([fetch(GOOD), fetch("", "https://b.example/")]), "--max-garbage", limit)
+    assert (done.code, "is not a percentage from 0 to 100" in done.err) == (code, code == 2)
