@@ -97,9 +97,7 @@ def check(
     is_one_of_many, any_unread = len(file) > 1, False
     for name in file:
         if Path(name).is_file() and is_log(name, locate(name), settings):
-            warn(
-                f"fetchaudit: {name} looks like a log, and `check` takes it as one body. Audit it with `fetchaudit scan`"
-            )
+            warn(f"fetchaudit: {name} looks like a log, not one body: audit it with `fetchaudit scan`")
         try:
             record = {"body": _saved_body(name), "url": address, "status": status}
         except AuditError as error:
