@@ -4,7 +4,7 @@ import json
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.records import Step
-from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.readers.dialects.router import Router
 from fetchaudit.readers.shard_intake import ShardIntake
 
@@ -16,7 +16,7 @@ TASK, ANSWER = "What is the forecast?", f"Traffic will double, says {B}"
 def records_of(values, intake=None):
     router = Router("log.jsonl", Config(), intake or ShardIntake(container="JSONL"))
     routed = [record for line, value in enumerate(values, 1) for record in router.route(line, value)]
-    return list(opened([*routed, *router.finish()]))
+    return list(with_envelopes_opened([*routed, *router.finish()]))
 
 
 def steps_of(*values):

@@ -8,8 +8,9 @@ from fetchaudit import __version__
 from fetchaudit.cli.options import unless_default
 from fetchaudit.cli.rules import rule_book
 from fetchaudit.model.errors import AuditError
+from fetchaudit.model.records import REPORT_SIGNATURE
 from fetchaudit.readers.shards import FOLDER_END
-from fetchaudit.render.html.page import SIGNATURE, html_report
+from fetchaudit.render.html.page import html_report
 from fetchaudit.store import files
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import Figures
@@ -43,7 +44,7 @@ def _may_be_replaced(path: str, audit: Audit) -> bool:
         return False
     with files.open_binary(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    if not head or SIGNATURE.encode() in head:
+    if not head or REPORT_SIGNATURE in head:
         return True
     folder = pl.col("_path").str.replace(FOLDER_END, "/", literal=True).str.replace("/[^/]*$", "")
     is_among_logs = audit.verdicts.select((folder == path.rpartition("/")[0]).any()).collect().item()

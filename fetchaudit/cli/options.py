@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from fetchaudit.model.errors import AuditError
+
 DEFAULT_OUT = "fetchaudit-out"
 
 
@@ -48,6 +50,13 @@ MinFetches = Annotated[
 Strict = Annotated[
     bool, Option("--strict", help="Exit 1 if a line or file was rejected, or an agent's fetch could not be read.")
 ]
+
+
+def field_and_path(option: str) -> tuple[str, str]:
+    name, _, path = option.partition("=")
+    if not path.strip():
+        raise AuditError(f"--field {option}: write NAME=PATH, such as --field body=response.html")
+    return name.strip(), path.strip()
 
 
 def unless_default(out: str) -> str | None:

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT, GateName
-from fetchaudit.model.errors import AuditError
 
 
 def scan(
@@ -44,7 +43,7 @@ def scan(
     from fetchaudit.views.window import Window
 
     window = Window.parse(since, until, hosts)
-    fields = dict(map(_field, field or ()))
+    fields = dict(map(options.field_and_path, field or ()))
     with progress_bar() as progress:
         audit, intake = run_scan(
             paths,
@@ -84,10 +83,3 @@ def report(
     window = Window.parse(since, until, hosts)
     figures = print_report(*open_audit(out), window, out, as_json=as_json, html=html, in_full=in_full)
     Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(figures)
-
-
-def _field(option: str) -> tuple[str, str]:
-    name, _, path = option.partition("=")
-    if not path.strip():
-        raise AuditError(f"--field {option}: write NAME=PATH, such as --field body=response.html")
-    return name.strip(), path.strip()

@@ -28,7 +28,6 @@ def watch(
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each event.")] = False,
 ) -> None:
     """Scan logs as they grow, and print what is new, until Ctrl-C."""
-    from fetchaudit.cli.scan import _field
     from fetchaudit.cli.terminal import emit, show_line, warn
     from fetchaudit.pipeline.scan import run_scan
     from fetchaudit.pipeline.watch import Watcher
@@ -36,7 +35,7 @@ def watch(
     from fetchaudit.render.terminal.events import draw_event
     from fetchaudit.settings import config_in_working_folder
 
-    config_path, fields = config or config_in_working_folder(), dict(map(_field, field or ()))
+    config_path, fields = config or config_in_working_folder(), dict(map(options.field_and_path, field or ()))
 
     def scan() -> "Audit":
         return run_scan(

@@ -5,17 +5,17 @@ from datetime import datetime
 from msgspec import Struct
 
 
-class Event(Struct, tag_field="event"):
+class Event(Struct, tag_field="event", frozen=True):
     pass
 
 
-class Started(Event, tag="started"):
+class Started(Event, tag="started", frozen=True):
     fetches: int
     open_incidents: int
     poisoned_answers: int
 
 
-class IncidentEvent(Event):
+class IncidentEvent(Event, frozen=True):
     host: str
     url: str | None  # None if it is host-wide
     verdict: str
@@ -26,13 +26,13 @@ class IncidentEvent(Event):
     urls: int
 
 
-class IncidentOpened(IncidentEvent, tag="incident_opened"):
+class IncidentOpened(IncidentEvent, tag="incident_opened", frozen=True):
     pass
 
 
-class IncidentClosed(IncidentEvent, tag="incident_closed"):
+class IncidentClosed(IncidentEvent, tag="incident_closed", frozen=True):
     pass
 
 
-class AnswerPoisoned(Event, tag="answer_poisoned"):
+class AnswerPoisoned(Event, tag="answer_poisoned", frozen=True):
     run_id: str

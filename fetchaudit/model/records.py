@@ -1,5 +1,7 @@
 """What every log format is read into: fetches, and the steps of runs."""
 
+from datetime import UTC, datetime
+
 from msgspec import Struct
 
 from fetchaudit.model.enums import StepKind, ToolWarning
@@ -8,6 +10,11 @@ from fetchaudit.model.enums import StepKind, ToolWarning
 MAX_BYTES = 128 << 20
 # Stands for a trace that has spans but no step, so that its run is still counted.
 PLACEHOLDER_STEP = "(no content)"
+# A record's time is in microseconds since this.
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
+# How our own HTML report is known: it is no saved page, and may be overwritten.
+REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
 
 
 class Location(Struct, frozen=True, gc=False):

@@ -144,3 +144,7 @@ def only(columns: Columns, *names: str) -> Columns:
 def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:
     """By time, and where that is equal or missing, by file and position."""
     return fetches.sort(*groups, "ts", "source", "position", maintain_order=True)
+
+
+def latest_of_each_page(fetches: pl.DataFrame) -> pl.DataFrame:
+    return in_fetch_order(fetches).filter(pl.col("page").is_last_distinct())

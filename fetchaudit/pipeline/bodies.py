@@ -14,7 +14,7 @@ from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import Fetch, Location, fetch_of
 from fetchaudit.pipeline.fetch_rows import body_digest
 from fetchaudit.pipeline.last_scan import load_last_scan
-from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.readers import read_shard, reopen, source_at
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard
@@ -38,7 +38,7 @@ def fetch_again(verdict: pl.DataFrame, config: Config) -> Fetch:
     if path is None:
         raise AuditError(_NO_WAY_BACK)
     with files.explained(name):
-        records = opened(reopen(Shard(source_at(name, path)), {Location(position, item)}, config))
+        records = with_envelopes_opened(reopen(Shard(source_at(name, path)), {Location(position, item)}, config))
         for fetch in filter(None, map(fetch_of, records)):
             if _key_of(path, fetch) == _hashed(*place):
                 return fetch
@@ -64,7 +64,8 @@ def fetches_again(verdicts: pl.LazyFrame, is_wanted: pl.Expr, config: Config) ->
     for (name, path), missing in sorted(sources.items()):
         intake = ShardIntake()
         with files.explained(name):
-            for fetch in filter(None, map(fetch_of, opened(read_shard(Shard(source_at(name, path)), config, intake)))):
+            records = with_envelopes_opened(read_shard(Shard(source_at(name, path)), config, intake))
+            for fetch in filter(None, map(fetch_of, records)):
                 intake.take_rejects()
                 key = _key_of(path, fetch)
                 if not to_skip.take(_hashed(key, fetch.url)) and to_find.take(key):

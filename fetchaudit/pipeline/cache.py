@@ -11,7 +11,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 
 from fetchaudit.model.hashing import digest
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.pipeline.rows import RowKind, RowMaker
 from fetchaudit.readers import read_shard
 from fetchaudit.readers.shard_intake import ShardIntake
@@ -65,7 +65,7 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
         key, intake = f"{entry.name[:8]}{number:x}", ShardIntake()
         entry.shards.append(ReadShard(key, entry.name, shard, intake, content_of(shard) if is_kept else None))
         with files.explained(shard.source.name):
-            for serial, record in enumerate(opened(read_shard(shard, job.config, intake))):
+            for serial, record in enumerate(with_envelopes_opened(read_shard(shard, job.config, intake))):
                 maker.add(key, serial, record)
                 if intake.rejects:
                     maker.add_rejects(key, intake.take_rejects())

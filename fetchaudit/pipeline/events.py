@@ -2,27 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime
 
 import polars as pl
-from msgspec import Struct
 
 from fetchaudit.model.enums import State
-from fetchaudit.model.events import AnswerPoisoned, Event, IncidentClosed, IncidentOpened, Started
+from fetchaudit.model.events import AnswerPoisoned, Event, IncidentClosed, IncidentEvent, IncidentOpened, Started
 from fetchaudit.model.tables import IS_JUDGED
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 
 
-class _Incident(Struct, frozen=True):
-    host: str
-    url: str | None
-    verdict: str
-    reason: str | None
-    start: datetime | None
-    end: datetime | None
-    fetches: int
-    urls: int
+class _Incident(IncidentEvent, frozen=True):
     open: bool
 
     @property
@@ -34,15 +24,8 @@ class _Incident(Struct, frozen=True):
             return self.start <= other.end and other.start <= self.end
         return False
 
-    def opened(self) -> IncidentOpened:
-        return IncidentOpened(
-            self.host, self.url, self.verdict, self.reason, self.start, self.end, self.fetches, self.urls
-        )
-
-    def closed(self) -> IncidentClosed:
-        return IncidentClosed(
-            self.host, self.url, self.verdict, self.reason, self.start, self.end, self.fetches, self.urls
-        )
+    def told_as(self, event: type[IncidentOpened | IncidentClosed]) -> Event:
+        return event(**{name: getattr(self, name) for name in IncidentEvent.__struct_fields__})
 
 
 class News:
@@ -78,12 +61,12 @@ class News:
             earlier[incident.place] = [one for one in rivals if one not in same]
             was_open = any(one.open for one in same)
             if not same or (incident.open and not was_open):
-                yield incident.opened()
+                yield incident.told_as(IncidentOpened)
             if not incident.open and (was_open or not same):
-                yield incident.closed()
+                yield incident.told_as(IncidentClosed)
         gone = [incident for incidents in earlier.values() for incident in incidents]
         over = _shown_to_be_over([incident for incident in gone if incident.open], now, audit)
-        yield from (incident.closed() for incident in over)
+        yield from (incident.told_as(IncidentClosed) for incident in over)
         self._told = now + (Counter(gone) - Counter(over))
 
 

@@ -1,6 +1,6 @@
 """Copies the usable fetches, or the others, out of the logs."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -8,14 +8,13 @@ from msgspec import Struct
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.loose_json import Json
-from fetchaudit.model.records import Fetch
-from fetchaudit.model.tables import IS_OK, TABLES, in_fetch_order
+from fetchaudit.model.records import EPOCH, Fetch
+from fetchaudit.model.tables import IS_OK, TABLES, latest_of_each_page
 from fetchaudit.pipeline.bodies import fetches_again, reading_config
 from fetchaudit.pipeline.last_scan import load_last_scan
 from fetchaudit.store import files, publishing
 from fetchaudit.store.records import WRITERS
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NATIVE_FIELDS = ("url", "status", "method", "final_url", "content_type", "error", "tool", "body")
 
 
@@ -73,8 +72,7 @@ def _is_same_file(path: str, other: str) -> bool:
 def _latest(verdicts: pl.LazyFrame) -> pl.Series:
     """A hash of the id of each page's last fetch."""
     narrow = verdicts.select("ts", pl.col("source").cast(pl.Categorical), "position", pl.col("page", "fetch_id").hash())
-    ordered = in_fetch_order(narrow.collect(engine="streaming"))
-    return ordered.filter(pl.col("page").is_last_distinct())["fetch_id"].implode()
+    return latest_of_each_page(narrow.collect(engine="streaming"))["fetch_id"].implode()
 
 
 def _record(fetch: Fetch, *, as_text: bool) -> Json:
@@ -82,6 +80,6 @@ def _record(fetch: Fetch, *, as_text: bool) -> Json:
     logged = fetch.logged
     if isinstance(logged, dict) and not (as_text and any(isinstance(value, bytes) for value in logged.values())):
         return dict(logged)
-    time = None if fetch.ts is None else (_EPOCH + timedelta(microseconds=fetch.ts)).isoformat().replace("+00:00", "Z")
+    time = None if fetch.ts is None else (EPOCH + timedelta(microseconds=fetch.ts)).isoformat().replace("+00:00", "Z")
     native = {"id": fetch.record_id, "ts": time} | {name: getattr(fetch, name) for name in _NATIVE_FIELDS}
     return {name: value for name, value in native.items() if value is not None}

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes import open_envelope
 from fetchaudit.model.enums import StepKind
-from fetchaudit.model.records import Fetch, Record, Step
+from fetchaudit.model.records import METHODS_WITHOUT_BODY, Fetch, Record, Step
 
 _NO_RESULT = "its result is not in the log: record what the tool returns"
 _NO_BODY_DUE = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT)
 
 
-def opened(records: Iterable[Record]) -> Iterator[Record]:
+def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
     """Pages from one result keep its `location`, and come out in a row."""
     for record in records:
         if isinstance(record, Fetch):
@@ -46,6 +46,6 @@ def _steps(step: Step, fetch: Fetch) -> Iterator[Step]:
 def _why_unread(page: Fetch) -> str | None:
     status = page.envelope_status or page.status or HTTPStatus.OK
     is_settled = page.error or page.logged_verdict or status >= HTTPStatus.MULTIPLE_CHOICES or status in _NO_BODY_DUE
-    if page.body is not None or is_settled or page.method in ("HEAD", "OPTIONS", "CONNECT"):
+    if page.body is not None or is_settled or page.method in METHODS_WITHOUT_BODY:
         return None
     return page.absence or _NO_RESULT

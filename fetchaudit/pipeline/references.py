@@ -10,7 +10,7 @@ from fetchaudit.model.records import Location, fetch_of
 from fetchaudit.model.tables import COUNT, Columns, in_fetch_order
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.opening import opened
+from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.pipeline.step_rows import values_of
 from fetchaudit.provenance.mentions import VALUES
 from fetchaudit.readers import reopen
@@ -70,7 +70,7 @@ def reread(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
 
 def _values(job: Job, shard: Shard, wanted: pl.DataFrame) -> pl.DataFrame:
     locations = {Location(*place) for place in wanted.select(*_PLACE).iter_rows()}
-    fetches = filter(None, map(fetch_of, opened(reopen(shard, locations, job.config))))
+    fetches = filter(None, map(fetch_of, with_envelopes_opened(reopen(shard, locations, job.config))))
     frames = [pl.DataFrame(schema=VALUES | _PLACE)]
     while batch := list(islice(fetches, _BATCH_RECORDS)):
         frames.append(values_of(batch).hstack(frame_of(batch, _PLACE, ("location.position", "location.item"))))

@@ -3,14 +3,13 @@
 import re
 
 from fetchaudit.model.loose_json import dicts, first, unstring
-from fetchaudit.model.records import Fetch
+from fetchaudit.model.records import METHODS_WITHOUT_BODY, Fetch
 from fetchaudit.readers.times import parse_time
 
 Headers = dict[str, str]
 
 DATE_HEADER = "the Date header"
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
-_METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
 _LONGEST_NUMBER = 15
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})")
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
@@ -55,7 +54,7 @@ def apply_headers(fetch: Fetch, headers: Headers, content_type: object = None, l
 
 
 def why_no_body_is_due(method: str | None) -> str | None:
-    return f"a {method} request needs no body" if method in _METHODS_WITHOUT_BODY else None
+    return f"a {method} request needs no body" if method in METHODS_WITHOUT_BODY else None
 
 
 def time_sent(headers: Headers) -> int | None:

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_EPOCH_WITHOUT_ZONE = datetime(1970, 1, 1)
+from fetchaudit.model.records import EPOCH
+
+_EPOCH_WITHOUT_ZONE = EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d+)?")
 _EITHER_ORDER = re.compile(r"\d{1,2}[/-]\d{1,2}[/-]\d{2,4}\b")
@@ -34,7 +35,7 @@ def parse_time(value: object, date_order: str | None) -> int | None:
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         if moment.year not in _YEARS:
             return None
-        return (moment - (_EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
+        return (moment - (EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
     if not value or value != value:
         return None
     if isinstance(value, (int, float)):

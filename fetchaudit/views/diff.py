@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, latest_of_each_page
 from fetchaudit.views.rows import rows_of
 
 _COLUMNS = ("fetch_id", "source", "position", "ts", "page", "url", "host", "verdict", "reason")
@@ -59,7 +59,7 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
 
 
 def _latest(verdicts: pl.LazyFrame) -> pl.DataFrame:
-    return in_fetch_order(verdicts.filter(IS_JUDGED).select(_COLUMNS).collect()).unique("page", keep="last")
+    return latest_of_each_page(verdicts.filter(IS_JUDGED).select(_COLUMNS).collect())
 
 
 def _pages(verdicts: pl.LazyFrame) -> int:

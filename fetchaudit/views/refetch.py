@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, latest_of_each_page
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.harm import HARM, harm_by_fetch
 from fetchaudit.views.rows import rows_of
@@ -61,9 +61,5 @@ def to_refetch(audit: Audit) -> list[Refetch]:
     harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
     columns = ("fetch_id", "source", "position", "ts", "page", "url", "status", "verdict", "rule")
     fetches = audit.verdicts.select(columns).filter(IS_JUDGED).join(harm, on="page").collect()
-    latest = (
-        in_fetch_order(fetches)
-        .unique("page", keep="last")
-        .filter(IS_UNUSABLE & ~pl.col("url").str.contains(_IN_BROWSER))
-    )
+    latest = latest_of_each_page(fetches).filter(IS_UNUSABLE & ~pl.col("url").str.contains(_IN_BROWSER))
     return rows_of(latest.sort(*HARM, "failures", "page", descending=[True] * 4 + [False]), Refetch)

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from fetchaudit.model.records import REPORT_SIGNATURE
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 from fetchaudit.readers.dialects.crawls.names import FIELDS
 from fetchaudit.readers.dialects.crawls.paths import plain
@@ -15,7 +16,6 @@ from fetchaudit.readers.shards import FOLDER_END, STDIN
 from fetchaudit.readers.stores.page_folders import HTML_SUFFIXES, MARKDOWN_SUFFIXES, TEXT_SUFFIXES, url_of
 
 _HTML_START = re.compile(rb"(?is)(?:<\?xml[^>]*>\s*|<!--.{0,500}?-->\s*){0,3}<(?:!doctype html|html)|HTTP/[\d.]+ \d{3}")
-_OWN_REPORT = b'<meta name="generator" content="fetchaudit'
 # YAML between ---, or TOML between +++.
 _FRONT_MATTER = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(---|\+\+\+)[ \r]*\n(.*?)\n\1[ \r]*(?:\n|\Z)")
 _PAIR = re.compile(r"""(?m)^([\w -]+?) *[:=] *(?:[>|]-?\s+)?["']?(.*?)["']?\s*$""")
@@ -26,7 +26,7 @@ def _claims(opened: Opened) -> bool:
     if opened.shard.source.name == STDIN:
         return False
     if opened.suffix in HTML_SUFFIXES or _suffix(opened) in HTML_SUFFIXES:
-        return _OWN_REPORT not in opened.head
+        return REPORT_SIGNATURE not in opened.head
     if opened.suffix in TEXT_SUFFIXES and is_web_url(_named(_front_matter(opened.head)[0], _URL_NAMES)[0]):
         return True
     # Text that opens with a link, as in [](/), would pass for a JSON array.

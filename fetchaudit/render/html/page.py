@@ -16,8 +16,6 @@ from fetchaudit.views.refetch import advice
 from fetchaudit.views.report import Report
 from fetchaudit.views.run_graph import graph_of
 
-# Stands near the start of every report.
-SIGNATURE = '<meta name="generator" content="fetchaudit'
 _STYLES = ("base.css", "parts.css", "charts.css", "media.css")
 
 
