@@ -60,6 +60,8 @@ def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Exam
     for number, page in enumerate([*pages, *(_in_an_unknown_tongue(dice) for _ in range(_UNKNOWN_TONGUES))]):
         if page.is_page:
             fetches = [Fetch(URL, body) for body in _forms(page, dice)]
+            # Readers such as Jina and Firecrawl give the title beside the Markdown.
+            fetches += [Fetch(URL, _markdown(page, dice), envelope_title=page.title)] * bool(page.title)
         elif page.file == "en-tools":
             fetches = [Fetch(URL, page.text, tool="fetch", summary=summary) for summary in (False, True)]
         elif page.file == "en-prompts":
@@ -97,8 +99,13 @@ def _forms(page: Written, dice: random.Random) -> Iterator[str]:
     yield dice.choice(("", f"{page.title}\n\n", f"{page.title} ")) + dice.choice(
         (page.text, page.text.replace("\n", " "))
     )
+    yield _markdown(page, dice)
+
+
+def _markdown(page: Written, dice: random.Random) -> str:
+    labels = dice.sample(page.menu, dice.randint(2, len(page.menu)))
     menu = "".join(f"* [{label}](/{number})\n" for number, label in enumerate(labels))
-    yield dice.choice(("", menu)) + "\n# " * ("\n" in page.text) + page.text.replace("\n", "\n\n")
+    return dice.choice(("", menu)) + "\n" + "# " * ("\n" in page.text) + page.text.replace("\n", "\n\n")
 
 
 def _in_an_unknown_tongue(dice: random.Random) -> Written:

@@ -32,6 +32,9 @@ GOOD = {
     ),
     "terse JSON": '{"ok": true}',
     "JSON with brackets in a string": '{"note": "open { and ["}',
+    "record of a failure": '{"job": "b12", "status": "failed", "error": "Tests timed out", "duration": 312}',
+    "polling reply": '{"status": "pending", "message": "Job is queued, please wait"}',
+    "empty list": html("Careers", "<h1>Careers</h1><p>There are no open positions. Please check back later.</p>"),
     "plain word": "pong",
     "feed": '<?xml version="1.0"?><rss><item><title>Tide tables</title></item></rss>',
     "Markdown": pages.markdown(1),
@@ -97,6 +100,10 @@ def test_a_body_is_judged_alike_alone_and_in_a_batch(scan):
     audit = scan([fetch(body, f"https://h{number}.example/") for number, body in enumerate(bodies)])
     together = zip(verdicts(audit), column(audit.verdicts, "reason"), strict=True)
     assert list(together) == [sanity_check(body, URL, 200) for body in bodies]
+
+
+def test_a_long_number_holds_no_status():
+    assert len({Gate().check(pages.unknown_wall(ticket)).score for ticket in (5404, 1403, 7777)}) == 1
 
 
 def test_faults_reported_against_other_tools():

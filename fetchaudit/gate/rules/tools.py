@@ -1,6 +1,7 @@
 """What a fetch tool, or its model, says in place of the page."""
 
 import re
+from functools import lru_cache
 
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, rule
 from fetchaudit.model.enums import Verdict
@@ -62,12 +63,18 @@ def tool_failure(case: Case) -> str | None:
     return f"the tool reports {quoted(page.text)}" if is_failure else None
 
 
+@lru_cache(maxsize=1)
+def _is_complaint(start: str) -> bool:
+    """Each rule for summaries asks this of the same text in turn."""
+    return bool(_COMPLAINT.match(start))
+
+
 def _summary(name: str, verdict: Verdict, got: str, hit: str, near_miss: str, words: str) -> Rule:
     pattern = re.compile(words)
 
     def find(case: Case) -> str | None:
         page = case.page
-        if not case.fetch.summary or not _COMPLAINT.search(page.source[:_COMPLAINT_CHARS]):
+        if not case.fetch.summary or not _is_complaint(page.source[:_COMPLAINT_CHARS]):
             return None
         found = pattern.search(page.text, 0, _COMPLAINT_CHARS)
         return f"the tool's model says {quoted(found[0])}" if found else None

@@ -10,7 +10,7 @@ from fetchaudit.gate.rules.base import Case, Scored, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
 from fetchaudit.gate.rules.walls import is_login_url
 from fetchaudit.gate.scorer.features import gist_of, heaviest_passage, shape_features, wording_features
-from fetchaudit.gate.scorer.weights import Weights, shipped_weights
+from fetchaudit.gate.scorer.weights import DIGITS, Weights, shipped_weights
 from fetchaudit.gate.scorer.wording import Floats
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.page import Page
@@ -22,6 +22,13 @@ _API_MESSAGE = re.compile(
     r'(?i)"(?:errors?|error_?(?:message|description|msg|code)|errmsg|message|msg|detail|note|information)"'
     r' ?: ?(?:"[^"]|\{ ?"|\[ ?[{"])|"(?:success|ok)" ?: ?false'
 )
+# A record, such as a failed job's, starts with its subject. A refusal starts with a word about the reply itself.
+_ABOUT_THE_REPLY = re.compile(
+    r"(?i)\{\s*\"[\w@-]*(?:err|mess|msg|code|stat|detail|note|info|succe|ok|time|type|title|req|trace|res|ret|data"
+    r"|reason|descr|fault|exception|meta|sys|rpc|version|url)"
+)
+# Such a fetch is unusable anyway, so less is needed to call it a wall.
+_REFUSALS, _SHARE_IF_REFUSED = (401, 403, 429), 0.5
 # Below this share of its verdict's odds, no one kind is clear.
 _CLEAR_KIND = 0.4
 _UNCLEAR = {Verdict.BLOCKED: "wall_notice", Verdict.ERROR_PAGE: "error_notice"}
@@ -41,9 +48,12 @@ def score(cases: Sequence[Case], weights: Weights | None = None) -> list[float]:
         pages = [cases[number].page for number in some]
         shapes = shape_features([cases[number].fetch for number in some], pages)
         found = weights.likelihoods(np.hstack((wording_features(pages, weights.wording), shapes)))
+        # An API's message is data unless it is clearly a refusal, and squaring lowers all but the highest scores.
+        found = np.where([page.keys is None for page in pages], found, np.round(found**2, DIGITS))
         for row, (number, likelihood) in enumerate(zip(some, found.tolist(), strict=True)):
             likelihoods[number], case = likelihood, cases[number]
-            if likelihood >= case.limits.score and len(case.page.main) <= case.limits.short_chars:
+            threshold = case.limits.score * (_SHARE_IF_REFUSED if case.status in _REFUSALS else 1)
+            if likelihood >= threshold and len(case.page.main) <= case.limits.short_chars:
                 case.scored = _named(case, shapes[row], weights)
     return likelihoods
 
@@ -59,7 +69,7 @@ def _may_be_a_refusal(reply: Page) -> bool:
         return False
     if reply.kind == ContentKind.XML:
         return str(reply.keys).lower().startswith("error")
-    return reply.source.startswith("{") and bool(_API_MESSAGE.search(reply.text))
+    return bool(_ABOUT_THE_REPLY.match(reply.source) and _API_MESSAGE.search(reply.text))
 
 
 def _named(case: Case, shape: Floats, weights: Weights) -> Scored | None:

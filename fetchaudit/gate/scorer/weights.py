@@ -12,7 +12,7 @@ from fetchaudit.gate.scorer.wording import Floats, Texts, damping
 # The kind of a notice needs fewer buckets than its detection.
 KIND_SHIFT = 3
 LEAF_STEPS = 10_000
-_DIGITS = 4
+DIGITS = 4
 
 
 class Weights(NamedTuple):
@@ -40,7 +40,7 @@ class Weights(NamedTuple):
         return odds
 
     def likelihoods(self, features: Floats) -> Floats:
-        rounded: Floats = np.round(1 / (1 + np.exp(-self.odds(features))), _DIGITS)
+        rounded: Floats = np.round(1 / (1 + np.exp(-self.odds(features))), DIGITS)
         return rounded
 
     def kind_odds(self, gist: str, shape: Floats) -> Floats:

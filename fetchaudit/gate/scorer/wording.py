@@ -14,6 +14,7 @@ _RUN_LENGTHS = (2, 4, 6)
 _GAP = "\0" * (max(_RUN_LENGTHS) - 1)
 _MIXER, _SHIFT = np.uint32(0x9E3779B1), np.uint32(32 - HASH_BITS)
 _PAIR_MIXER = np.uint32(0x85EBCA6B)
+_ZERO, _NINE = np.uint32(ord("0")), np.uint32(ord("9"))
 # A few words are less sure than their weights say.
 _DAMPING_CHARS = 20
 
@@ -26,7 +27,8 @@ class Texts:
         lengths = np.fromiter(map(len, spaced), np.int64, len(spaced))
         self.ends: Positions = np.cumsum(lengths + len(_GAP)) - len(_GAP)
         self.starts: Positions = self.ends - lengths
-        self._codes = np.frombuffer(_GAP.join([*spaced, _GAP]).encode("utf-32-le", "replace"), np.uint32)
+        codes = np.frombuffer(_GAP.join([*spaced, _GAP]).encode("utf-32-le", "replace"), np.uint32)
+        self._codes = _with_long_numbers_alike(codes)
 
     def hashes(self) -> Iterator[NDArray[np.uint32]]:
         """For each length, the hash of the run that starts at each position."""
@@ -47,6 +49,17 @@ class Texts:
             for total, row in zip(each[:, 1:], weights, strict=True):
                 total += row.take(buckets, mode="wrap")
         return np.cumsum(each, 1, np.int64)
+
+
+def _with_long_numbers_alike(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Four digits or more become zeros, so that ticket 5404 has no status in it."""
+    is_digit = codes - _ZERO <= _NINE - _ZERO
+    pairs = is_digit[:-1] & is_digit[1:]
+    starts = np.flatnonzero(pairs[:-2] & pairs[2:])
+    if len(starts):
+        codes = codes.copy()
+        codes[starts[:, None] + np.arange(4)] = _ZERO
+    return codes
 
 
 def damping(lengths: Positions) -> Floats:
