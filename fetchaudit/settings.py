@@ -11,6 +11,8 @@ PathLike = str | os.PathLike[str]
 
 
 def load_config(path: PathLike | None) -> Config:
+    if not isinstance(path, (str, os.PathLike, type(None))):
+        raise TypeError(f"config is the path of a TOML file, not a {type(path).__name__}")
     return Config() if path is None else read_config(Path(path), {*rule_names(), *DRIFT_RULES})
 
 

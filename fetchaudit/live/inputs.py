@@ -1,5 +1,6 @@
 """From what callers have in hand to a native record. Responses are known by shape, so no client is imported."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, Protocol
@@ -26,6 +27,8 @@ class ScrapyResponse(Protocol):
 Body = str | bytes | bytearray | memoryview | ClientResponse | ScrapyResponse | None
 Headers = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
 
+_SCHEMES = ("http://", "https://")
+
 
 def native_record(body: object, url: object, headers: Headers | None = None, **fields: object) -> Json:
     """Whatever is given beside a response overrides what the response says."""
@@ -43,6 +46,8 @@ def native_record(body: object, url: object, headers: Headers | None = None, **f
         )
     if url:
         record["url"] = _text(url)
+        if isinstance(body, str) and body.startswith(_SCHEMES) and " " in record["url"] and " " not in body:
+            warnings.warn("fetchaudit: the body looks like a URL; the body goes first", RuntimeWarning, stacklevel=3)
     if headers is not None:
         record["headers"] = _plain_headers(headers)
     for name, value in fields.items():

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import IO
 
@@ -13,14 +13,13 @@ import msgspec
 from fetchaudit.live.lock import LOCK
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.loose_json import Json
-from fetchaudit.model.records import whole_characters
+from fetchaudit.model.records import EPOCH, whole_characters
 from fetchaudit.model.secrets import masked
 from fetchaudit.settings import PathLike
 
 if sys.platform != "win32":
     import fcntl
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _latest_microsecond = 0
 
 
@@ -29,7 +28,7 @@ def next_time() -> datetime:
     global _latest_microsecond
     with LOCK:
         _latest_microsecond = max(_latest_microsecond + 1, time.time_ns() // 1000)
-        return _EPOCH + timedelta(microseconds=_latest_microsecond)
+        return EPOCH + timedelta(microseconds=_latest_microsecond)
 
 
 def logged_url(url: str) -> str:

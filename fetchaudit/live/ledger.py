@@ -40,6 +40,8 @@ class Ledger(Shared):
 
     def fetched(self, step: str, result: Result) -> Fact:
         """Record a fetch. A good one in place of a bad one confirms again all that waited for it."""
+        if not hasattr(result, "verdict"):
+            raise TypeError(f"fetched() takes the Result of Gate.check, not a {type(result).__name__}")
         verdict, url = Verdict(result.verdict), logged_url(result.url)
         with LOCK:
             number = self._lineage.add_fetch(step, url, verdict)
@@ -49,9 +51,10 @@ class Ledger(Shared):
                 self._waiting.setdefault(step, []).append(number)
             return self[step]
 
-    def derive(self, step: str, depends_on: Iterable[str]) -> Fact:
+    def derive(self, step: str, depends_on: Iterable[str | Fact] | Fact) -> Fact:
         """Record a step that is built on others, as they stand now. It may be built on its own earlier value."""
-        parents = (depends_on,) if isinstance(depends_on, str) else tuple(dict.fromkeys(depends_on))
+        given = (depends_on,) if isinstance(depends_on, (str, Fact)) else depends_on
+        parents = tuple(dict.fromkeys(one.step if isinstance(one, Fact) else one for one in given))
         with LOCK:
             self._lineage.add_derived(step, parents)
             return self[step]

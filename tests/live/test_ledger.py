@@ -160,3 +160,19 @@ def test_saving_again_adds_only_what_is_new_and_no_secret():
     assert "S3cr3t" not in Path("steps.jsonl").read_text()
     with pytest.raises(AuditError, match="directory"):
         ledger.save(".")
+
+
+def test_a_fact_stands_for_its_step():
+    ledger = Ledger()
+    price = ledger.fetched("price", Gate().check('{"price": 4}'))
+    assert ledger.derive("total", [price]).confirmed
+    assert ledger.derive("tax", price).confirmed
+
+
+def test_easy_mistakes_are_named():
+    with pytest.raises(TypeError, match=r"Result of Gate\.check"):
+        Ledger().fetched("price", "the body")
+    with pytest.raises(TypeError, match="config is the path"):
+        Gate(config={"off": ["empty"]})
+    with pytest.warns(RuntimeWarning, match="the body goes first"):
+        Gate().check("https://shop.example/p", "<title>Just a moment...</title>")
