@@ -28,7 +28,7 @@ def write(folder: Path) -> None:
         "agents/otlp.jsonl": jsonl([runs.spans_that_invent_a_value()]),
         "exports/firecrawl.json": json.dumps(_firecrawl(), indent=1).encode(),
         "exports/browser.har": json.dumps(_har(), indent=1).encode(),
-    }
+    } | _mirror()
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
@@ -45,6 +45,13 @@ def _firecrawl() -> Json:
         for name, body in bodies.items()
     ]
     return {"status": "completed", "data": data}
+
+
+def _mirror() -> dict[str, bytes]:
+    """Saved pages, as wget leaves them."""
+    bodies = {name: pages.article(name) for name in ("index", "tides", "moorings")}
+    bodies["charts"] = pages.html("Harbour office", "<h1>Oops</h1><p>We could not find that page.</p>")
+    return {f"saved/{at(8)[:10]}/harbour.example/{name}.html": body.encode() for name, body in bodies.items()}
 
 
 def _har() -> Json:

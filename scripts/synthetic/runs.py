@@ -103,8 +103,8 @@ def spans_that_invent_a_value() -> Json:
         span(
             0, "invoke_agent", {"operation.name": "invoke_agent", "input.messages": task, "output.messages": answer}, 9
         ),
-        fetch(1, "https://jobs.example/design", pages.SHELL),
-        fetch(2, "https://blog.example/careers", pages.article("careers")),
+        fetch(1, "https://blog.example/careers", pages.article("careers")),
+        fetch(2, "https://jobs.example/design", pages.SHELL),
         span(3, "chat", {"operation.name": "chat", "output.messages": said("assistant", "A typical salary is 61500.")}),
     ]
     return {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
