@@ -8,6 +8,10 @@ from logs import DATA, column, fetch, only, verdicts
 
 import fetchaudit
 from fetchaudit import Gate, sanity_check
+from fetchaudit.extract import extract
+from fetchaudit.gate import judge
+from fetchaudit.model.config import Config
+from fetchaudit.model.records import Fetch
 from scripts.synthetic import pages
 from scripts.synthetic.pages import article, html
 
@@ -100,6 +104,19 @@ def test_a_body_is_judged_alike_alone_and_in_a_batch(scan):
     audit = scan([fetch(body, f"https://h{number}.example/") for number, body in enumerate(bodies)])
     together = zip(verdicts(audit), column(audit.verdicts, "reason"), strict=True)
     assert list(together) == [sanity_check(body, URL, 200) for body in bodies]
+
+
+@pytest.mark.parametrize(
+    ("summary", "verdict"),
+    [
+        ("I cannot find the fares. What you shared is mostly made of markup, CSS and metadata.", "EMPTY_SHELL"),
+        ("I'm unable to read the timetable, which is in a binary/compressed format.", "GARBLED"),
+        ("The course is mostly about CSS and JavaScript, and takes six weeks.", "OK"),
+    ],
+)
+def test_a_summary_that_describes_what_it_got_instead(summary, verdict):
+    fetches = [Fetch(URL, summary, tool="WebFetch", summary=True)]
+    assert judge(extract(fetches, Config()), Config())[0].judgement.verdict == verdict
 
 
 def test_a_long_number_holds_no_status():

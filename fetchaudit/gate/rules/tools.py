@@ -110,7 +110,7 @@ SUMMARY_RULES = (
         "undecoded bytes",
         hit="The provided content is raw binary PDF data with compressed streams, so I cannot read any text in it.",
         near_miss="The page lists the annual reports, each as a PDF, from 2019 to 2025.",
-        words=r"(?i)raw (?:pdf|binary)|binary (?:pdf|data|format"
+        words=r"(?i)raw (?:pdf|binary)|binary(?:/[a-z]+)? (?:pdf|data|format"
         r"|stream)|(?:encoded|compressed) (?:binary |pdf |image )?"
         r"(?:data|streams?|content)|corrupted or|pdf (?:binary|stream|object)",
     ),
@@ -125,6 +125,7 @@ SUMMARY_RULES = (
         r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only"
         r"|entirely) of|is (?:only|just))"
         r" (?:[a-z]+ ){0,2}(?:javascript|css|tracking|styling|a loading)"
+        r"|(?:primarily|mostly|mainly) (?:[a-z]+,? ){0,4}(?:javascript|css)"
         r"|(?:javascript|css)[a-z, ]*"
         r"(?:, but it does not contain|rather than (?:the )?actual|[—,] ?not the actual)"
         r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)|don't see any (?:web ?page )?content"
