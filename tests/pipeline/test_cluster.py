@@ -39,7 +39,7 @@ def s3():
         patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.get_host_and_port()[1]}")
         client = Session().create_client("s3", endpoint_url=os.environ["AWS_ENDPOINT_URL"])
         client.create_bucket(Bucket="logs")
-        for path in SAMPLES.rglob("*.*"):
+        for path in filter(Path.is_file, SAMPLES.rglob("*")):
             client.put_object(Bucket="logs", Key=f"sample/{path.relative_to(SAMPLES)}", Body=path.read_bytes())
         yield client
     server.stop()
