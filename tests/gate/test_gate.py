@@ -109,7 +109,7 @@ def test_a_body_is_judged_alike_alone_and_in_a_batch(scan):
 @pytest.mark.parametrize(
     ("summary", "verdict"),
     [
-        ("I cannot find the fares. What you shared is mostly made of markup, CSS and metadata.", "EMPTY_SHELL"),
+        ("The provided content is mostly JavaScript, but it does give the fares: 4.50 single, 8 return.", "OK"),
         ("I'm unable to read the timetable, which is in a binary/compressed format.", "GARBLED"),
         ("The course is mostly about CSS and JavaScript, and takes six weeks.", "OK"),
     ],

@@ -125,7 +125,6 @@ SUMMARY_RULES = (
         r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only"
         r"|entirely) of|is (?:only|just))"
         r" (?:[a-z]+ ){0,2}(?:javascript|css|tracking|styling|a loading)"
-        r"|(?:primarily|mostly|mainly) (?:[a-z]+,? ){0,4}(?:javascript|css)"
         r"|(?:javascript|css)[a-z, ]*"
         r"(?:, but it does not contain|rather than (?:the )?actual|[—,] ?not the actual)"
         r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)|don't see any (?:web ?page )?content"
