@@ -24,10 +24,11 @@ def guarded(tool: Callable[Arguments, Any], check: Check) -> Callable[Arguments,
     @functools.wraps(tool)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
         call = read_call(name, signature.bind(*args, **kwargs))
-        with _failure_checked(call, check):
+        of_call = functools.partial(check, tool=call.tool, method=call.method)
+        with _failure_checked(call, of_call):
             value = tool(*args, **kwargs)
         # A plain function too may hand back the coroutine of another.
-        return _awaited(value, call, check) if inspect.isawaitable(value) else without_garbage(value, call, check)
+        return _awaited(value, call, of_call) if inspect.isawaitable(value) else without_garbage(value, call, of_call)
 
     @functools.wraps(tool)
     async def run_async(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
@@ -48,7 +49,7 @@ def _failure_checked(call: ToolCall, check: Check) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        check(_response_in(error), call.url, error=error, tool=call.tool, method=call.method)
+        check(_response_in(error), call.url, error=error)
         raise
 
 

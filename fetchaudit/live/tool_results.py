@@ -11,6 +11,7 @@ from fetchaudit.live.result import Result
 from fetchaudit.live.tool_calls import ToolCall, fields_of
 from fetchaudit.model.records import Fetch
 
+# `Gate.check`, with the tool and method of the call filled in.
 Check = Callable[..., Result]
 
 _BODIES = (str, bytes, bytearray, memoryview)
@@ -31,15 +32,13 @@ def without_garbage(value: Any, call: ToolCall, check: Check) -> object:
         return value if all(by_url[url] is item for url, item in value.items()) else by_url
     if is_response(value):
         # It knows its URL better than the arguments do, which may hold only a part of it.
-        return check(
-            value, native_record(value, None)["url"] or call.url, tool=call.tool, method=call.method
-        ).observation
+        return check(value, native_record(value, None)["url"] or call.url).observation
     if is_list or fields_of(value) is not None:
         text = json.dumps(value, ensure_ascii=False, default=lambda inner: fields_of(inner) or str(inner))
         return _text_without_garbage(text, value, call, check)
     if isinstance(value, str):
         return _text_without_garbage(value, value, call, check)
-    return check(value, call.url, tool=call.tool, method=call.method).observation
+    return check(value, call.url).observation
 
 
 def _urls_of_items(items: Sequence[Any], call: ToolCall) -> list[tuple[str, ...]] | None:
@@ -55,11 +54,11 @@ def _urls_of_items(items: Sequence[Any], call: ToolCall) -> list[tuple[str, ...]
 def _item(item: Any, call: ToolCall, check: Check) -> object:
     if isinstance(item, Exception):
         # As `asyncio.gather` returns it. The failure is in plain sight, so it is only logged.
-        check(None, call.url, error=item, tool=call.tool, method=call.method)
+        check(None, call.url, error=item)
         return item
     if isinstance(item, str) or not (item is None or isinstance(item, _BODIES)):
         return without_garbage(item, call, check)
-    result = check(item, call.url, tool=call.tool, method=call.method)
+    result = check(item, call.url)
     return item if result.usable else result.observation
 
 
@@ -80,7 +79,7 @@ def _place_of_body(parts: Any, call: ToolCall) -> int | None:
 
 def _reply(parts: Sequence[Any], place: int, call: ToolCall, check: Check) -> object:
     url = _url_in(parts, call) or call.url
-    result = check(parts[place], url, next(filter(_is_status, parts), None), tool=call.tool, method=call.method)
+    result = check(parts[place], url, next(filter(_is_status, parts), None))
     if result.usable:
         return parts
     # The shape stays, since the caller may unpack it.
@@ -104,12 +103,12 @@ def _text_without_garbage(text: str, value: object, call: ToolCall, check: Check
     """`text` is the value itself, or its JSON."""
     pages = open_envelope(Fetch(call.url, text, tool=call.tool, also_asked=call.urls[1:]))
     if len(pages) == 1:
-        result = check(text, call.url, tool=call.tool, method=call.method)
+        result = check(text, call.url)
         return value if result.usable else result.observation
     # One bad page of several must neither get through nor hide the others.
     unusable: dict[str, list[Result]] = {}
     for page in pages:
-        result = check(page.body, page.url, page.envelope_status, error=page.error, tool=call.tool, method=call.method)
+        result = check(page.body, page.url, page.envelope_status, error=page.error)
         if page.body and not page.body.isspace() and not result.usable:
             unusable.setdefault(page.body, []).append(result)
     if not unusable:
