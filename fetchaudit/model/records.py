@@ -1,6 +1,7 @@
 """What every log format is read into: fetches, and the steps of runs."""
 
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 from msgspec import Struct
 
@@ -13,6 +14,7 @@ PLACEHOLDER_STEP = "(no content)"
 # A record's time is in microseconds since this.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
+STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
 # How our own HTML report is known: it is no saved page, and may be overwritten.
 REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
 

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes import open_envelope
 from fetchaudit.model.enums import StepKind
-from fetchaudit.model.records import METHODS_WITHOUT_BODY, Fetch, Record, Step
+from fetchaudit.model.records import METHODS_WITHOUT_BODY, STATUSES_WITHOUT_BODY, Fetch, Record, Step
 
 _NO_RESULT = "its result is not in the log: record what the tool returns"
-_NO_BODY_DUE = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT)
 
 
 def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
@@ -45,7 +44,9 @@ def _steps(step: Step, fetch: Fetch) -> Iterator[Step]:
 
 def _why_unread(page: Fetch) -> str | None:
     status = page.envelope_status or page.status or HTTPStatus.OK
-    is_settled = page.error or page.logged_verdict or status >= HTTPStatus.MULTIPLE_CHOICES or status in _NO_BODY_DUE
+    is_settled = (
+        page.error or page.logged_verdict or status >= HTTPStatus.MULTIPLE_CHOICES or status in STATUSES_WITHOUT_BODY
+    )
     if page.body is not None or is_settled or page.method in METHODS_WITHOUT_BODY:
         return None
     return page.absence or _NO_RESULT

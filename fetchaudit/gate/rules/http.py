@@ -5,13 +5,12 @@ from http import HTTPStatus
 
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, quoted, rule
 from fetchaudit.model.enums import ContentKind, ToolWarning, Verdict
-from fetchaudit.model.records import Fetch
+from fetchaudit.model.records import STATUSES_WITHOUT_BODY, Fetch
 
 _ASSET_TYPE = re.compile(r"^\s*(?:image|font|audio|video)/|^\s*text/css|(?:java|ecma)script|font-|/wasm")
 _ASSET_PATH = re.compile(
     r"(?i)[^?#]*//[^?#]*/[^?#/]*\.(?:png|jpe?g|gif|webp|avif|ico|svg|css|m?js|woff2?|ttf|otf|eot|mp[34]|webm)(?:[?#]|$)"
 )
-_NEVER_A_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
 _MAY_BE_EMPTY = (HTTPStatus.CREATED, HTTPStatus.ACCEPTED)
 # A redirect with more text than this is a page that its logger gave the first hop's status.
 _REDIRECT_CHARS = 500
@@ -47,7 +46,7 @@ def no_body_due(case: Case) -> str | None:
     if not status or status == SUCCESS:
         return None
     is_hop = status >= REDIRECT and status < FAILURE and len(case.page.text) < _REDIRECT_CHARS
-    if status < SUCCESS or status in _NEVER_A_BODY or is_hop or (is_empty and status in _MAY_BE_EMPTY):
+    if status < SUCCESS or status in STATUSES_WITHOUT_BODY or is_hop or (is_empty and status in _MAY_BE_EMPTY):
         return f"status {status} needs no body"
     return None
 
