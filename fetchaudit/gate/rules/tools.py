@@ -79,15 +79,9 @@ def _summary(name: str, verdict: Verdict, got: str, hit: str, near_miss: str, wo
         found = pattern.search(page.text, 0, _COMPLAINT_CHARS)
         return f"the tool's model says {quoted(found[0])}" if found else None
 
-    examples = (Fetch(EXAMPLE_URL, text, tool="WebFetch", summary=True) for text in (hit, near_miss))
+    hit_fetch, near_fetch = (Fetch(EXAMPLE_URL, text, tool="WebFetch", summary=True) for text in (hit, near_miss))
     return Rule(
-        name,
-        verdict,
-        f"The tool's model says that it got {got}",
-        next(examples),
-        next(examples),
-        find,
-        short_only=False,
+        name, verdict, f"The tool's model says that it got {got}", hit_fetch, near_fetch, find, short_only=False
     )
 
 
