@@ -11,7 +11,7 @@ from hashlib import blake2b
 MASK = "***"
 # Text that has none of these, in any case, holds nothing to mask.
 SIGNS = (
-    *("@", "%40", "key", "token", "secret", "pass", "pwd", "cred", "sig", "auth", "sess", "sid", "jwt", "appid"),
+    *("@", "%40", "key", "token", "secret", "pass", "pw", "cred", "sig", "auth", "sess", "sid", "jwt", "appid"),
     *("hmac", "code", "ticket", "cookie", "bearer", "hook", "/bot", " -u", " -b", "user", "sk-", "sk_", "ghp_", "gho_"),
     *("ghu_", "ghs_", "ghr_", "github_pat", "xox", "akia", "aiza", "eyj", "glpat"),
 )
@@ -32,33 +32,45 @@ _REST_OF_LOGIN = (
 )
 LOGIN = rf"(?:[^\s/?#]{{0,400}}|{_ODD_LOGIN})@(?:{_REST_OF_LOGIN})?"
 _LOGINS = re.compile(
-    rf"(?<=://){LOGIN}(?=[\w\[])"
+    rf"(?:(?<=://)|(?<=:\\/\\/)){LOGIN}(?=[\w\[])"
     r"|(?<=%3A%2F%2F)(?:(?!%2F)[^\s&/]){1,300}%40"
     r"|(?<![^\s'\"=(])(?!mailto:)[\w.+-]{1,100}:[^\s@/:'\"]{3,200}@(?=[\w-]+[.:]\w)",
     re.IGNORECASE,
 )
 
 _NAME_ENDS = (
-    "key|token|secret|pass(?:word|wd|phrase|code)?|pwd|credentials?|sig(?:nature)?|auth(?:orization)?|cookie"
+    "key|token|secret|pass(?:word|wd|phrase|code)?|pwd?|credentials?|sig(?:nature)?|auth(?:orization)?|cookie"
     "|sess(?:ion)?(?:[_-]?id)?|sid|jwt|appid|hmac|code|ticket"
 )
+# These go on to name the secret itself, as in password1, token_v2 and password_confirmation.
+_SAME_SECRET = r"[_-]?(?:v?\d{1,2}|confirm[a-z]*|again|repeat|verify|new|old|value|hash|raw|b64|base64|str(?:ing)?)"
+_OTHER_SUFFIX = rf"(?![\w-]{{0,24}}(?:{_NAME_ENDS})(?:{_SAME_SECRET})?(?![\w-]))[_-][a-z0-9_-]{{1,24}}"
+# As in user[password] and api_key[].
+_BRACKETS = r"(?:\]|%5D)?(?:(?:\[|%5B)\w{0,20}(?:\]|%5D)){0,3}"
+_QUOTE = r"""\\*['"]"""
 _NAMED_VALUE = re.compile(
-    rf"(?P<name>{_NAME_ENDS})(?:"
-    # 'name': 'value', name="value" and ('name', 'value'), with the quotes perhaps escaped
-    r"""\\*['"]?\s?[:=,]\s?\[?b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,4000})"""
-    r"""|\\*['"]\s?:\s?(?P<number>\d+)"""
-    r"""|(?:=|%3D)(?P<parameter>(?:(?!%26)[^&#\s"'<>])+)"""
+    rf"(?P<name>{_NAME_ENDS})(?:(?P<same>{_SAME_SECRET})|(?P<suffix>{_OTHER_SUFFIX}))?{_BRACKETS}(?:"
+    # 'name': 'value', name="value", ('name', 'value') and {"name": "name", "value": "value"}, perhaps escaped
+    rf"""(?:\\*['"]?\]?\s{{0,9}}(?::|=>?)|(?P<listed>(?:{_QUOTE})?\s?,)|{_QUOTE},?\s{{0,20}}(?:{_QUOTE})?value(?:{_QUOTE})?\s?[:=])"""
+    rf"\s{{0,9}}\[?b?(?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){{1,4000}}+)"
+    # What follows a comma may be the next name.
+    r"(?(listed)(?!(?P=quote)\s?:))"
+    rf"|{_QUOTE}\s?:\s?(?P<number>\d+)"
+    r"""|=(?P<parameter>(?:(?!\\u0026)[^&#\s"'<>])+)"""
+    # Only in a URL that is encoded as a whole does an encoded & end the value.
+    r"""|%3D(?P<encoded>(?:(?!%26)[^&#\s"'<>])+)"""
+    r"|>(?P<element>[^\s<>]{1,4000})(?=</[\w:.-]{0,40}(?P=name))"
     r"""|:\s?(?:(?:basic|bearer|token|digest|bot|apikey)\s)?(?P<header>(?:[^\s"'<>,;]|;\s?(?=[\w.-]+=))+)"""
     r")",
     re.IGNORECASE,
 )
-_NAME_START = re.compile(r"(?:%3F|%26)?((?:(?!%3F|%26)[\w.-])*)$", re.IGNORECASE)
+_NAME_START = re.compile(r"(?:%3F|%26|%5B|\\u0026)?((?:(?!%3F|%26|%5B)[\w.-])*)$", re.IGNORECASE)
 _LONGEST_NAME, _LONGEST_LOGIN = 40, 400
 # Whatever value these have is masked. Under any other name it has to be long enough to be a credential.
 _SURE_NAME = re.compile(
-    r"(?:key|token|sid|pass|pwd|sig|jwt|auth|session|appid)"
+    r"(?:key|token|sid|pass|pwd?|sig|jwt|auth|session|appid)"
     r"|.*(?:secret|password|passwd|passphrase|passcode|credentials?|signature|authorization|sess(?:ion)?[_-]?id"
-    r"|(?:api|access|auth|app|private|license|subscription|secret|user)[_-]?key|[_-](?:pass|pwd)"
+    r"|(?:api|access|auth|app|private|license|subscription|secret|user)[_-]?key|[_-](?:pass|pwd?)"
     r"|(?:access|auth|api|app|bot|csrf|xsrf|id|login|refresh|reset|security|session|user|private|bearer)[_-]?token)"
 )
 _INNOCENT_NAME = re.compile(
@@ -73,7 +85,13 @@ _COMPOUND_NAME = re.compile(
     r"|dev|developer|master|admin|service|security|signing|token|pass|share|resource|rl)key"
     r"|(?:.*[^a-z])?(?:ws|s?api|php|j?session|sess|auth|user|login)sid"
 )
-_PASSWORD_NAME = re.compile(r".*(?:pass(?:word|wd|phrase|code)?|pwd)")
+_PASSWORD_NAME = re.compile(r".*(?:pass(?:word|wd|phrase|code)?|pwd?)")
+# Under any suffix that is not about the secret, these still name one, as in api_key_prod.
+_STRONG_NAME = re.compile(r".*(?:password|passwd|secret|token|api[_-]?key|access[_-]?key)")
+_ABOUT_A_SECRET = re.compile(
+    r"(?i).*(?:types?|id|name|count|used|usage|limit|length|size|ur[il]|path|file|expir\w*|at|time|address|endpoint"
+    r"|policy|scope|method|field|label|hint|reset|required|error)"
+)
 # Basic authentication is a password in base64.
 _PASSWORD_SIGN = re.compile(r"""(?i)\s--[\w-]*password\s|[\w'"\\]+\s?[:=,][\s\[b'"\\]*basic\s""")
 _LEAST_CHARS, _LEAST_CHARS_OF_A_CODE = 8, 20
@@ -88,7 +106,7 @@ _SHAPES = re.compile(
 )
 # Text that does not match this holds nothing to mask. It is for polars, which is quick at finding that out.
 MAY_HOLD_SECRET = (
-    rf"""(?i)[:/][^\s]*(?:@|%40)|%3A%2F%2F|(?:{_NAME_ENDS})(?:\\*['"]?\s?[:=]|%3D|\\*['"]?\s?,\s?\[?b?\\*['"])"""
+    rf"""(?i)[:/][^\s]*(?:@|%40)|%3A%2F%2F|(?:{_NAME_ENDS})[\w%\[\]-]*(?:[\\'"\]\s]*[:=>]|%3D|[\\'"\s]*,[\s\[b\\]*['"]|[\\'",\s]+value)"""
     r"|bearer |/bot[0-9]|hooks|\s-[ub][ =]|\s--[\w-]*(?:user|password|token|key|secret|cookie)"
     r"|sk[-_]|gh[pousr]_|github_pat|glpat|xox|akia|aiza|eyj"
 )
@@ -101,6 +119,11 @@ def masked(text: str) -> str:
     if "@" in text or "%40" in text:
         text = _LOGINS.sub(lambda login: MASK + ("@" if login[0].endswith("@") else "%40"), text)
     return _SHAPES.sub(_hide_value, _NAMED_VALUE.sub(_hide_if_secret, text))
+
+
+def masked_path(path: str) -> str:
+    """Mask each name in a file's path. A mirror saves a page under its URL, query and all."""
+    return "/".join(map(masked, path.split("/"))) if masked(path) != path else path
 
 
 def masked_start(text: str, chars: int) -> str:
@@ -117,7 +140,14 @@ def _hide_if_secret(pair: re.Match[str]) -> str:
         and not _COMPOUND_NAME.fullmatch(name)
     )
     is_long = len(value) >= (_LEAST_CHARS_OF_A_CODE if name.endswith(("code", "ticket")) else _LEAST_CHARS)
-    if pair["header"] or pair["number"]:
+    is_password = bool(_PASSWORD_NAME.fullmatch(name))
+    if pair["suffix"]:
+        is_prose = pair["header"] and value.rstrip(".!?:").isalpha()
+        is_strong = _STRONG_NAME.fullmatch(name) and not _ABOUT_A_SECRET.fullmatch(pair["suffix"])
+        is_secret = bool(is_strong and is_long and not is_innocent and not is_prose)
+    elif pair["same"] and not is_password:
+        is_secret = is_long and not is_innocent and not (pair["header"] and value.rstrip(".!?:").isalpha())
+    elif pair["header"] or pair["number"]:
         # Prose has colons too, but plain words after them.
         word = value.rstrip(".!?:")
         is_secret = is_long and not word.isalpha() and "://" not in value and not is_innocent
@@ -128,7 +158,7 @@ def _hide_if_secret(pair: re.Match[str]) -> str:
     else:
         is_secret = bool(_SURE_NAME.fullmatch(name)) or (is_long and not is_innocent)
     if is_secret:
-        return _hide_value(pair, is_password=bool(_PASSWORD_NAME.fullmatch(name)))
+        return _hide_value(pair, is_password=is_password)
     # An innocent value may be a URL with secrets of its own.
     start = pair.start(str(pair.lastgroup)) - pair.start()
     return pair[0][:start] + (masked(value) if len(_NAMED_VALUE.findall(value)) else value)

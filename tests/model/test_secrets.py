@@ -7,6 +7,7 @@ from logs import column, fetch, run, verdicts
 from fetchaudit.model.secrets import masked
 from fetchaudit.model.urls import page_and_host
 from scripts.synthetic import pages
+from fetchaudit.model.text_columns import masked_column
 
 SECRET = "Zq7xS3cr3tV4lu3abcdefgh"
 URLS = [
@@ -14,6 +15,12 @@ URLS = [
     *(f"https://{login}@a.example/p" for login in ("me:a/{}", "me:{}/a", "me:12/{}", "me:a#{}", "me:a?{}", "me:a@{}")),
     *(f"https://a.example/p?q=1&{name}={{}}" for name in ("api_key", "user_key", "wskey", "gh_token", "key", "code")),
     *(f"https://a.example/p?{name}={{}}&q=1" for name in ("X-Amz-Signature", "client_secret", "PHPSESSID", "pwd")),
+    *(f"https://a.example/p?{name}={{}}" for name in ("user[password]", "user%5Bpassword%5D", "auth[token]", "pw")),
+    *(f"https://a.example/p?{name}={{}}" for name in ("api_key[]", "token[0]", "password1", "token_v2", "apiKey2")),
+    *(f"https://a.example/p?{name}={{}}" for name in ("password_confirmation", "passwordConfirm", "api_key_prod")),
+    *(f"https://a.example/p?{name}={{}}" for name in ("secret_access_key", "token_auth", "user[pass][new]")),
+    "https://a.example/p?password=ab%26{}",
+    "https://a.example/p?token=ab%26{}&q=1",
     "https://a.example/p;jsessionid={}",
     "https://a.example/#/cb?access_token={}",
     "https://a.example/?next=https%3A%2F%2Fb.example%2F%3Ftoken%3D{}%26q%3D1",
@@ -36,6 +43,14 @@ TEXTS = [
     "curl -x me:{}@proxy.example:8080 a.example",
     "wget --password {} a.example",
     "Client(api_key='{}')",
+    *(f'{{{{"error": "Invalid {said}", "{name}": "{{}}"}}}}' for said, name in [("API key", "api_key"), ("token",) * 2]),
+    '{{"error":"Wrong password","password":"a\\"{}"}}',
+    '{{"error":"Failed to fetch https:\\/\\/bob:{}@a.example\\/x"}}',
+    '{{"url":"https://a.example/?q=1\\u0026key={}"}}',
+    '{{"name": "api_key", "value": "{}"}}',
+    '<input name="password" value="{}">',
+    "<Error><SessionToken>{}</SessionToken></Error>",
+    "headers['X-Api-Key'] = '{}'",
     "export SHOP_API_KEY={}",
     "use Bearer {} for it",
     "the key is sk-proj-{}",
@@ -49,6 +64,9 @@ HARMLESS = [
     "write to mailto:bob@corp.example",
     "Password: Forgotten? The key: patience.",
     "status code: 403",
+    '{"error": "Invalid API key", "status": "refused for good"}',
+    "https://a.example/p?token_type=refreshable&key1=blue&password_reset=requested&pass_rate=12345678",
+    "https://a.example/p?filter[key_name]=published&keyword=kettle-blue&author=somebody1",
     '{"code": 403, "key": 1, "secret": null}',
     *(f"https://a.example/p?{name}=12345678" for name in ("newsid", "newsId", "NEWSID", "classid", "addressID")),
     "https://a.example/p?whiskey=glenfiddich&monkey=capuchins&possession=12345678",
@@ -64,6 +82,7 @@ def test_a_secret_is_masked_once(template):
     assert SECRET[:8] not in hidden
     assert SECRET[-8:] not in hidden
     assert masked(hidden) == hidden
+    assert masked_column(pl.Series([template.format(SECRET)])).item() == hidden
 
 
 @pytest.mark.parametrize("host", ["h.example", "10.0.0.1", "10.0.0.1:81", "[::1]", "localhost:81"])
