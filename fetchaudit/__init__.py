@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from fetchaudit.pipeline.scan import scan
     from fetchaudit.store.audit import Audit
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Audit", "AuditError", "Fact", "Gate", "Ledger", "Result", "sanity_check", "scan"]
 
 # Imported on first use, so that `fetchaudit --help` does not wait for polars.

@@ -7,6 +7,7 @@ from fetchaudit.model.records import Step
 from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.readers.dialects.router import Router
 from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Source
 
 A, B = "https://port.example/ships", "https://port.example/forecast"
 PAGES = {A: "Ships came and went all year.", B: "Verify you are human."}
@@ -14,7 +15,7 @@ TASK, ANSWER = "What is the forecast?", f"Traffic will double, says {B}"
 
 
 def records_of(values, intake=None):
-    router = Router("log.jsonl", Config(), intake or ShardIntake(container="JSONL"))
+    router = Router(Source("log.jsonl", "log.jsonl"), Config(), intake or ShardIntake(container="JSONL"))
     routed = [record for line, value in enumerate(values, 1) for record in router.route(line, value)]
     return list(with_envelopes_opened([*routed, *router.finish()]))
 

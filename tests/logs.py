@@ -13,6 +13,8 @@ __all__ = ["jsonl"]
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "tests/data"
+# Columns that differ between copies of a log.
+OF_THE_FILE = ("_path", "_root", "_file", "_when", "_latest", "_record_digest")
 
 
 def fetch(body, url="https://site.example/page", hour=None, **fields):
@@ -46,7 +48,7 @@ def only(table):
 def assert_same_tables(one, other, *, ignore=()):
     for name in TABLES:
         frames = [
-            getattr(audit, name).collect().drop(*ignore, *["_path"] * ("source" in ignore), strict=False)
+            getattr(audit, name).collect().drop(*ignore, *OF_THE_FILE * ("source" in ignore), strict=False)
             for audit in (one, other)
         ]
         assert_frame_equal(*(frame.sort(pl.all()) for frame in frames))

@@ -1,6 +1,7 @@
 """Commands that turn an audit into the next action: `refetch` and `suggest`."""
 
 import sys
+from collections import Counter
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT
@@ -17,7 +18,6 @@ def refetch(
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
     from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
-    from fetchaudit.model.secrets import MASK
     from fetchaudit.render.terminal.refetch import draw_refetch
     from fetchaudit.render.text import ascii_url, url_line
     from fetchaudit.store.audit import open_audit
@@ -25,15 +25,15 @@ def refetch(
     from fetchaudit.views.window import Window
 
     urls = to_refetch(Window.parse(since, until, hosts).narrow(open_audit(out)[0]))
-    usable = [url.url for url in urls if MASK not in url.url]
+    usable = [url.url for url in urls if not url.obstacle]
     if not urls:
-        warn("Nothing to refetch: the latest judged fetch of every URL is usable.")
+        warn("Nothing to refetch: the latest judged fetch of every URL is usable, or says 410 Gone.")
     elif sys.stdout.isatty():
         show(lambda width: draw_refetch(urls))
     elif usable:
         emit("\n".join(map(url_line, usable if writes_utf8() else map(ascii_url, usable))))
-    if masked := len(urls) - len(usable):
-        warn(f"URLs with masked credentials, which a pipe leaves out: {masked:,}. Scan with --keep-secrets for them.")
+    for obstacle, number in Counter(url.obstacle for url in urls if url.obstacle).items():
+        warn(f"Left out when piped: {obstacle}: {number:,}")
 
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:

@@ -52,7 +52,7 @@ def _write_exactly(body: str) -> None:
 def export(
     file: Annotated[str, Argument(metavar="FILE", help="The .jsonl or .parquet file to write.")],
     out: options.Out = DEFAULT_OUT,
-    latest: Annotated[bool, Option("--latest", help="Only the latest such fetch of each page.")] = False,
+    latest: Annotated[bool, Option("--latest", help="Only the latest version of each page.")] = False,
     unusable: Annotated[bool, Option("--unusable", help="The other fetches instead, unjudged ones too.")] = False,
     since: options.Since = None,
     until: options.Until = None,
@@ -63,18 +63,19 @@ def export(
 
     from fetchaudit.cli.terminal import emit, warn
     from fetchaudit.pipeline import export as exporting
+    from fetchaudit.render.summary import unsure_note
     from fetchaudit.render.text import count, printable
     from fetchaudit.store.audit import open_audit
     from fetchaudit.views.window import Window
 
-    window, (whole, _) = Window.parse(since, until, hosts), open_audit(out)
-    exporting.check_target(file, whole.verdicts, out)
-    done = exporting.export(file, window.narrow(whole).verdicts, out, latest=latest, unusable=unusable)
+    window, (whole, intake) = Window.parse(since, until, hosts), open_audit(out)
+    chosen = window.narrow(whole).verdicts
+    done = exporting.export(file, whole.verdicts, chosen, intake, out, latest=latest, unusable=unusable)
     kept = count(done.kept, "other fetch" if unusable else "usable fetch")
     emit(f"Wrote {printable(file)}: {kept}, {decimal(done.size)}" + f" ({printable(window)})" * bool(str(window)))
     reasons = done.dropped | ({"superseded by a later fetch of the page": done.older} if done.older else {})
     if reasons:
         emit(f"Left out {count(total := sum(reasons.values()), 'fetch')}:")
         emit("\n".join(f"  {number:>{len(f'{total:,}')},}  {reason}" for reason, number in reasons.items()))
-    if (untimed := window.untimed(whole)) and untimed.fetches:
-        warn(f"Left out for having no time: {count(untimed.fetches, 'fetch')}.")
+    if (unsure := window.unsure(whole)) and unsure.fetches:
+        warn(unsure_note(unsure))

@@ -24,8 +24,8 @@ def diff(
     """List the pages that broke, recovered or are still broken."""
     from fetchaudit.cli.terminal import emit, show, warn
     from fetchaudit.render.json import to_json
+    from fetchaudit.render.summary import unsure_note
     from fetchaudit.render.terminal.diff import draw_diff
-    from fetchaudit.render.text import count
     from fetchaudit.store.audit import open_audit
     from fetchaudit.views.diff import diff_of, diff_since
     from fetchaudit.views.window import Window
@@ -43,8 +43,8 @@ def diff(
         emit(to_json(found, indent=2))
     else:
         show(lambda width: draw_diff(found, against, unless_default(out), width, in_full=in_full))
-    if (untimed := period.untimed(audit)) and untimed.fetches:
-        warn(f"Left out for having no time: {count(untimed.fetches, 'fetch')}. --before compares two audits.")
+    if (unsure := period.unsure(audit)) and unsure.fetches:
+        warn(unsure_note(unsure))
     if not found.pages_after:
         warn(f"No fetch was judged {against}, so nothing can have changed. Is the crawler running?")
     elif not found.pages_before:

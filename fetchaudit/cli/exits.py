@@ -1,7 +1,9 @@
 """How a command ends. Exit 1 means that a limit was exceeded, and nothing else."""
 
 import os
+import signal
 import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,12 +23,15 @@ class ExitCode(IntEnum):
     LIMIT_EXCEEDED = 1
     FAILED = 2
     INTERRUPTED = 130
+    TERMINATED = 143
 
 
 @contextmanager
 def exit_codes() -> Iterator[None]:
+    """Turn whatever ends a command into a message and an exit code."""
     try:
-        yield
+        with _stopping_cleanly():
+            yield
     except SystemExit as stop:
         cause = stop.__context__
         if stop.code != ExitCode.LIMIT_EXCEEDED or cause is None or isinstance(cause, typer.Exit):
@@ -37,6 +42,19 @@ def exit_codes() -> Iterator[None]:
         sys.exit(ExitCode.INTERRUPTED)
     except BaseException as error:
         sys.exit(_failed(error))
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """SIGTERM, as from `timeout` or systemd, unwinds the command, so that it leaves no draft behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(ExitCode.TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _failed(error: BaseException) -> ExitCode:

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-import polars as pl
-
 from fetchaudit import __version__
 from fetchaudit.cli.options import unless_default
 from fetchaudit.cli.rules import rule_book
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import REPORT_SIGNATURE
-from fetchaudit.readers.shards import FOLDER_END
+from fetchaudit.pipeline.outputs import ScannedPlaces
 from fetchaudit.render.html.page import html_report
 from fetchaudit.store import files
 from fetchaudit.store.audit import Audit
@@ -27,25 +25,23 @@ def write_html(file: str, whole: Audit, window: Window, figures: Figures, out: s
     """Returns the file's size."""
     path = files.locate(file)
     with files.explained(file):
-        if files.exists(path) and not _may_be_replaced(path, whole):
+        is_report = _is_report_or_empty(path)
+        if files.exists(path) and not is_report and not path.lower().endswith((".html", ".htm")):
             raise AuditError(f"--html {file}: that exists and is no report, so it is left alone. Name another file")
+    # `scan --html logs/*` names a log by mistake, and that may be a saved page.
+    ScannedPlaces(whole.verdicts, out).check_output(file, is_earlier_output=is_report)
     for room in _ROOMS:
         page = html_report(report_of(whole, window, figures, room), rule_book(), unless_default(out), __version__)
         if len(content := page.encode()) <= _MOST_BYTES:
             break
     with files.explained(file), files.replacing(path) as draft:
-        files.write_bytes(draft, content)
+        draft.write(content)
     return len(content)
 
 
-def _may_be_replaced(path: str, audit: Audit) -> bool:
-    """`scan --html logs/*` names a log by mistake, and that may be a saved page."""
-    if not files.is_remote(path) and (Path(path).is_symlink() or not Path(path).is_file()):
+def _is_report_or_empty(path: str) -> bool:
+    if not (files.exists(path) if files.is_remote(path) else Path(path).is_file()):
         return False
     with files.open_binary(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    if not head or REPORT_SIGNATURE in head:
-        return True
-    folder = pl.col("_path").str.replace(FOLDER_END, "/", literal=True).str.replace("/[^/]*$", "")
-    is_among_logs = audit.verdicts.select((folder == path.rpartition("/")[0]).any()).collect().item()
-    return path.lower().endswith((".html", ".htm")) and not is_among_logs
+    return not head or REPORT_SIGNATURE in head

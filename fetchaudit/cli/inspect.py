@@ -104,7 +104,7 @@ def check(
             warn(f"fetchaudit: {error}")
             any_unread = True
             continue
-        found = judge(record, settings, classic=gate == GateName.classic)[0].judgement
+        found = judge(record, settings, classic=gate == GateName.classic).judgement
         if as_json:
             fields = {"verdict": found.verdict, "rule": found.rule, "reason": found.reason, "score": found.score}
             emit(to_json({"file": printable(name), **fields} if is_one_of_many else fields))

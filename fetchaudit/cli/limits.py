@@ -9,7 +9,11 @@ from fetchaudit.cli.exits import ExitCode
 from fetchaudit.cli.terminal import warn
 from fetchaudit.model.enums import State
 from fetchaudit.render.text import count
-from fetchaudit.views.figures import Figures
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.figures import Figures, garbage_percent
+from fetchaudit.views.window import Window
+
+_MOST_NAMED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +23,16 @@ class Limits:
     min_fetches: int | None
     strict: bool
 
-    def enforce(self, figures: Figures) -> None:
-        breaches = list(self._breaches(figures))
+    def enforce(self, figures: Figures, whole: Audit, window: Window) -> None:
+        """Exit 1 if a limit is exceeded, or cannot be shown to hold."""
+        breaches = [*self._breaches(figures), *self._unread_logs(figures, window)]
+        if self.max_garbage is not None and figures.garbage_percent <= self.max_garbage and window.unsure(whole):
+            # Good fetches that may be older must not water down the share.
+            share = garbage_percent(window.surely_inside(window.narrow(whole).verdicts))
+            where = "of the fetches that are surely in the window"
+            breaches += [f"garbage is {share:.2f}% {where}, above --max-garbage {self.max_garbage:g}"] * (
+                share > self.max_garbage
+            )
         for message in (*self._blind_spots(figures), *breaches):
             warn(f"fetchaudit: {message}")
         if breaches:
@@ -38,6 +50,12 @@ class Limits:
             yield f"rejected lines or files: {figures.rejects:,}, and --strict allows none"
         if self.strict and figures.unread:
             yield f"unread calls: {figures.unread:,}, and --strict allows none"
+
+    def _unread_logs(self, figures: Figures, window: Window) -> Iterator[str]:
+        has_limit = self.max_garbage is not None or self.max_poisoned is not None
+        for log in figures.intake.unread_logs[:_MOST_NAMED] if has_limit or self.strict else ():
+            if self.strict or not (window.since and log.modified and log.modified < window.since):
+                yield f"no limit can hold while {log.source} is unread: {log.reason}"
 
     def _blind_spots(self, figures: Figures) -> Iterator[str]:
         """So that a limit is not taken to hold for records that it never saw."""

@@ -35,7 +35,7 @@ def mark(
     if listing and not (fetch_id or undo):
         _list(out)
     elif undo and fetch_id and not (verdict or listing):
-        _undo(fetch_id, out)
+        _undo(fetch_id, out, whole_host=whole_host)
     elif fetch_id and verdict and not (undo or listing):
         _add(fetch_id, verdict.upper().replace("-", "_"), out, whole_host=whole_host)
     else:
@@ -44,30 +44,27 @@ def mark(
 
 def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
     from fetchaudit.cli.terminal import emit
-    from fetchaudit.pipeline.marking import is_superseded, mark_on
+    from fetchaudit.pipeline.marking import mark_on, with_mark
     from fetchaudit.render.terminal.marks import reach_of
     from fetchaudit.render.text import command_line
 
     if verdict not in _VERDICTS:
         raise AuditError(unknown_name("verdict", verdict, _VERDICTS))
-    new = mark_on(_fetch(fetch_id, out), Verdict(verdict), whole_host=whole_host)
-    _change(
-        out,
-        lambda marks: [*(old for old in marks if not is_superseded(old, new)), new],
-        f"Marked {verdict}: this text on {reach_of(new)}",
-    )
-    emit(f"To undo: {command_line('mark', new.id, '--undo', out=unless_default(out))}")
+    fetch = _fetch(fetch_id, out)
+    new = mark_on(fetch, Verdict(verdict), whole_host=whole_host)
+    marks = _change(out, lambda marks: with_mark(marks, new, fetch), f"Marked {verdict}: this text on {reach_of(new)}")
+    emit(f"To undo: {command_line('mark', marks[-1].id, '--undo', out=unless_default(out))}")
 
 
-def _undo(given: str, out: str) -> None:
+def _undo(given: str, out: str, *, whole_host: bool) -> None:
     from fetchaudit.pipeline.marking import covering
     from fetchaudit.render.terminal.marks import reach_of
     from fetchaudit.store import files
     from fetchaudit.store.marks import read_marks
 
-    marks = read_marks(files.locate(out))
+    marks = [one for one in read_marks(files.locate(out)) if one.page is None or not whole_host]
     # The fetch that a mark was made on may have left the logs long ago.
-    found = [one for one in marks if one.id == given]
+    found = [one for one in reversed(marks) if one.id == given]
     if not found:
         fetch = _fetch(given, out)
         found = [marks[place] for place in covering(fetch, marks)["mark"]]
@@ -99,7 +96,7 @@ def _fetch(given: str, out: str) -> "pl.DataFrame":
     return audit.verdicts.filter(fetch_id=find_fetch(audit, given).fetch_id).collect()
 
 
-def _change(out: str, change: "Callable[[Sequence[Mark]], Sequence[Mark]]", done: str) -> None:
+def _change(out: str, change: "Callable[[Sequence[Mark]], Sequence[Mark]]", done: str) -> "Sequence[Mark]":
     from fetchaudit.cli.terminal import emit, progress_bar, warn
     from fetchaudit.pipeline.remarking import change_marks
     from fetchaudit.render.text import count
@@ -111,3 +108,4 @@ def _change(out: str, change: "Callable[[Sequence[Mark]], Sequence[Mark]]", done
         warn(f"It takes effect at the next scan. The tables are as they were, because {outcome.lag}")
     else:
         emit(f"{count(outcome.changed, 'verdict')} changed in {out}.")
+    return outcome.marks

@@ -9,7 +9,7 @@ from fetchaudit.cli.options import unless_default
 from fetchaudit.cli.terminal import emit, show, warn
 from fetchaudit.model.intake import Intake
 from fetchaudit.render.json import to_json
-from fetchaudit.render.summary import untimed_note
+from fetchaudit.render.summary import unsure_note
 from fetchaudit.render.terminal.overview import draw_overview, overview_cells
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import Figures, figures_of
@@ -32,8 +32,8 @@ def print_report(
         emit(to_json(figures, indent=2))
     else:
         show(draw)
-    if untimed := window.untimed(whole):
-        warn(untimed_note(untimed))
+    if unsure := window.unsure(whole):
+        warn(unsure_note(unsure))
     if window != Window() and not figures.fetches:
         latest = time_span(whole.verdicts).end
         hint = f" The latest in the logs is from {latest:%Y-%m-%d %H:%M} UTC." if latest else ""

@@ -1,5 +1,6 @@
 """`scan` and `report`."""
 
+import logging
 from typing import Annotated
 
 from typer import Argument, Option
@@ -42,6 +43,8 @@ def scan(
     from fetchaudit.settings import config_in_working_folder
     from fetchaudit.views.window import Window
 
+    # What goes wrong on a cluster is told in one line, so Dask need not log it too.
+    logging.disable(logging.CRITICAL if scheduler else logging.NOTSET)
     window = Window.parse(since, until, hosts)
     fields = dict(map(options.field_and_path, field or ()))
     with progress_bar() as progress:
@@ -58,7 +61,9 @@ def scan(
             progress=progress,
         )
     figures = print_report(audit, intake, window, out, as_json=as_json, html=html)
-    Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(figures)
+    Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(
+        figures, audit, window
+    )
 
 
 def report(
@@ -81,5 +86,8 @@ def report(
     from fetchaudit.views.window import Window
 
     window = Window.parse(since, until, hosts)
-    figures = print_report(*open_audit(out), window, out, as_json=as_json, html=html, in_full=in_full)
-    Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(figures)
+    audit, intake = open_audit(out)
+    figures = print_report(audit, intake, window, out, as_json=as_json, html=html, in_full=in_full)
+    Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(
+        figures, audit, window
+    )

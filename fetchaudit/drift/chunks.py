@@ -48,3 +48,16 @@ def chunks_among(samples: Sequence[Sample], may_be_chunk: Sequence[bool]) -> set
 
 def _are_one_page(one: Sample, other: Sample) -> bool:
     return one.digest == other.digest or one.similarity(other) >= SAME_PAGE
+
+
+def with_chunks_named(fetches: pl.DataFrame) -> pl.DataFrame:
+    """Give a `_part` to the records that a splitter has logged side by side under one URL. They are in file order."""
+    digest = pl.col("_body_digest")
+
+    def has_sibling(offset: int) -> pl.Expr:
+        is_beside = pl.col("position").shift(offset) == pl.col("position") - offset
+        alike = (pl.col(name).eq_missing(pl.col(name).shift(offset)) for name in ("page", "source", "ts"))
+        return pl.all_horizontal(is_beside, *alike, digest != digest.shift(offset))
+
+    is_chunk = pl.col("chunk") & (has_sibling(1) | has_sibling(-1))
+    return fetches.with_columns(_part=pl.coalesce("_part", pl.when(is_chunk).then(digest)))

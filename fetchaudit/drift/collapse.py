@@ -17,9 +17,10 @@ HOST_RULES = {
 page, chars, kind, digest = pl.col("page"), pl.col("text_chars"), pl.col("content_kind"), pl.col("_text_digest")
 
 _IS_COMPARED = PASSED_GATE & pl.col("_view").is_not_null()
+_NOTICE_KEY = pl.col("fingerprint").hash() ^ pl.col("_quantities").fill_null(0).cast(pl.UInt64)
 _HASHES = {
     # Copies of a notice may differ in their ids. Any longer text has to be the same exactly.
-    "text": pl.when("_notice").then("fingerprint").otherwise(pl.coalesce(digest, "fingerprint")).hash(),
+    "text": pl.when("_notice").then(_NOTICE_KEY).otherwise(pl.coalesce(digest, "fingerprint").hash()),
     "digest": digest.hash(),
     "left_digest": pl.when(pl.col("left_text").is_not_null()).then(pl.col("left_text").hash()),
 }
@@ -32,15 +33,15 @@ _PLACES = {"path": page.str.extract(PATH, 0), "section": page.str.extract(SECTIO
 def texts_of(fetches: pl.DataFrame, baseline: pl.DataFrame, part: int) -> pl.DataFrame:
     """All that `survey` needs of these pages."""
     earlier = baseline.lazy().drop_nulls("fingerprint")
-    earlier = earlier.with_columns(ts=pl.lit(None, TIME), left_text=pl.lit(None, TEXT), drifted=False)
+    earlier = earlier.with_columns(_when=pl.lit(None, TIME), left_text=pl.lit(None, TEXT), drifted=False)
     now = fetches.lazy().filter(_IS_COMPARED).with_columns(drifted=~IS_OK)
     is_reply = kind.is_in(STRUCTURED) | ((kind == "text") & (chars < PAGE_LIKE_CHARS))
     texts = pl.concat(
-        rows.select("host", page, chars, "ts", "drifted", is_notice="_notice", is_reply=is_reply, **_HASHES)
+        rows.select("host", page, chars, "_when", "drifted", is_notice="_notice", is_reply=is_reply, **_HASHES)
         for rows in (earlier, now)
     )
     texts = texts.group_by(page, *_HASHES, "drifted").agg(
-        pl.col("host").first(), chars.max(), pl.col("is_notice", "is_reply").any(), since=pl.col("ts").min()
+        pl.col("host").first(), chars.max(), pl.col("is_notice", "is_reply").any(), since=pl.col("_when").min()
     )
     return conform(texts.with_columns(part=part).collect(), TEXTS)
 

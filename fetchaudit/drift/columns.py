@@ -2,13 +2,23 @@
 
 import polars as pl
 
-from fetchaudit.model.tables import BASELINE, COUNT, FLAG, SIGNATURE_COLUMNS, TABLES, TEXT, TIME, Columns, only
+from fetchaudit.model.tables import (
+    COUNT,
+    FETCH_ORDER,
+    FLAG,
+    SIGNATURE_COLUMNS,
+    TABLES,
+    TEXT,
+    TIME,
+    Columns,
+    only,
+)
 
 _VERDICTS = TABLES["verdicts"]
 _HASH = pl.UInt64()
 
 TAKES: Columns = {
-    **only(_VERDICTS, "source", "position", "ts", "url", "page", "host", "run_id", "verdict", *SIGNATURE_COLUMNS),
+    **only(_VERDICTS, "source", *FETCH_ORDER, "ts", "url", "page", "host", "run_id", "verdict", *SIGNATURE_COLUMNS),
     "chunk": FLAG,
 }
 # `overruled` says that a mark changed the verdict. `left_text` is the `_text_digest` that a settled page has just left.
@@ -17,8 +27,6 @@ GIVES: Columns = {
     "overruled": FLAG,
     "left_text": TEXT,
 }
-# A sample that is `pending` has drifted, and may yet become the new normal.
-SAMPLES: Columns = {**BASELINE, "pending": FLAG}
 
 # One row for each text of each page. Its hashes hold only within one scan.
 TEXTS: Columns = {

@@ -18,13 +18,14 @@ class Text(NamedTuple):
     kind: str
     is_notice: bool
     digest: str | None
+    quantities: int | None
     # It is the page's own: no rule objects to it, and the page has not just changed to it.
     is_owned: bool = True
 
     @property
     def key(self) -> str:
         """Copies of a notice may differ in their ids. Any longer text has to be the same exactly."""
-        return self.fingerprint if self.is_notice else self.digest or self.fingerprint
+        return f"{self.fingerprint}{self.quantities or 0}" if self.is_notice else self.digest or self.fingerprint
 
 
 class HostMemory:

@@ -3,7 +3,18 @@
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, Columns, conform, in_fetch_order, only
+from fetchaudit.model.tables import (
+    FETCH_ORDER,
+    IS_GOOD,
+    IS_JUDGED,
+    IS_UNUSABLE,
+    TABLES,
+    TELLS_OF_PAGE,
+    Columns,
+    conform,
+    in_fetch_order,
+    only,
+)
 
 HOST_WIDE_URLS = 3
 # A host has recovered after this many good fetches in a row, or after one for each of its URLs if it has fewer.
@@ -12,12 +23,12 @@ RECOVERY_FETCHES = 10
 _VERDICTS = TABLES["verdicts"]
 # A host's fetches all meet in one worker, so each is only this wide. `page` is a hash.
 TIMELINE: Columns = {
-    **only(_VERDICTS, "ts", "position", "silent", "text_chars"),
-    **dict.fromkeys(("host", "source"), pl.Categorical()),
+    **only(_VERDICTS, "ts", *FETCH_ORDER, "silent", "text_chars", "_confirms"),
+    "host": pl.Categorical(),
     "page": pl.UInt64(),
     "verdict": pl.Enum(Verdict),
     # Only of an unusable fetch.
-    **only(_VERDICTS, "url", "reason"),
+    **only(_VERDICTS, "url", "reason", "_latest"),
     "run_ids": pl.List(pl.String),
 }
 DAY_COLUMNS = ("host", "ts", "verdict", "silent", "text_chars")
@@ -36,7 +47,7 @@ def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
     runs = uses.group_by("fetch_id").agg(run_ids=pl.col("run_id").unique())
     rows = fetches.select("fetch_id", *(name for name in TIMELINE if name != "run_ids"))
     rows = rows.join(runs, on="fetch_id", how="left", maintain_order="left").with_columns(
-        pl.col("page").hash(), pl.when(IS_UNUSABLE).then(pl.col("url", "reason", "run_ids"))
+        pl.col("page").hash(), pl.when(IS_UNUSABLE).then(pl.col("url", "reason", "_latest", "run_ids"))
     )
     return conform(rows, TIMELINE)
 
@@ -46,8 +57,13 @@ def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
     bad = _with_stretches(_unusable(timeline))
     # An outage that comes and goes is not over until the host has been good for longer than it was in between.
     may_return = pl.col("good_after").last() <= gap.filter(gap < pl.col("recovery")).max()
+    # Pages that broke once and were not fetched again do not keep a host broken that has long been good.
+    broken = pl.col("page").filter("still_broken")
+    has_recovered = (pl.col("good_after").last() >= pl.col("recovery").last()) & (broken.n_unique() == broken.len())
     incidents = [
-        _summarise(bad.filter("host_wide"), _STRETCH, is_still_broken | may_return, pl.lit(None, pl.String)),
+        _summarise(
+            bad.filter("host_wide"), _STRETCH, (is_still_broken & ~has_recovered) | may_return, pl.lit(None, pl.String)
+        ),
         _summarise(bad.filter(~pl.col("host_wide")), _SPELL, is_still_broken, pl.col("url").last()),
     ]
     return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason")
@@ -55,17 +71,17 @@ def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
 
 def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     """The unusable fetches in order, each with the number of good ones around it."""
-    narrow = timeline.select("host", "ts", "source", "position", "page", "verdict").with_row_index("row")
-    ordered = in_fetch_order(narrow.filter(IS_JUDGED & IS_UNUSABLE.any().over("host")), "host")
-    counted = ordered.select("row", "host", "page", "verdict", good_before=IS_OK.cum_sum())
+    narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_confirms").with_row_index("row")
+    ordered = in_fetch_order(narrow.filter(TELLS_OF_PAGE & IS_UNUSABLE.any().over("host")), "host")
+    counted = ordered.select("row", "host", "page", "verdict", "_confirms", good_before=IS_GOOD.cum_sum())
     hosts = counted.group_by("host").agg(
         good_in_all=good_before.max(), recovery=pl.col("page").n_unique().clip(upper_bound=RECOVERY_FETCHES)
     )
     counted = counted.join(counted.filter(IS_UNUSABLE), on="page", how="semi", maintain_order="left")
-    counted = counted.with_columns(page_good_before=IS_OK.cum_sum().over("page"))
-    counted = counted.with_columns(still_broken=pl.col("page_good_before") == IS_OK.sum().over("page"))
+    counted = counted.with_columns(page_good_before=IS_GOOD.cum_sum().over("page"))
+    counted = counted.with_columns(still_broken=pl.col("page_good_before") == IS_GOOD.sum().over("page"))
     bad = counted.filter(IS_UNUSABLE).join(hosts, on="host", maintain_order="left")
-    details = timeline.select("ts", "silent", "url", "reason", "run_ids")[bad["row"]]
+    details = timeline.select("ts", "silent", "url", "reason", "_latest", "run_ids")[bad["row"]]
     return bad.with_columns(*details, good_after=pl.col("good_in_all") - good_before)
 
 
@@ -90,6 +106,7 @@ def _summarise(bad: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: 
             url=url,
             start=ts.min(),
             end=ts.max(),
+            _latest=pl.col("_latest").max(),
             open=is_open.fill_null(False),
             fetches=pl.len(),
             silent=pl.col("silent").sum(),

@@ -5,24 +5,23 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
+from itertools import compress
+from operator import not_
 from typing import Any
 
-import polars as pl
-
-from fetchaudit.drift.columns import SAMPLES
 from fetchaudit.drift.crowds import wrong_page
-from fetchaudit.drift.findings import PASSED_GATE, Finding
+from fetchaudit.drift.findings import Finding
 from fetchaudit.drift.history import History
 from fetchaudit.drift.host_memory import HostMemory, Text
 from fetchaudit.drift.samples import SAMPLE_COLUMNS, Sample
 from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.judgement import PASSED, Judged, Signature
-from fetchaudit.model.tables import SIGNATURE_COLUMNS, in_fetch_order
+from fetchaudit.model.tables import BASELINE
 
 MOST_URLS = 10_000
 
 _SERIES = ("host", "page", "_view")
-_SAVED = (*_SERIES, "fingerprint", "_notice", "rotates", "pending", *SAMPLE_COLUMNS)
+_SAVED = (*_SERIES, "fingerprint", "_notice", "_quantities", "rotates", "pending", *SAMPLE_COLUMNS)
 
 
 class Memory:
@@ -49,18 +48,28 @@ class Memory:
         self._note(
             host,
             page,
-            Text(signature.fingerprint or "", sample.chars, sample.kind, signature.is_notice, sample.digest, is_owned),
+            Text(
+                signature.fingerprint or "",
+                sample.chars,
+                sample.kind,
+                signature.is_notice,
+                sample.digest,
+                signature.quantities,
+                is_owned,
+            ),
         )
         return finding
 
     def load(self, samples: Mapping[str, Sequence[Any]]) -> None:
         """`samples` has the columns of a baseline."""
-        rows = zip(*(samples[name] for name in _SAVED), strict=True)
-        for host, page, view, fingerprint, is_notice, rotates, pending, *values in rows:
+        rows = compress(zip(*(samples[name] for name in _SAVED), strict=True), map(not_, samples["is_earlier"]))
+        for host, page, view, fingerprint, is_notice, quantities, rotates, pending, *values in rows:
             history, sample = self._history((host, page, view), self._profile(f"https://{page}", host)), Sample(*values)
             history.restore(sample, rotates=rotates, pending=pending)
             if fingerprint:
-                self._note(host, page, Text(fingerprint, sample.chars, sample.kind, is_notice, sample.digest))
+                self._note(
+                    host, page, Text(fingerprint, sample.chars, sample.kind, is_notice, sample.digest, quantities)
+                )
 
     def dump(self) -> dict[str, list[Any]]:
         """The columns of a baseline."""
@@ -69,9 +78,19 @@ class Memory:
             latest = self._hosts[host].latest.get(page) if host in self._hosts else None
             for place, sample in enumerate((*history.normal, *history.pending), 1 - len(history.normal)):
                 is_latest = latest and place == 0 and sample.chars == latest.chars
-                text = (latest.fingerprint, latest.is_notice) if latest and is_latest else (None, False)
+                text = (
+                    (latest.fingerprint, latest.is_notice, latest.quantities)
+                    if latest and is_latest
+                    else (None, False, None)
+                )
                 rows.append((host, page, view, *text, history.rotates, place > 0, *sample))
-        return {name: [row[place] for row in rows] for place, name in enumerate(_SAVED)}
+        columns = {name: [row[place] for row in rows] for place, name in enumerate(_SAVED)}
+        return {name: columns.get(name) or [False if name == "is_earlier" else None] * len(rows) for name in BASELINE}
+
+    def dump_over(self, saved: Mapping[str, Sequence[Any]]) -> dict[str, list[Any]]:
+        """The columns of a baseline, with those histories of an earlier one that this memory does not hold."""
+        is_kept = [series not in self._histories for series in zip(*map(saved.__getitem__, _SERIES), strict=True)]
+        return {name: [*compress(saved[name], is_kept), *values] for name, values in self.dump().items()}
 
     def _host_finding(self, host: str, page: str, view: str, profile: Profile) -> Finding | None:
         history, pages = self._histories[host, page, view], self._hosts[host]
@@ -103,24 +122,3 @@ class Memory:
         if host not in self._hosts:
             self._hosts[host] = HostMemory()
         self._hosts[host].note(page, text)
-
-
-def recent_samples(
-    verdicts: pl.LazyFrame, config: Config, most_urls: int, earlier: Mapping[str, Sequence[Any]] | None = None
-) -> pl.DataFrame:
-    """What a gate would remember, had it seen these fetches after loading the `earlier` samples."""
-    series = ("page", "_view")
-    passed = verdicts.filter(PASSED_GATE & pl.col("_view").is_not_null())
-    last_seen = passed.group_by(series).agg(pl.col("ts", "source", "position").max())
-    recent = passed.join(last_seen.sort("ts", "source", "position", *series).tail(most_urls), on=series, how="semi")
-    columns = ("url", "host", "page", *SIGNATURE_COLUMNS)
-    fetches = in_fetch_order(recent.select(*columns, "ts", "source", "position").collect())
-    # While it learns, it must not forget a URL that is yet to come.
-    memory = Memory(config, most_urls + len(earlier["page"] if earlier else ()))
-    if earlier:
-        memory.load(earlier)
-    for url, host, page, *signature in fetches.select(columns).iter_rows():
-        memory.learn(host, page, Signature(*signature), config.profiles([(url, host)])[0])
-    samples = pl.DataFrame(memory.dump(), schema_overrides=SAMPLES)
-    from_the_end = pl.struct(series).rle_id().max() - pl.struct(series).rle_id()
-    return samples.filter(from_the_end < most_urls)

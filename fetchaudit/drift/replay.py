@@ -42,7 +42,9 @@ def with_url_drift(fetches: pl.DataFrame, baseline: pl.DataFrame, config: Config
     outcomes = pl.DataFrame(found, _OUTCOMES, orient="row")
     spread = by_row(outcomes.select("row", "left_text", "is_chunk"), fetches.height)
     fetches = fetches.with_columns(
-        spread["left_text"], _view=pl.when(~spread["is_chunk"].fill_null(False)).then("_view")
+        spread["left_text"],
+        _view=pl.when(~spread["is_chunk"].fill_null(False)).then("_view"),
+        _part=pl.coalesce("_part", pl.when(spread["is_chunk"]).then("_body_digest")),
     )
     return with_findings(fetches, outcomes.drop_nulls("rule").select(*FINDINGS))
 

@@ -22,6 +22,14 @@ _VARYING_BYTES = b"0123456789/"
 _VARYING_WORD = re.compile(r"(?<![A-Za-z_.:%?=&~+-])[A-Za-z_.:%?=&~+-]*+[0-9/][A-Za-z0-9_.:%?=&~+/-]*")
 # A price or a reading is content: pages that differ in one are different pages.
 _MEASURE = re.compile(r"(?:^|[ $€£¥])-?[0-9]{1,4}[.,][0-9]{1,2}(?:[ %°€]|[.,] |$)|[$€£¥] ?[0-9]+")
+# So is a count, as in "25 results". An id, a time to wait, a place in a queue and a date are not.
+_QUANTITY = re.compile(r"(?<![\w.,:/#=-])(?:[0-9]{1,4}|[0-9]{1,3}(?:,[0-9]{3})+)(?![\w:/-]|[.,][0-9])")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_NOT_A_QUANTITY = re.compile(
+    r"(?i)\b(?:ref|reference|id|ticket|code|error|incident|request|case|number|no|nr|position|attempt|node|server)"
+    r"\W{1,4}[0-9,]+|\b[0-9,]+ ?(?:ms|s|sec\w*|min\w*|hours?|ahead|people ahead)\b"
+    rf"|\b[0-9]{{1,2}} {_MONTH}\b(?: [0-9]{{4}})?|\b{_MONTH} [0-9]{{1,2}}\b(?:,? [0-9]{{4}})?"
+)
 _SENTENCE_IN_JSON = re.compile(r'(?<![^ ":,])(?:[^ ":,]++ ){3}[^ ":,]')
 _MOST_VARYING_WORDS = 8
 # The reply depends on a request body, so other fetches of the URL say nothing of it.
@@ -71,7 +79,15 @@ def _signature(fetch: Fetch, page: Page) -> Signature:
         digest(template),
         digest(text),
         is_notice,
+        quantities=_quantities(text, fetch.url) if is_notice and varying else 0,
     )
+
+
+def _quantities(text: str, url: str) -> int:
+    counts = _QUANTITY.findall(_NOT_A_QUANTITY.sub("", text))
+    # A notice may quote the number that it was asked for.
+    own = [count for count in counts if count not in re.findall(r"\d+", url)]
+    return xxh32_intdigest(" ".join(own).encode()) if own else 0
 
 
 def _may_vary(text: str) -> bool:

@@ -10,7 +10,15 @@ from fetchaudit.gate.rules.vendors import markup_ends, vendor_findings
 from fetchaudit.gate.scorer import score
 from fetchaudit.model.config import Config, Marker, Profile
 from fetchaudit.model.enums import UNUSABLE, ContentKind, Verdict
-from fetchaudit.model.judgement import PASSED, REVIEW_SCORE, UNMASKED_EXCERPT_CHARS, Extracted, Judged, Judgement
+from fetchaudit.model.judgement import (
+    EXCERPT_CHARS,
+    PASSED,
+    REVIEW_SCORE,
+    UNMASKED_EXCERPT_CHARS,
+    Extracted,
+    Judged,
+    Judgement,
+)
 from fetchaudit.model.page import Page
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.secrets import masked
@@ -91,6 +99,8 @@ def _marked(marker: Marker, case: Case) -> str | None:
         return None
     if marker.where == "markup":
         found = marker.find(markup_ends(page)) if len(page.text) <= _MARKER_CHARS else None
+    elif marker.where == "opening":
+        found = marker.find((page.main or page.text)[:EXCERPT_CHARS])
     else:
         found = marker.find(page.title if marker.where == "title" else page.text[:_MARKER_CHARS])
     return None if found is None else quoted_on_page(found, page)

@@ -2,21 +2,28 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from msgspec.structs import replace as replace_fields
+
 from fetchaudit.drift.memory import MOST_URLS, Memory
+from fetchaudit.extract.envelopes import open_envelope
 from fetchaudit.live.engine import judge, judge_pages
 from fetchaudit.live.guard import Arguments, guarded
 from fetchaudit.live.inputs import Body, Headers, native_record
 from fetchaudit.live.journal import next_time
 from fetchaudit.live.lock import LOCK, Shared
 from fetchaudit.live.log import FetchLog
+from fetchaudit.live.redirects import OpenRedirects
 from fetchaudit.live.result import Result
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.judgement import Judged
+from fetchaudit.model.records import Fetch
+from fetchaudit.readers import read_fetch
 from fetchaudit.settings import PathLike, load_config
-from fetchaudit.store.baselines import read_baseline, write_baseline
+from fetchaudit.store.baselines import baseline_to_update, read_baseline, write_baseline
 
 __all__ = ["Gate", "Result", "sanity_check"]
 
@@ -25,26 +32,29 @@ _DEFAULT_CONFIG = Config()
 
 def sanity_check(text: Body, url: str = "", status: int | None = None) -> tuple[Verdict, str]:
     """The verdict on one body and the reason for it, with the default rules and no history."""
-    judged, _ = judge(native_record(text, url, status=status), _DEFAULT_CONFIG)
+    judged = judge(native_record(text, url, status=status), _DEFAULT_CONFIG)
     return judged.judgement.verdict, judged.judgement.reason
 
 
 class Gate(Shared):
-    """Judges bodies, and remembers the latest `max_urls` URLs to catch drift. One gate can serve many threads."""
+    """Judges bodies, and remembers what each URL returns to catch drift. One gate can serve many threads."""
 
     def __init__(
         self,
         baseline: PathLike | None = None,
         *,
         config: PathLike | None = None,
-        max_urls: int = MOST_URLS,
+        max_urls: int | None = None,
         log: PathLike | None = None,
     ) -> None:
         self._config = load_config(config)
-        self._memory = Memory(self._config, max_urls)
+        saved = None if baseline is None else read_baseline(os.fspath(baseline))
+        room_for_saved = len({*zip(saved["page"], saved["_view"], strict=True)}) if saved else 0
+        self._memory = Memory(self._config, MOST_URLS + room_for_saved if max_urls is None else max_urls)
         self._log = None if log is None else FetchLog(log)
-        if baseline is not None:
-            self._memory.load(read_baseline(os.fspath(baseline)))
+        self._redirects = OpenRedirects()
+        if saved:
+            self._memory.load(saved)
 
     def check(
         self,
@@ -62,21 +72,26 @@ class Gate(Shared):
         record = native_record(
             text, url, headers, status=status, final_url=final_url, error=error or None, tool=tool, method=method
         )
-        pages, body = judge_pages(record, self._config)
-        url = record["url"]
-        # A tool's envelope may name the page where the caller did not.
-        record["url"] = url or pages[0].url
+        whole = read_fetch(record)
+        with LOCK:
+            self._redirects.join(whole)
+        results = self._judge(open_envelope(whole), whole)
+        result = next((one for one in results if not one.usable), results[0])
+        return replace(result, observation=whole.body) if result.usable and whole.body is not None else result
+
+    def _judge(self, pages: list[Fetch], whole: Fetch | None) -> list[Result]:
+        judged = judge_pages(pages, self._config)
         with LOCK:
             # Taken in one turn, so that a scan of the log sees the fetches in the order that drift did.
-            time = next_time()
-            results = [self._result(page, page.url if len(pages) > 1 else url, body) for page in pages]
-        result = next((one for one in results if not one.usable), results[0])
+            times = [next_time() for _ in pages]
+            results = [self._result(one, page.body) for one, page in zip(judged, pages, strict=True)]
         if self._log:
-            # A scan would give a logged verdict to every page of the result that has no body.
-            self._log.write(record, body, result.verdict if len(pages) == 1 else None, time)
-        return result
+            # A tool's envelope may name the page where the caller did not.
+            logged = [replace_fields(whole, url=pages[0].url)] if whole and len(pages) == 1 else pages
+            self._log.write(zip(logged, (result.verdict for result in results), times, strict=True))
+        return results
 
-    def _result(self, page: Judged, url: str, body: str | None) -> Result:
+    def _result(self, page: Judged, body: str | None) -> Result:
         """Learns from the page, so the lock must be held."""
         judgement = page.judgement
         verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
@@ -86,14 +101,15 @@ class Gate(Shared):
             observation = f"[fetch unusable: {verdict}] {reason}"
         else:
             observation = f"[no text] {reason}" if body is None else body
-        return Result(verdict, rule, reason, url, observation, judgement.score)
+        return Result(verdict, rule, reason, page.url, observation, judgement.score)
 
     def guard(self, tool: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
         """Decorate a function that fetches, sync or async. Its caller gets the observation in place of garbage."""
-        return guarded(tool, self.check)
+        return guarded(tool, self._judge)
 
     def save(self, path: PathLike) -> None:
-        """Write what the gate has learnt as a baseline file."""
+        """Write what the gate has learnt as a baseline file. The file keeps the URLs that only it knows."""
+        saved = baseline_to_update(os.fspath(path))
         with LOCK:
-            samples = self._memory.dump()
+            samples = self._memory.dump_over(saved)
         write_baseline(os.fspath(path), samples)

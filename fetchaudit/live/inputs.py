@@ -40,10 +40,7 @@ def native_record(body: object, url: object, headers: Headers | None = None, **f
     elif is_response(body):
         record = _from_response(body)
     else:
-        raise TypeError(
-            f"cannot judge a value of type {type(body).__module__}.{type(body).__qualname__}: "
-            "pass the body as text or bytes, None for no body, or a response of httpx, requests or Scrapy"
-        )
+        raise cannot_judge(body)
     if url:
         record["url"] = _text(url)
         if isinstance(body, str) and body.startswith(_SCHEMES) and " " in record["url"] and " " not in body:
@@ -54,6 +51,14 @@ def native_record(body: object, url: object, headers: Headers | None = None, **f
         if value is not None:
             record[name] = int(value) if name == "status" and isinstance(value, int) else _text(value)
     return record
+
+
+def cannot_judge(value: object) -> TypeError:
+    """The error for a value that holds no body."""
+    return TypeError(
+        f"cannot judge a value of type {type(value).__module__}.{type(value).__qualname__}: "
+        "pass the body as text or bytes, None for no body, or a response of httpx, requests or Scrapy"
+    )
 
 
 def is_response(value: Any) -> bool:
@@ -71,16 +76,18 @@ def _from_response(response: Any) -> Json:
     else:
         status, body = response.status, response.body
         first_url = getattr(response, "meta", {}).get("redirect_urls", [None])[0]
-    url = method = None
+    url = method = sent = None
     # An httpx response that was made by hand has no request, and raises when asked for it.
     with suppress(RuntimeError, AttributeError):
         url = response.url
         method = response.request.method
+        sent = getattr(response.request, "body", None) or response.request.content
     headers = _plain_headers(response.headers)
     # The client has undone the compression, and the length was that of the compressed body.
     if headers.pop("content-encoding", "identity") != "identity":
         headers.pop("content-length", None)
     record = {"url": str(first_url or url or ""), "body": body, "status": status, "method": method, "headers": headers}
+    record["request_body"] = sent if isinstance(sent, (str, bytes)) else None
     return record | {"final_url": str(url)} if first_url else record
 
 

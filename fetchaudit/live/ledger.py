@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import partial
+from operator import attrgetter
 
 from fetchaudit.live.journal import append, local_path, logged_url
 from fetchaudit.live.lineage import Entry, Lineage
 from fetchaudit.live.lock import LOCK, Shared
 from fetchaudit.live.result import Result
-from fetchaudit.model.enums import UNUSABLE, StepKind, Verdict
+from fetchaudit.model.enums import StepKind, Verdict
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.secrets import masked
 from fetchaudit.settings import PathLike
@@ -17,6 +19,8 @@ from fetchaudit.store.files import explained
 
 @dataclass(frozen=True)
 class Fact:
+    """How one step stood when it was asked for."""
+
     step: str
     # That of the earliest unusable fetch behind it; `UNJUDGED` if it rests on something unknown; otherwise `OK`.
     verdict: Verdict
@@ -27,6 +31,18 @@ class Fact:
     # It was computed from a body that a good refetch has since replaced, and must be done again.
     stale: bool = False
 
+    def __getattr__(self, name: str) -> tuple[str, ...]:
+        # `blocked_by` can be as long as the run, so a ledger leaves it to be worked out when it is first read.
+        if name != "blocked_by":
+            raise AttributeError(name)
+        with LOCK:
+            if name not in vars(self):
+                vars(self)[name] = tuple(dict.fromkeys(entry.name for entry in vars(self).pop("_find_doubts")()))
+            return self.blocked_by
+
+    def __reduce__(self) -> tuple[type["Fact"], tuple[object, ...]]:
+        return Fact, astuple(self)
+
 
 class Ledger(Shared):
     """The facts of one run. `ledger[step]` is a step's fact as it stands now."""
@@ -34,9 +50,6 @@ class Ledger(Shared):
     def __init__(self) -> None:
         self._lineage = Lineage()
         self._run_id = f"run-{os.urandom(6).hex()}"
-        # The fetches that were not good: by name while they wait for a good one, and then as replaced.
-        self._waiting: dict[str, list[int]] = {}
-        self._replaced: set[int] = set()
 
     def fetched(self, step: str, result: Result) -> Fact:
         """Record a fetch. A good one in place of a bad one confirms again all that waited for it."""
@@ -44,11 +57,7 @@ class Ledger(Shared):
             raise TypeError(f"fetched() takes the Result of Gate.check, not a {type(result).__name__}")
         verdict, url = Verdict(result.verdict), logged_url(result.url)
         with LOCK:
-            number = self._lineage.add_fetch(step, url, verdict)
-            if verdict is Verdict.OK:
-                self._replaced.update(self._waiting.pop(step, ()))
-            else:
-                self._waiting.setdefault(step, []).append(number)
+            self._lineage.add_fetch(step, url, verdict)
             return self[step]
 
     def derive(self, step: str, depends_on: Iterable[str | Fact] | Fact) -> Fact:
@@ -62,29 +71,29 @@ class Ledger(Shared):
     def stale(self) -> list[str]:
         """The steps that were computed from a body since replaced, in the order in which they were last done."""
         with LOCK:
-            entries, latest = self._lineage.entries, self._lineage.latest
-            built_on = self._lineage.built_on(self._replaced)
-            steps = [step for step, number in latest.items() if number in built_on]
-            return sorted(steps, key=lambda step: entries[latest[step]].time)
+            stale = (
+                entry for number in self._lineage.latest.values() if (entry := self._lineage.entries[number]).is_stale
+            )
+            return [entry.name for entry in sorted(stale, key=attrgetter("recorded"))]
 
     def save(self, path: PathLike, run_id: str | None = None) -> None:
         """Append all that was recorded to a log, as native steps. A scan counts a step that is saved twice once."""
         with LOCK:
-            recorded = [entry for entry in self._lineage.entries if entry.is_recorded]
-        recorded.sort(key=lambda entry: entry.time)
+            recorded = [entry for entry in self._lineage.entries if entry.recorded]
+        recorded.sort(key=attrgetter("recorded"))
         with explained(os.fspath(path)):
             append(local_path(path), (_native_step(entry, run_id or self._run_id) for entry in recorded))
 
     def __getitem__(self, step: str) -> Fact:
         with LOCK:
-            entries, behind = self._lineage.entries, self._lineage.doubts(self._lineage.latest[step])
-            doubts = [entries[number] for number in behind if number not in self._replaced]
-            is_stale = len(doubts) < len(behind)
-            if not doubts:
+            lineage, number = self._lineage, self._lineage.latest[step]
+            is_stale = lineage.entries[number].is_stale
+            if (source := lineage.worst_doubt(number)) is None:
                 return Fact(step, Verdict.OK, None, True, (), is_stale)
-            source = next((entry for entry in doubts if entry.verdict in UNUSABLE), doubts[0])
-            blocked_by = tuple(dict.fromkeys([entry.name for entry in doubts]))
-            return Fact(step, source.verdict, source.name, False, blocked_by, is_stale)
+            fact = Fact(step, source.verdict, source.name, False, (), is_stale)
+            del vars(fact)["blocked_by"]
+            vars(fact)["_find_doubts"] = partial(lineage.doubts_at, number, lineage.time)
+            return fact
 
     def __contains__(self, step: object) -> bool:
         return step in self._lineage.latest
@@ -104,7 +113,7 @@ class Ledger(Shared):
 def _native_step(entry: Entry, run_id: str) -> Json:
     # Callers often name a fetch by its URL.
     step_id, *depends_on = (masked(str(name)) for name in (entry.name, *entry.depends_on))
-    step = {"ts": entry.time, "run_id": run_id, "step_id": step_id, "depends_on": depends_on}
+    step = {"ts": entry.recorded, "run_id": run_id, "step_id": step_id, "depends_on": depends_on}
     if entry.url is None:
         return step | {"kind": "derive"}
     return step | {"kind": StepKind.FETCH.value, "url": entry.url, "verdict": entry.verdict.value}

@@ -1,9 +1,10 @@
 """The downloader middlewares of the Scrapy add-on. Only `fetchaudit.scrapy` imports this, so Scrapy stays optional."""
 
 import logging
+from http import HTTPStatus
 from typing import Any, Self
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.crawler import Crawler
 from scrapy.downloadermiddlewares.retry import get_retry_request
 from scrapy.exceptions import IgnoreRequest, NotConfigured
@@ -53,7 +54,21 @@ class GateMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(crawler)
+        middleware = cls(crawler)
+        crawler.signals.connect(middleware.request_dropped, signals.request_dropped)
+        return middleware
+
+    def request_dropped(self, request: Request) -> None:
+        """Log a redirect that is not followed, its address having been fetched before. A scan joins the two."""
+        url, reasons = _first_url(request), request.meta.get("redirect_reasons")
+        if (
+            reasons
+            and url in request.meta.get("redirect_urls", ())
+            and not _is_exempt(request)
+            and request.callback is not NO_CALLBACK
+        ):
+            status = reasons[-1] if isinstance(reasons[-1], int) else HTTPStatus.FOUND
+            self._gate.check(None, url, status, headers={"location": request.url})
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
         meta = request.meta
@@ -89,9 +104,7 @@ class GateMiddleware:
             self._check(request, None, error=exception)
 
     def _check(self, request: Request, response: Response | None, **fields: Any) -> Result:
-        url = _first_url(request)
-        final_url = request.url if url != request.url else None
-        result = self._gate.check(response, url, final_url=final_url, method=request.method, **fields)
+        result = self._gate.check(response, _first_url(request), final_url=request.url, method=request.method, **fields)
         self._count(f"verdict_count/{result.verdict}")
         if not result.usable:
             self._count(f"rule_count/{result.rule}")

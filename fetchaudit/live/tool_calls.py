@@ -2,34 +2,35 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from fetchaudit.model.hashing import digest
+from fetchaudit.model.records import Fetch
 
 _URL_NAMES = ("url", "uri", "link", "href")
 _PLAIN = (str, int, float, list, tuple)
 _DIGEST_CHARS = 8
+# These differ from call to call, and are no part of what was asked.
+_FROM_THE_FRAMEWORK = ("callbacks", "run_manager", "runtime", "ctx", "tool_context")
+_ABOUT_THE_CALL = re.compile(
+    r"(?:tool|function)?(?:call|use|request|req|trace|span|run|step|correlation|invocation|thread|idempotency)(?:id|key)"
+    r"|timeout\w*|(?:max)?retries|attempt"
+)
 
 
-class ToolCall(NamedTuple):
-    tool: str
-    urls: tuple[str, ...]
-    method: str | None
-
-    @property
-    def url(self) -> str:
-        return self.urls[0] if self.urls else ""
-
-
-def read_call(tool: str, call: inspect.BoundArguments) -> ToolCall:
+def read_call(tool: str, call: inspect.BoundArguments) -> Fetch:
+    """The fetch that a call asks for, with no body yet."""
     call.apply_defaults()
     parameters = call.signature.parameters
     arguments: dict[str, Any] = {}
     for name, value in call.arguments.items():
+        if "Injected" in str(parameters[name].annotation) or name in _FROM_THE_FRAMEWORK:
+            continue
         if parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
             arguments |= {f"{name}{place}": inner for place, inner in enumerate(value)}
-        elif name != "self" and (fields := fields_of(value)) and (isinstance(value, Mapping) or _url_name(fields)):
+        elif name != "self" and (fields := _fields_of(value)) and (isinstance(value, Mapping) or _url_name(fields)):
             arguments = fields | arguments
         else:
             arguments[name] = value
@@ -39,13 +40,19 @@ def read_call(tool: str, call: inspect.BoundArguments) -> ToolCall:
         repr((name, value))
         for name, value in arguments.items()
         if isinstance(value, _PLAIN) and not (name in parameters and value == parameters[name].default)
+        if not (_ABOUT_THE_CALL.fullmatch(re.sub("[^a-z]", "", str(name).lower())) or _is_a_calls_id(value))
     ]
     if options:
         tool = f"{tool}#{digest(repr(sorted(options)))[:_DIGEST_CHARS]}"
-    return ToolCall(tool, tuple(map(str, urls)), method)
+    url, *others = [*map(str, urls)] or [""]
+    return Fetch(url, tool=tool, method=method and str(method).upper(), also_asked=tuple(others), places=((),))
 
 
-def fields_of(value: Any) -> dict[str, Any] | None:
+def _is_a_calls_id(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(("call_", "toolu_", "tooluse_"))
+
+
+def _fields_of(value: Any) -> dict[str, Any] | None:
     """Of a mapping, a Pydantic model or a dataclass."""
     if isinstance(value, Mapping) or hasattr(type(value), "model_fields"):
         return dict(value)

@@ -1,149 +1,150 @@
-"""What the caller of a guarded tool gets in place of the tool's own result."""
+"""Turns whatever a guarded tool returns into data for the envelope opener, and cuts its unusable pages out again."""
 
+import dataclasses
 import json
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
+from email.message import Message
+from enum import Enum
 from typing import Any
 
-from fetchaudit.extract.envelopes import open_envelope
+from fetchaudit.extract.envelopes.structure import decoded_result
 from fetchaudit.live.inputs import is_response, native_record
-from fetchaudit.live.result import Result
-from fetchaudit.live.tool_calls import ToolCall, fields_of
-from fetchaudit.model.records import Fetch
+from fetchaudit.model.headers import header_map
+from fetchaudit.model.records import DECODED, Place, ToolObject
+from fetchaudit.readers import read_fetch
 
-# `Gate.check`, with the tool and method of the call filled in.
-Check = Callable[..., Result]
-
-_BODIES = (str, bytes, bytearray, memoryview)
-_STATUSES = range(100, 600)
-_NOTICES_KEY = "unusable_pages"
-
-
-def without_garbage(value: Any, call: ToolCall, check: Check) -> object:
-    """The tool's result, with an observation in place of each unusable page."""
-    is_list = isinstance(value, (list, tuple))
-    if is_list and (urls := _urls_of_items(value, call)):
-        items = [_item(item, call._replace(urls=own), check) for item, own in zip(value, urls, strict=True)]
-        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
-    if is_list and (place := _place_of_body(value, call)) is not None:
-        return _reply(value, place, call, check)
-    if isinstance(value, Mapping) and value and all(key in call.urls for key in value):
-        by_url = {url: _item(item, call._replace(urls=(url,)), check) for url, item in value.items()}
-        return value if all(by_url[url] is item for url, item in value.items()) else by_url
-    if is_response(value):
-        # It knows its URL better than the arguments do, which may hold only a part of it.
-        return check(value, native_record(value, None)["url"] or call.url).observation
-    if is_list or fields_of(value) is not None:
-        text = json.dumps(value, ensure_ascii=False, default=lambda inner: fields_of(inner) or str(inner))
-        return _text_without_garbage(text, value, call, check)
-    if isinstance(value, str):
-        return _text_without_garbage(value, value, call, check)
-    return check(value, call.url).observation
+BODIES = (str, bytes, bytearray, memoryview)
+_DEEPEST = 16
+_HEADING = re.compile(r"[^\n]{0,60}https?://\S+\n")
+# A shorter page may be a few words of another text.
+_LEAST_COPY_CHARS = 20
 
 
-def _urls_of_items(items: Sequence[Any], call: ToolCall) -> list[tuple[str, ...]] | None:
-    """If each item is the outcome of one fetch, what was asked for in each."""
-    others = [item for item in items if not (item is None or isinstance(item, Exception))]
-    if len(items) == max(len(call.urls), 1) and all(
-        isinstance(item, _BODIES) or is_response(item) or _place_of_body(item, call) is not None for item in others
-    ):
-        return [(_url_in(item, call) or url,) for item, url in zip(items, call.urls, strict=False)] or [()]
-    return [()] * len(items) if others and all(map(is_response, others)) else None
-
-
-def _item(item: Any, call: ToolCall, check: Check) -> object:
-    if isinstance(item, Exception):
-        # As `asyncio.gather` returns it. The failure is in plain sight, so it is only logged.
-        check(None, call.url, error=item)
-        return item
-    if isinstance(item, str) or not (item is None or isinstance(item, _BODIES)):
-        return without_garbage(item, call, check)
-    result = check(item, call.url)
-    return item if result.usable else result.observation
-
-
-def _place_of_body(parts: Any, call: ToolCall) -> int | None:
-    """Where the body is in a reply such as `(text, 403)`, `(url, text)` or `(200, headers, text)`."""
-    if not isinstance(parts, (list, tuple)):
+def members_of(value: Any) -> dict[Any, Any] | list[Any] | None:
+    """What a collection or an object is made of, or None for a plain value."""
+    if isinstance(value, Mapping) or hasattr(type(value), "model_fields"):
+        return dict(value)
+    if isinstance(value, Message):
+        return dict(value.items())
+    if isinstance(value, (*BODIES, int, float, Enum, type, BaseException, Iterator)) or callable(value):
         return None
-    statuses = sum(map(_is_status, parts))
-    rest = [
-        place
-        for place, part in enumerate(parts)
-        if not (part is None or _is_status(part) or _is_asked(part, call) or (statuses and isinstance(part, Mapping)))
-    ]
-    if not rest and statuses <= 1 and len(parts) > 1 and None in parts:
-        return parts.index(None)
-    return rest[0] if statuses <= 1 and len(rest) == 1 and isinstance(parts[rest[0]], _BODIES) else None
+    if isinstance(value, (list, tuple, Set)) or type(value).__module__ == "collections":
+        return list(value) if isinstance(value, Iterable) else None
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    slots = (name for kind in type(value).__mro__ for name in _listed(vars(kind).get("__slots__", ())))
+    own = {name: getattr(value, name) for name in slots if not name.startswith("__") and hasattr(value, name)}
+    return own | getattr(value, "__dict__", {}) or None
 
 
-def _reply(parts: Sequence[Any], place: int, call: ToolCall, check: Check) -> object:
-    url = _url_in(parts, call) or call.url
-    result = check(parts[place], url, next(filter(_is_status, parts), None))
-    if result.usable:
-        return parts
-    # The shape stays, since the caller may unpack it.
-    replaced = [*parts[:place], result.observation, *parts[place + 1 :]]
-    return tuple(replaced) if isinstance(parts, tuple) else replaced
+def _listed(names: str | Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
 
 
-def _url_in(parts: object, call: ToolCall) -> str | None:
-    return next((part for part in parts if _is_asked(part, call)), None) if isinstance(parts, (list, tuple)) else None
+class ResultData:
+    """A tool's result as plain data, in which a `Fetch` stands for each response, bytes or exception."""
 
+    def __init__(self, result: object) -> None:
+        # Its JSON says all that the data does, so a scan of that would find the same pages.
+        self.is_json = True
+        self.has_responses = False
+        self._seen: set[int] = set()
+        self.value = self._data(result, 0, None)
 
-def _is_status(part: object) -> bool:
-    return isinstance(part, int) and part in _STATUSES
+    def as_text(self) -> str:
+        """The data as JSON."""
+        return json.dumps(self.value, ensure_ascii=False, default=lambda response: response.body)
 
-
-def _is_asked(part: object, call: ToolCall) -> bool:
-    return isinstance(part, str) and part in call.urls
-
-
-def _text_without_garbage(text: str, value: object, call: ToolCall, check: Check) -> object:
-    """`text` is the value itself, or its JSON."""
-    pages = open_envelope(Fetch(call.url, text, tool=call.tool, also_asked=call.urls[1:]))
-    if len(pages) == 1:
-        result = check(text, call.url)
-        return value if result.usable else result.observation
-    # One bad page of several must neither get through nor hide the others.
-    unusable: dict[str, list[Result]] = {}
-    for page in pages:
-        result = check(page.body, page.url, page.envelope_status, error=page.error)
-        if page.body and not page.body.isspace() and not result.usable:
-            unusable.setdefault(page.body, []).append(result)
-    if not unusable:
-        return value
-    notices = []
-    # The longest first, since one wall may hold the words of another.
-    for body in sorted(unusable, key=len, reverse=True):
-        results = unusable[body]
-        if replaced := _replaced(text, body, results[0].observation, len(results)):
-            text = replaced
+    def _data(self, value: Any, depth: int, headers: object) -> object:
+        if value is None or type(value) in (str, int, float, bool):
+            return value
+        if isinstance(value, (str, int, float)):
+            return str.__str__(value) if isinstance(value, str) else value + 0
+        if isinstance(value, (*BODIES, Exception)) or is_response(value):
+            self.is_json, self.has_responses = False, self.has_responses or is_response(value)
+            if isinstance(value, Exception):
+                return read_fetch(native_record(None, None, error=value))
+            return read_fetch(native_record(value, None, header_map(headers) if isinstance(value, BODIES) else None))
+        members = members_of(value) if depth < _DEEPEST else None
+        is_collection = isinstance(value, (Mapping, list, tuple))
+        if members is None or hasattr(value, "scheme") or (not is_collection and _prints_as_markup(value)):
+            return str(value)
+        if id(value) in self._seen:
+            return None
+        self._seen.add(id(value))
+        headers = next(filter(_may_be_headers, members.values() if isinstance(members, dict) else members), None)
+        if isinstance(members, dict):
+            fields = {_name(key): self._data(member, depth + 1, headers) for key, member in members.items()}
+            data: object = fields if isinstance(value, (Mapping, Message)) else ToolObject(fields)
         else:
-            notices += [f"{result.url}: {result.observation}" for result in results]
-    text = _appended(text, notices) if notices else text
-    return text if isinstance(value, str) else json.loads(text)
+            items = [self._data(member, depth + 1, headers) for member in members]
+            data = items if isinstance(value, list) else tuple(items)
+        # The same collection may stand twice, but an object that refers back to its holder would never end.
+        if is_collection or dataclasses.is_dataclass(value):
+            self._seen.remove(id(value))
+        self.is_json &= type(data) in (dict, list)
+        return data
 
 
-def _replaced(text: str, body: str, notice: str, pages: int) -> str | None:
-    """The body, which `pages` pages share, may be a whole JSON string or a part of one, or stand in plain text."""
-    spellings = [(json.dumps(body, ensure_ascii=is_ascii), json.dumps(notice)) for is_ascii in (False, True)]
-    in_inner_json = [(json.dumps(old, ensure_ascii=False)[1:-1], json.dumps(new)[1:-1]) for old, new in spellings]
-    for old, new in spellings + in_inner_json:
-        if text.count(old) >= pages:
-            return text.replace(old, new)
-    for old in (*(old[1:-1] for old, _ in spellings), body):
-        # Found more often, it may be words of a good page too.
-        if text.count(old) == pages:
-            return text.replace(old, json.dumps(notice)[1:-1])
-    return None
+def _name(key: object) -> str:
+    return key.decode("latin-1") if isinstance(key, bytes) else str(key)
 
 
-def _appended(text: str, notices: list[str]) -> str:
-    """JSON stays JSON."""
-    with suppress(ValueError):
-        value = json.loads(text)
-        if isinstance(value, (dict, list)):
-            value = value | {_NOTICES_KEY: notices} if isinstance(value, dict) else value + notices
-            return json.dumps(value, ensure_ascii=False)
-    return "\n\n".join([text, *notices])
+def _may_be_headers(value: object) -> bool:
+    return isinstance(value, Mapping) and any(_name(key).lower() == "content-type" for key in value)
+
+
+def _prints_as_markup(value: object) -> bool:
+    """A parsed document is its markup, and not the nodes that it is made of."""
+    return type(value).__str__ is not object.__str__ and str(value).lstrip().startswith("<") and "</" in str(value)
+
+
+def with_notices(result: object, notices: Mapping[Place, str], kept: Set[Place], bodies: Mapping[str, str]) -> object:
+    """The result with a notice at each of these places, and for each copy of these bodies outside the `kept` places."""
+    if () in notices:
+        return notices[()]
+    if () in kept or isinstance(result, Exception):
+        return result
+    by_step: dict[object, dict[Place, str]] = defaultdict(dict)
+    kept_by_step: dict[object, set[Place]] = defaultdict(set)
+    for place, notice in notices.items():
+        by_step[place[0]][place[1:]] = notice
+    for place in kept:
+        kept_by_step[place[0]].add(place[1:])
+    if isinstance(result, BODIES) or is_response(result):
+        text = result if isinstance(result, str) else read_fetch(native_record(result, None)).body or ""
+        changed = _text_with_notices(text, by_step, kept_by_step, bodies)
+        return result if changed == text else changed
+    if (members := members_of(result)) is None or not (notices or isinstance(result, (Mapping, list, tuple))):
+        return result
+    steps = [*map(_name, members)] if isinstance(members, dict) else range(len(members))
+    old = [*members.values()] if isinstance(members, dict) else members
+    new = [with_notices(one, by_step[step], kept_by_step[step], bodies) for step, one in zip(steps, old, strict=True)]
+    if all(one is other for one, other in zip(new, old, strict=True)):
+        return result
+    if isinstance(members, dict):
+        return dict(zip(members, new, strict=True))
+    return result._make(new) if hasattr(result, "_make") else tuple(new) if isinstance(result, tuple) else new
+
+
+def _text_with_notices(
+    text: str, notices: Mapping[Any, dict[Place, str]], kept: Mapping[Any, set[Place]], bodies: Mapping[str, str]
+) -> str:
+    if DECODED in notices:
+        inner = with_notices(decoded_result(text), notices[DECODED], kept.get(DECODED, set()), bodies)
+        return json.dumps(inner, ensure_ascii=False)
+    for start, end in sorted(notices, reverse=True):
+        # A section's first line names its URL.
+        heading = _HEADING.match(text, start, end)
+        text = text[: heading.end() if heading else start] + next(iter(notices[start, end].values())) + text[end:]
+    for body, notice in () if notices or kept else bodies.items():
+        if len(body) >= _LEAST_COPY_CHARS:
+            for spell in (
+                str,
+                lambda one: json.dumps(one)[1:-1],
+                lambda one: json.dumps(one, ensure_ascii=False)[1:-1],
+            ):
+                text = text.replace(spell(body), spell(notice))
+    return text

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from fetchaudit.model.errors import AuditError, unknown_name
+from fetchaudit.model.secrets import MASK, masked
 
 if TYPE_CHECKING:
     import regex
@@ -42,7 +43,7 @@ class Marker(Struct, frozen=True):
     text: str | None = None
     regex: str | None = None
     verdict: Literal["BLOCKED", "EMPTY_SHELL", "TRUNCATED", "ERROR_PAGE", "GARBLED", "OK"] = "BLOCKED"
-    where: Literal["text", "title", "markup"] = "text"
+    where: Literal["text", "opening", "title", "markup"] = "text"
     max_chars: Count | None = None
 
     def find(self, text: str) -> str | None:
@@ -71,13 +72,15 @@ class Scope(Section, frozen=True):
     url: str | None = None
 
     def matches(self, url: str, host: str) -> bool:
-        globs = ((self.host and self.host.lower(), host), (self.url, url))
+        """Whether a fetch is in this scope. Its `url` may be written as the tables show it, with secrets masked."""
+        globs = ((self.host and self.host.lower(), host), (self.url, masked(url) if MASK in (self.url or "") else url))
         return all(_glob(glob).fullmatch(name) for glob, name in globs if glob)
 
 
 @cache
 def _glob(glob: str) -> re.Pattern[str]:
-    return re.compile("(?s)(?:https?://)?" + ".*".join(map(re.escape, glob.split("*"))))
+    parts = (".*".join(map(re.escape, part.split("*"))) for part in glob.split(MASK))
+    return re.compile("(?s)(?:https?://)?" + re.escape(MASK).join(parts))
 
 
 class Profile(Struct, frozen=True):

@@ -1,5 +1,7 @@
 """What a scan read, skipped and doubted. It is stored with the tables, for the report."""
 
+from datetime import datetime
+
 from msgspec import Struct
 
 
@@ -40,6 +42,14 @@ class Doubt(Struct):
     records: int = 0
 
 
+class UnreadLog(Struct):
+    """A log of which an unknown number of records could not be read."""
+
+    source: str
+    reason: str
+    modified: datetime | None
+
+
 class Intake(Struct):
     gate: str = "default"
     # The config file that was used, if any, and its threshold for the scorer.
@@ -57,3 +67,7 @@ class Intake(Struct):
     skipped: list[Skipped] = []
     unrecognised: list[Unrecognised] = []
     doubts: list[Doubt] = []
+    # The most recently written first.
+    unread_logs: list[UnreadLog] = []
+    # A hash of the marks that the tables were made under.
+    marks: str | None = None

@@ -42,6 +42,7 @@ class Signature(Struct, gc=False):
     text_digest: str | None = None  # a hash of the whole text, exactly
     is_notice: bool = False  # short and in words, so that many URLs sharing it means something
     extractor: int = EXTRACTOR_VERSION
+    quantities: int | None = None  # of a notice: a hash of the counts in it, which its fingerprint takes for ids
 
 
 class Extracted(Struct, gc=False):

@@ -6,10 +6,11 @@ from fetchaudit.model.enums import Verdict
 
 # The rule of a fetch that a mark covers.
 MARKED = "marked"
+HOST_SUFFIX = "-host"
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
-    id: str  # the `fetch_id` of the fetch that it was made on
+    id: str  # the `fetch_id` of the fetch that it was made on, and `HOST_SUFFIX` if it is for the whole host
     verdict: Verdict
     made: str  # an ISO date
     host: str
@@ -21,3 +22,6 @@ class Mark(Struct, frozen=True, omit_defaults=True):
     # The same words under another failing status are another matter. None stands for any status of success.
     failure_status: int | None = None
     excerpt: str | None = None
+    quantities: int | None = None  # those of a notice, which may not vary
+    # The rules that objected. They tell one page with no text from another.
+    rules: str | None = None

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from http import HTTPStatus
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,14 +10,63 @@ from fetchaudit.model.enums import StepKind, ToolWarning
 
 # The limit on one line, cell, JSON value or body.
 MAX_BYTES = 128 << 20
+MAX_URL_CHARS = 20_000
 # Stands for a trace that has spans but no step, so that its run is still counted.
 PLACEHOLDER_STEP = "(no content)"
 # A record's time is in microseconds since this.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+HOUR, DAY = 3600 * 10**6, 86400 * 10**6
+# The reply to these depends on what was sent, and to send them again may act twice.
+SENDING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
 STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
 # How our own HTML report is known: it is no saved page, and may be overwritten.
 REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
+
+
+# The way into a result: keys, indexes, `DECODED` for the value that a text spells, and a slice of a text.
+Place = tuple[str | int | tuple[int, int] | None, ...]
+DECODED = None
+
+
+class ToolObject(dict[str, Any]):
+    """The fields of an object that a tool made. No server's JSON decodes to one, so it is never an API's own reply."""
+
+    __slots__ = ()
+
+
+class RoughTime(int):
+    """A time that only names a period, such as a day. Its value is the period's start."""
+
+    # How many microseconds later the real time may be.
+    span: int
+    # It comes from the file's path, so the records of that file all share it.
+    is_from_path: bool
+
+    def __new__(cls, start: int, span: int = DAY - 1, is_from_path: bool = False) -> "RoughTime":
+        time = super().__new__(cls, start)
+        time.span, time.is_from_path = span, is_from_path
+        return time
+
+
+class TypedRow(dict[str, Any]):
+    """A row of a typed table. It keeps its place in an Arrow batch, from which it can be copied exactly."""
+
+    __slots__ = ("batch", "index")
+
+    def __init__(self, values: dict[str, Any], batch: Any, index: int) -> None:
+        super().__init__(values)
+        self.batch, self.index = batch, index
+
+
+class LoggedLine(dict[str, Any]):
+    """A record with the line of JSON that it was read from, so that it can be copied exactly."""
+
+    __slots__ = ("line",)
+
+    def __init__(self, values: dict[str, Any], line: bytes) -> None:
+        super().__init__(values)
+        self.line = line
 
 
 class Location(Struct, frozen=True, gc=False):
@@ -41,6 +91,9 @@ class Fetch(Struct, gc=False):
 
     method: str | None = None  # in upper case
     final_url: str | None = None
+    redirects_to: str | None = None  # where a redirect that was logged by itself points
+    # What tells it from the other replies of its URL: a hash of what was sent, or a chunk's place in its document.
+    part: str | None = None
     content_type: str | None = None
     content_length: int | None = None
     headers: str | None = None  # only those that mark a challenge, as lower-case "name: value" lines
@@ -65,6 +118,8 @@ class Fetch(Struct, gc=False):
     pageable: bool = False  # its tool splits long pages and lets the agent read on, so an abrupt end is no cut
     # A live gate stopped it: the agent got `logged_verdict`, and the reason in `absence`, in place of the body.
     stopped: bool = False
+    # Where in a tool's result its text stands. Only kept if the result starts out with one, so that it can be cut out.
+    places: tuple[Place, ...] = ()
 
     @property
     def urls(self) -> tuple[str, ...]:

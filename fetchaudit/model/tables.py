@@ -3,10 +3,11 @@
 import polars as pl
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.records import SENDING_METHODS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Raised whenever the same logs can get other verdicts or states.
-RULESET_VERSION = 2
+RULESET_VERSION = 3
 # Every Parquet file of ours has this key in its metadata.
 METADATA_KEY = "fetchaudit"
 
@@ -14,6 +15,12 @@ METADATA_KEY = "fetchaudit"
 IS_UNUSABLE = pl.col("verdict").is_in(sorted(UNUSABLE))
 IS_OK = pl.col("verdict") == "OK"
 IS_JUDGED = pl.col("verdict") != "UNJUDGED"
+# A fetch that tells how its page stands. One with no body may show that the page works, as a 304 does.
+IS_GOOD = IS_OK | pl.col("_confirms")
+TELLS_OF_PAGE = IS_JUDGED | pl.col("_confirms")
+IS_SENDING = pl.col("_method").is_in(SENDING_METHODS).fill_null(False)
+# The replies of one URL to different requests are no versions of each other.
+REQUEST = pl.when(IS_SENDING).then(pl.col("_method") + pl.col("_part").fill_null(""))
 IN_A_RUN = pl.col("run_id").is_not_null()
 IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
 
@@ -30,9 +37,15 @@ SIGNATURE: Columns = {
     "_text_digest": TEXT,
     "_notice": FLAG,
     "_extractor": pl.UInt8(),
+    "_quantities": pl.UInt32(),
 }
-# With `position`, the way back to a body: the source's absolute path, the `Location`'s item, and a hash of the body.
-WAY_BACK: Columns = {"_path": TEXT, "_item": COUNT, "_body_digest": TEXT}
+# With `position`, the way back to a body: the source's absolute path, the scanned folder if it is a saved page, the
+# `Location`'s item, and hashes of the body and of the rest of the record.
+WAY_BACK: Columns = {"_path": TEXT, "_root": TEXT, "_item": COUNT, "_body_digest": TEXT, "_record_digest": pl.UInt64()}
+# `ts` may be missing or coarse. `_when` is the best guess at the time, `_latest` the latest that it can be, and `_file`
+# the rank of the record's file.
+TIMING: Columns = {"_when": TIME, "_latest": TIME, "_file": pl.UInt32()}
+FETCH_ORDER = ("_when", "_file", "position")
 
 TABLES: dict[str, Columns] = {
     "verdicts": {
@@ -59,6 +72,10 @@ TABLES: dict[str, Columns] = {
         "fingerprint": TEXT,
         "score": pl.Float64(),
         "_rules": TEXT,
+        "_method": TEXT,
+        "_part": TEXT,
+        "_confirms": FLAG,
+        **TIMING,
         **SIGNATURE,
         **WAY_BACK,
     },
@@ -98,6 +115,7 @@ TABLES: dict[str, Columns] = {
         "declared": FLAG,
         "problem": TEXT,
         "unread": COUNT,
+        "_latest": TIME,
     },
     "hosts": {
         "host": TEXT,
@@ -119,16 +137,25 @@ TABLES: dict[str, Columns] = {
         "verdict": TEXT,
         "reason": TEXT,
         "runs": COUNT,
+        "_latest": TIME,
     },
     "rejects": {"source": TEXT, "position": COUNT, "reason": TEXT},
 }
 # The column for each field of a `Signature`.
 SIGNATURE_COLUMNS = (
     *("content_kind", "text_chars", "_main_chars", "_view", "_title", "_keys", "_sketch"),
-    *("fingerprint", "_text_digest", "_notice", "_extractor"),
+    *("fingerprint", "_text_digest", "_notice", "_extractor", "_quantities"),
 )
-BASELINE: Columns = {name: TABLES["verdicts"][name] for name in ("host", "page", *SIGNATURE_COLUMNS)} | {
-    "rotates": FLAG
+BASELINE: Columns = {
+    **{name: TABLES["verdicts"][name] for name in ("host", "page", *SIGNATURE_COLUMNS)},
+    "rotates": FLAG,
+    # The sample has drifted, and may yet become the new normal.
+    "pending": FLAG,
+    # The last fetch of the page that was learnt, and its `_when`. A scan that has that fetch is a repeat.
+    "last_fetch_id": TEXT,
+    "last_when": COUNT,
+    # The sample is from the history as it was before the last scan, from which a repeat of that scan starts.
+    "is_earlier": FLAG,
 }
 
 
@@ -142,9 +169,10 @@ def only(columns: Columns, *names: str) -> Columns:
 
 
 def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:
-    """By time, and where that is equal or missing, by file and position."""
-    return fetches.sort(*groups, "ts", "source", "position", maintain_order=True)
+    """Sort fetches from the first to the last, within any groups."""
+    return fetches.sort(*groups, *FETCH_ORDER, maintain_order=True)
 
 
 def latest_of_each_page(fetches: pl.DataFrame) -> pl.DataFrame:
-    return in_fetch_order(fetches).filter(pl.col("page").is_last_distinct())
+    """The last fetch of each page, and of each request that was sent to it."""
+    return in_fetch_order(fetches).filter(pl.struct("page", REQUEST.alias("request")).is_last_distinct())

@@ -4,6 +4,8 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice, starmap
+from operator import itemgetter
 
 import numpy as np
 import polars as pl
@@ -12,15 +14,18 @@ from xxhash import xxh3_64_intdigest
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import Fetch, Location, fetch_of
-from fetchaudit.pipeline.fetch_rows import body_digest
+from fetchaudit.pipeline.fetch_rows import body_digest, record_digest
 from fetchaudit.pipeline.last_scan import load_last_scan
 from fetchaudit.pipeline.opening import with_envelopes_opened
-from fetchaudit.readers import read_shard, reopen, source_at
+from fetchaudit.readers import SourceFinder, read_shard, reopen
+from fetchaudit.readers.archives import archives_kept_open
 from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Source
 from fetchaudit.readers.sources import Shard
 from fetchaudit.store import files
 
-_KEY = (pl.col("_path"), pl.col("position"), pl.col("_item"), pl.col("ts").dt.epoch("us"), pl.col("_body_digest"))
+_SOURCE = ("source", "_path", "_root")
+_KEY = ("_path", "position", "_item", "_body_digest", "_record_digest")
 _ROWS_AT_ONCE = 20_000
 _NO_WAY_BACK = "these tables are from an earlier release, which did not note where each body is: scan again"
 
@@ -32,48 +37,51 @@ def reading_config(out: str) -> Config:
 
 
 def fetch_again(verdict: pl.DataFrame, config: Config) -> Fetch:
-    """`verdict` is one row of the verdicts."""
-    name, *place = verdict.select("source", *_KEY).row(0)
-    path, position, item, *_ = place
+    """Read the fetch of one row of the verdicts again."""
+    (name, path, root), key = verdict.select(_SOURCE).row(0), verdict.select(_KEY).row(0)
     if path is None:
         raise AuditError(_NO_WAY_BACK)
     with files.explained(name):
-        records = with_envelopes_opened(reopen(Shard(source_at(name, path)), {Location(position, item)}, config))
-        for fetch in filter(None, map(fetch_of, records)):
-            if _key_of(path, fetch) == _hashed(*place):
-                return fetch
-    raise AuditError(f"{name}:{position} has changed since the scan, and no longer holds this fetch: scan again")
-
-
-def fetches_again(verdicts: pl.LazyFrame, is_wanted: pl.Expr, config: Config) -> Iterator[Fetch]:
-    """The wanted fetches, in the order of the logs. All that is held of each row is one hash."""
-    wanted, others, sources = array("Q"), array("Q"), Counter[tuple[str, str]]()
-    for batch in verdicts.select(is_wanted.alias("wanted"), "source", "url", *_KEY).collect_batches(
-        chunk_size=_ROWS_AT_ONCE
-    ):
-        for row_is_wanted, name, url, *place in batch.iter_rows():
-            if place[0] is None:
-                raise AuditError(_NO_WAY_BACK)
-            if row_is_wanted:
-                wanted.append(_hashed(*place))
-                sources[name, place[0]] += 1
-            else:
-                # Two pages of one result may have the same body, and different verdicts.
-                others.append(_hashed(_hashed(*place), url))
-    to_find, to_skip = _Hashes(wanted), _Hashes(others)
-    for (name, path), missing in sorted(sources.items()):
-        intake = ShardIntake()
-        with files.explained(name):
-            records = with_envelopes_opened(read_shard(Shard(source_at(name, path)), config, intake))
+        for source in SourceFinder().find(name, path, root or "", is_page=root is not None):
+            records = with_envelopes_opened(reopen(Shard(source), {Location(*key[1:3])}, config))
             for fetch in filter(None, map(fetch_of, records)):
-                intake.take_rejects()
-                key = _key_of(path, fetch)
-                if not to_skip.take(_hashed(key, fetch.url)) and to_find.take(key):
+                if _hashed(*key) in _keys_of(path, fetch):
+                    return fetch
+    raise AuditError(f"{name}:{key[1]} has changed since the scan, and no longer holds this fetch: scan again")
+
+
+def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
+    """Read the fetches of these rows again, in the order of the logs. All that is held of each row is one hash."""
+    wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None]]()
+    for batch in verdicts.select("_file", "source", "_root", *_KEY).collect_batches(chunk_size=_ROWS_AT_ONCE):
+        if batch["_path"].null_count():
+            raise AuditError(_NO_WAY_BACK)
+        wanted.extend(starmap(_hashed, batch.select(_KEY).iter_rows()))
+        counts.update(batch.select("_file", *_SOURCE).iter_rows())
+    to_find, finder = _Hashes(wanted), SourceFinder()
+    logs = [
+        (finder.find(name, path, root or "", is_page=root is not None), rank, name, path, missing)
+        for (rank, name, path, root), missing in counts.items()
+    ]
+    # The members of an archive can be read only in their own order.
+    first_ranks = {sources[0].archive: rank for sources, rank, *_ in sorted(logs, key=itemgetter(1), reverse=True)}
+    logs.sort(key=lambda log: (first_ranks[one.archive] if (one := log[0][0]).archive else log[1], one.offset))
+    with archives_kept_open():
+        for sources, _, name, path, missing in logs:
+            with files.explained(name):
+                fetches = (fetch for source in sources for fetch in _fetches_in(source, config))
+                for fetch in islice((one for one in fetches if any(map(to_find.take, _keys_of(path, one)))), missing):
+                    missing -= 1
                     yield fetch
-                    if not (missing := missing - 1):
-                        break
-        if missing:
-            raise AuditError(f"{name} has changed since the scan, and lacks {missing:,} of its fetches: scan again")
+            if missing:
+                raise AuditError(f"{name} has changed since the scan, and lacks {missing:,} of its fetches: scan again")
+
+
+def _fetches_in(source: Source, config: Config) -> Iterator[Fetch]:
+    intake = ShardIntake()
+    for fetch in filter(None, map(fetch_of, with_envelopes_opened(read_shard(Shard(source), config, intake)))):
+        intake.take_rejects()
+        yield fetch
 
 
 class _Hashes:
@@ -93,8 +101,10 @@ class _Hashes:
         return False
 
 
-def _key_of(path: str, fetch: Fetch) -> int:
-    return _hashed(path, fetch.location.position, fetch.location.item, fetch.ts, body_digest(fetch))
+def _keys_of(path: str, fetch: Fetch) -> tuple[int, int]:
+    """Tables of format 2 have no hash of the record."""
+    place = path, fetch.location.position, fetch.location.item, body_digest(fetch)
+    return _hashed(*place, record_digest(fetch)), _hashed(*place, None)
 
 
 def _hashed(*values: object) -> int:

@@ -14,6 +14,7 @@ from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.pipeline.rows import RowKind, RowMaker
 from fetchaudit.readers import read_shard
+from fetchaudit.readers.archives import archives_kept_open
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard
 from fetchaudit.store import files
@@ -33,6 +34,8 @@ class ReadShard(msgspec.Struct):
     # A hash of a range of a local file, to know it again when the file has grown.
     content: str | None
     was_cached: bool = False
+    # The position and time of its first record that has a time.
+    first_timed: tuple[int, int] | None = None
 
 
 class RowFile(msgspec.Struct, frozen=True):
@@ -57,16 +60,20 @@ class CacheEntry(msgspec.Struct):
         return f"{self.folder}/{row_file.name}"
 
 
+@archives_kept_open()
 def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
     is_kept = job.cache is not None and all(shard.source.version for shard in shards)
     folder = str(job.cache) if is_kept else f"{job.work}/rows"
     entry, maker = CacheEntry(folder, digest(repr((job.work, shards))), job.settings_key), RowMaker(job)
     for number, shard in enumerate(shards):
         key, intake = f"{entry.name[:8]}{number:x}", ShardIntake()
-        entry.shards.append(ReadShard(key, entry.name, shard, intake, content_of(shard) if is_kept else None))
+        read = ReadShard(key, entry.name, shard.masked(), intake, content_of(shard) if is_kept else None)
+        entry.shards.append(read)
         with files.explained(shard.source.name):
             for serial, record in enumerate(with_envelopes_opened(read_shard(shard, job.config, intake))):
                 maker.add(key, serial, record)
+                if read.first_timed is None and record.ts is not None and not shard.source.is_page:
+                    read.first_timed = record.location.position, int(record.ts)
                 if intake.rejects:
                     maker.add_rejects(key, intake.take_rejects())
                 if maker.finished_rows >= _ROWS_PER_FILE:

@@ -20,6 +20,7 @@ class Counts(NamedTuple):
 
     duplicates: int = 0
     references: int = 0
+    redirects: int = 0
 
 
 @dataclass(frozen=True)

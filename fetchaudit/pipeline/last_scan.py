@@ -8,6 +8,7 @@ import msgspec
 from fetchaudit.model.config import Config
 from fetchaudit.store import files, publishing
 from fetchaudit.store.baselines import read_baseline
+from fetchaudit.store.migrations import ROOT_END
 
 _VERSION = 1
 
@@ -27,6 +28,8 @@ class ScannedFile(msgspec.Struct, array_like=True):
     size: int
     # The cache entry and the key of each of its shards.
     shards: list[tuple[str, str]]
+    root: str = ""
+    is_page: bool = False
 
 
 class LastScan(msgspec.Struct):
@@ -56,4 +59,11 @@ def load_last_scan(out: str) -> LastScan | None:
         scan = msgspec.convert(json.loads(files.read_bytes(publishing.last_scan_path(out))), LastScan)
     except (OSError, ValueError, msgspec.ValidationError):
         return None
+    for file in scan.files:
+        if ROOT_END in file.path:
+            file.root, file.path, file.is_page = (
+                file.path.partition(ROOT_END)[0],
+                file.path.replace(ROOT_END, "/"),
+                True,
+            )
     return scan if scan.version == _VERSION else None

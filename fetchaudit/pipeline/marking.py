@@ -5,15 +5,17 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 
 import polars as pl
+from msgspec.structs import replace
 
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.frames import frame_of
-from fetchaudit.model.marks import MARKED, Mark
+from fetchaudit.model.marks import HOST_SUFFIX, MARKED, Mark
 from fetchaudit.model.tables import COUNT, IS_OK, TEXT
 
 _MARK = {
-    **dict.fromkeys(("verdict", "made", "host", "page", "body_digest", "text_digest", "fingerprint"), TEXT),
+    **dict.fromkeys(("verdict", "made", "host", "page", "body_digest", "text_digest", "fingerprint", "rules"), TEXT),
+    "quantities": pl.UInt32(),
     "failure_status": COUNT,
 }
 _TEXT_KEYS = {
@@ -21,6 +23,8 @@ _TEXT_KEYS = {
     "text_digest": pl.col("_text_digest"),
     "fingerprint": pl.when("_notice").then("fingerprint"),
 }
+# With less main text, different walls and good pages have the same text, such as none or the site's name.
+_TELLING_CHARS = 20
 _STATUS = pl.when(pl.col("status") >= HTTPStatus.MULTIPLE_CHOICES.value).then("status")
 # A request that failed with no status has no text of the page's, whatever was logged as its body.
 _HAS_A_RESPONSE = (pl.col("verdict") != Verdict.FETCH_ERROR.value) | _STATUS.is_not_null()
@@ -35,30 +39,38 @@ def mark_on(fetch: pl.DataFrame, verdict: Verdict, *, whole_host: bool) -> Mark:
         raise AuditError(f"fetch {row['fetch_id']} has no text to mark: {row['reason']}")
     made, page = datetime.now(UTC).date().isoformat(), None if whole_host else row["page"]
     facts = {name: row[name] for name in (*_TEXT_KEYS, "failure_status", "excerpt")}
-    return Mark(row["fetch_id"], verdict, made, row["host"], page, **facts)
+    facts |= {"quantities": row["_quantities"], "rules": row["_rules"]}
+    return Mark(row["fetch_id"] + HOST_SUFFIX * whole_host, verdict, made, row["host"], page, **facts)
 
 
-def is_superseded(old: Mark, new: Mark) -> bool:
-    """Whether the new mark covers the same text, wherever the old one does."""
-    is_same_text = any((key := getattr(new, name)) and key == getattr(old, name) for name in _TEXT_KEYS)
-    return (
-        is_same_text
-        and (old.host, old.failure_status) == (new.host, new.failure_status)
-        and new.page in (None, old.page)
-    )
+def with_mark(marks: Sequence[Mark], new: Mark, fetch: pl.DataFrame) -> list[Mark]:
+    """Add a mark that was made on this fetch, in place of those that it leaves with nothing to cover."""
+    covers = set(covering(fetch, marks)["mark"])
+    kept = [old for place, old in enumerate(marks) if place not in covers or new.page not in (None, old.page)]
+    # An untimed fetch may have had this id before, or a mark of an earlier release.
+    while any(old.id == new.id for old in kept):
+        new = replace(new, id=f"{new.id}+")
+    return [*kept, new]
 
 
 def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
     """A `row` and the place of a `mark` for each match. A row's first is the one that counts."""
-    table = frame_of(marks, _MARK).with_row_index("mark").rename({"page": "marked_page"})
+    table = frame_of(marks, _MARK).with_row_index("mark")
     texts = fetches.with_row_index("row").filter(_HAS_A_RESPONSE).join(table, on="host", how="semi")
-    texts = texts.select("row", "host", "page", status=_STATUS, **_TEXT_KEYS)
-    is_in_reach = pl.col("marked_page").is_null() | (pl.col("marked_page") == pl.col("page"))
+    texts = texts.select("row", "host", "page", "_main_chars", "_rules", "_quantities", status=_STATUS, **_TEXT_KEYS)
+    is_telling = (pl.col("_main_chars") >= _TELLING_CHARS) | pl.col("rules").eq_missing(pl.col("_rules"))
+    is_same_text = {
+        "body_digest": pl.lit(True),
+        "text_digest": is_telling,
+        "fingerprint": is_telling & (pl.col("quantities") == pl.col("_quantities")).fill_null(True),
+    }
+    on_hosts = table.filter(pl.col("page").is_null())
     matches = pl.concat(
-        texts.join(table, on=("host", key))
-        .filter(is_in_reach, pl.col("status").eq_missing(pl.col("failure_status")))
-        .select("row", "mark", on_page=pl.col("marked_page").is_not_null())
-        for key in _TEXT_KEYS
+        texts.join(in_reach, on=(reach, key))
+        .filter(is_same, pl.col("status").eq_missing(pl.col("failure_status")))
+        .select("row", "mark", on_page=pl.lit(reach == "page"))
+        for key, is_same in is_same_text.items()
+        for reach, in_reach in (("page", table), ("host", on_hosts))
     )
     # A mark on the page comes before one on its host, and a later one before an earlier.
     return matches.unique().sort("on_page", "mark", descending=True).select("row", "mark")
@@ -78,7 +90,6 @@ def with_marks(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
         "rule": pl.lit(MARKED),
         "reason": pl.format("this text was marked {} on {}{}", marked, "made", gate_said),
         "silent": (marked != Verdict.OK.value) & (pl.col("silent") | (IS_OK & _STATUS.is_null())),
-        "_rules": pl.lit(None, TEXT),
     }
     return rows.with_columns(
         overruled=(marked != verdict).fill_null(False),

@@ -1,23 +1,30 @@
 """The stages that take one bucket of pages at a time. They hold whole rows, which a bucket of hosts could not."""
 
+from http import HTTPStatus
+
 import polars as pl
 
+from fetchaudit.drift.baseline import history_before
+from fetchaudit.drift.chunks import with_chunks_named
 from fetchaudit.drift.collapse import texts_of, with_host_drift
 from fetchaudit.drift.incidents import timeline_of
 from fetchaudit.drift.replay import with_url_drift
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.judgement import REVIEW_SCORE
 from fetchaudit.model.marks import MARKED
-from fetchaudit.model.tables import IN_A_RUN, IS_UNUSABLE, TABLES, conform
+from fetchaudit.model.tables import IN_A_RUN, IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, conform, in_fetch_order
 from fetchaudit.model.text_columns import digests
-from fetchaudit.pipeline import channels
+from fetchaudit.pipeline import channels, redirects
+from fetchaudit.pipeline.echoes import find_echoes
 from fetchaudit.pipeline.exchange import Counts, deliver
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.marking import with_marks
 from fetchaudit.provenance.mentions import page_key
 
 _PLACE = ("source", "position", "_item", "fetch_id")
-_IS_REVISED = (pl.col("verdict") == Verdict.DRIFTED.value) | (pl.col("rule") == MARKED)
+_IS_REVISED = (
+    (pl.col("verdict") == Verdict.DRIFTED.value) | (pl.col("rule") == MARKED) | pl.col("redirects_to").is_not_null()
+)
 
 
 def replay_pages(job: Job, task: tuple[int, bool]) -> Counts:
@@ -32,14 +39,23 @@ def replay_pages(job: Job, task: tuple[int, bool]) -> Counts:
         channels.PLACES.keep(job, bucket, fetches.drop_nulls("record_id"))
     if has_repeats:
         fetches = fetches.filter(pl.col("fetch_id").is_first_distinct())
-    fetches = with_marks(fetches, job.marks)
+    if not (echoes := find_echoes(fetches)).is_empty():
+        channels.ECHOES.keep(job, bucket, echoes)
+        fetches = fetches.join(echoes, on="fetch_id", how="anti", maintain_order="left")
+    fetches, baseline = with_marks(fetches, job.marks), history_before(baseline, fetches)
+    fetches = with_chunks_named(fetches)
     if job.classic:
         fetches = fetches.with_columns(left_text=None)
     else:
         fetches = with_url_drift(fetches, baseline, job.config)
         channels.TEXTS.send(job, str(bucket), texts_of(fetches, baseline, bucket))
     channels.JUDGED.keep(job, bucket, fetches)
-    return Counts(records - fetches.height)
+    return Counts(records - fetches.height, redirects=fetches.select(redirects.IS_HOP.sum()).item())
+
+
+def send_landings(job: Job, bucket: int) -> None:
+    """Offer the fetches to the redirects that may have led to them."""
+    redirects.send_landings(job, bucket, _judged(job, bucket))
 
 
 def send_targets(job: Job, bucket: int) -> None:
@@ -55,8 +71,13 @@ def finish_pages(job: Job, bucket: int) -> int:
     fetches, named = _judged(job, bucket), channels.USES.receive(job, bucket)
     if fetches.is_empty():
         return 0
-    made = fetches.filter(IN_A_RUN)
-    channels.REVISED.send(job, str(bucket), made.filter(_IS_REVISED))
+    fetches = _with_confirmations(redirects.with_outcomes(job, bucket, fetches))
+    made, echoes = fetches.filter(IN_A_RUN), channels.ECHOES.receive(job, bucket)
+    channels.REVISED.send(job, str(bucket), made.filter(_IS_REVISED).with_columns(same_as="fetch_id"))
+    channels.REVISED.send(
+        job, f"echoes-{bucket}", echoes.join(fetches.select("verdict", same_as="fetch_id"), on="same_as")
+    )
+    named = pl.concat([named, echoes.with_columns(fetch_id="same_as").select(named.columns)])
     channels.TIMELINE.send(job, str(bucket), timeline_of(fetches, pl.concat([made.select(named.columns), named])))
     if not named.is_empty():
         first_uses = named.sort("run_id", "step_id").unique("fetch_id", keep="first").drop("page")
@@ -74,6 +95,15 @@ def finish_pages(job: Job, bucket: int) -> int:
     verdicts = conform(fetches.with_columns(excerpt=pl.when(is_evidence).then("excerpt")), TABLES["verdicts"])
     deliver(job, "verdicts", bucket, verdicts)
     return int(fetches["overruled"].sum())
+
+
+def _with_confirmations(fetches: pl.DataFrame) -> pl.DataFrame:
+    """Add `_confirms`. A 304 says that the last body which was sent is still the page, unless that was garbage."""
+    is_unchanged = ~IS_JUDGED & pl.col("status").eq_missing(HTTPStatus.NOT_MODIFIED.value)
+    asked_again = in_fetch_order(fetches.join(fetches.filter(is_unchanged).select("page"), on="page", how="semi"))
+    last_body_was_good = pl.when(IS_OK | pl.col("silent")).then(IS_OK).forward_fill().over("page").fill_null(True)
+    confirming = asked_again.filter(is_unchanged & last_body_was_good)["fetch_id"]
+    return fetches.with_columns(_confirms=pl.col("works") | pl.col("fetch_id").is_in(confirming.implode()))
 
 
 def _with_repeats_apart(fetches: pl.DataFrame) -> pl.DataFrame:

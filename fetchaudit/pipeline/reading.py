@@ -60,24 +60,23 @@ def _match_with_cache(
     """The shards that the cache has, and those that it lacks."""
     cached = defaultdict(list)
     for read in (read for entry in entries for read in entry.shards):
-        cached[read.shard.source.name, read.shard.source.path].append(read)
+        cached[_name(read.shard.source)].append(read)
     same, doubtful, unread = [], [], []
     for source, planned in _plan(job, sources, cached, workers):
-        known = {
-            _place(read.shard): read
-            for read in cached.get((source.name, source.path), ())
-            if not read.intake.is_temporary
-        }
+        known = {_place(read.shard): read for read in cached.get(_name(source), ()) if not read.intake.is_temporary}
         for shard in planned:
             old = known.get(_place(shard))
-            if old and old.shard == shard:
-                same.append(replace(old, was_cached=True))
-            elif old and old.content:
+            if old and old.shard == shard.masked():
+                same.append(old if old.shard == shard else replace(old, shard=shard))
+                same[-1].was_cached = True
+            elif old and old.content and old.shard.source.root == source.masked().root:
                 doubtful.append(replace(old, shard=shard, was_cached=True))
             else:
                 unread.append(shard)
     shards = [read.shard for read in doubtful]
-    contents = workers.map(_content, job, shards, "Checking", is_light=len(shards) < _FEW_FILES)
+    contents = workers.map(
+        _content, job, shards, "Checking", is_light=len(shards) < _FEW_FILES, opens=[one.source for one in shards]
+    )
     for read, content in zip(doubtful, contents, strict=True):
         if content == read.content:
             same.append(read)
@@ -92,16 +91,16 @@ def _plan(
     large = []
     for source in sources:
         if source.size < SPLIT_FROM_BYTES or any(
-            read.shard == Shard(source) for read in cached.get((source.name, source.path), ())
+            read.shard == Shard(source).masked() for read in cached.get(_name(source), ())
         ):
             yield source, [Shard(source)]
         else:
             large.append(source)
     total = sum(source.size for source in large)
     for source, way in zip(
-        large, workers.map(_way, job, large, "Checking", is_light=len(large) < _FEW_FILES), strict=True
+        large, workers.map(_way, job, large, "Checking", is_light=len(large) < _FEW_FILES, opens=large), strict=True
     ):
-        before = [read.shard for read in cached[source.name, source.path]]
+        before = [read.shard for read in cached[_name(source)]]
         if way == "ranges":
             # Where the file ended last time, if that left a shard worth keeping.
             ends = {shard.stop for shard in before if shard.stop and shard.size >= SPLIT_FROM_BYTES // 2}
@@ -109,14 +108,14 @@ def _plan(
             yield source, [Shard(source, start, stop) for start, stop in pairwise([*cuts, source.size])]
         else:
             fair_share = round(workers.count * source.size / total) if _INFLATION * total >= PARALLEL_FROM_BYTES else 1
-            earlier = (shard.shares for shard in before if shard.source == source)
+            earlier = (shard.shares for shard in before if shard.source == source.masked())
             shares = next(earlier, max(1, min(_MOST_SHARES, fair_share))) if way else 1
             yield source, [Shard(source, share=share, shares=shares) for share in range(shares)]
 
 
 def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[CacheEntry]:
     pipes = [[shard] for shard in shards if shard.source.version is None]
-    stored = sorted((shard for shard in shards if shard.source.version), key=_order)
+    stored = sorted((shard for shard in shards if shard.source.version), key=_reading_order)
     total = sum(map(_effort, stored))
     # A task has a fixed cost, so there are few: at least two for each worker, and equally many for each.
     rounds = max(2, ceil(total / (workers.count * _MOST_TASK_BYTES)))
@@ -125,7 +124,14 @@ def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[Cache
     tasks.sort(key=lambda task: -sum(map(_effort, task)))
     entries = [
         *workers.map(_entry_without_shards, job, pipes, "Reading", only_here=True),
-        *workers.map(_entry_without_shards, job, tasks, "Reading", is_light=total < PARALLEL_FROM_BYTES),
+        *workers.map(
+            _entry_without_shards,
+            job,
+            tasks,
+            "Reading",
+            is_light=total < PARALLEL_FROM_BYTES,
+            opens=[one.source for one in stored],
+        ),
     ]
     for entry, task in zip(entries, pipes + tasks, strict=True):
         for read, shard in zip(entry.shards, task, strict=True):
@@ -160,6 +166,16 @@ def _place(shard: Shard) -> tuple[int, int | None, int, int]:
 
 def _order(shard: Shard) -> tuple[str, int, int]:
     return shard.source.name, shard.start, shard.share
+
+
+def _reading_order(shard: Shard) -> tuple[str, int, int, int]:
+    source = shard.source
+    return (source.archive or source).name, source.offset, shard.start, shard.share
+
+
+def _name(source: Source) -> tuple[str, str]:
+    stored = source.masked()
+    return stored.name, stored.path
 
 
 def _content(job: Job, shard: Shard) -> str | None:

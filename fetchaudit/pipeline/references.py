@@ -14,6 +14,7 @@ from fetchaudit.pipeline.opening import with_envelopes_opened
 from fetchaudit.pipeline.step_rows import values_of
 from fetchaudit.provenance.mentions import VALUES
 from fetchaudit.readers import reopen
+from fetchaudit.readers.archives import archives_kept_open
 from fetchaudit.readers.sources import Shard
 
 _PLACE: Columns = {"line": COUNT, "_item": COUNT}
@@ -57,6 +58,7 @@ def resolve(job: Job, bucket: int) -> int:
     return to_reread.height
 
 
+@archives_kept_open()
 def reread(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
     bucket, shards = task
     for (key,), wanted in channels.TO_REREAD.receive(job, bucket).partition_by("shard", as_dict=True).items():

@@ -9,20 +9,25 @@ from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.marks import Mark
+from fetchaudit.model.secrets import MASK
 from fetchaudit.pipeline.cache import load_entry
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.last_scan import LastScan, load_last_scan, starting_baseline
 from fetchaudit.pipeline.reading import Reading, read_sources
 from fetchaudit.pipeline.scan import job_for, publish_audit
+from fetchaudit.pipeline.stages import staging_of
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import workspace
-from fetchaudit.readers import source_at
+from fetchaudit.readers import SourceFinder
+from fetchaudit.readers.archives import is_in_archive
+from fetchaudit.readers.shards import Source
 from fetchaudit.store import files
 from fetchaudit.store.audit import open_audit
 from fetchaudit.store.marks import read_marks, write_marks
 
 
 class Remarked(NamedTuple):
+    marks: Sequence[Mark]
     # How many verdicts are other than they were.
     changed: int = 0
     # Why the tables lag behind the marks, if they do.
@@ -32,20 +37,22 @@ class Remarked(NamedTuple):
 def change_marks(
     given_out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], progress: Progress | None
 ) -> Remarked:
-    """The marks are saved first, and stay whatever happens next."""
+    """The marks and the tables change together. If the tables cannot be made again, the marks are saved alone."""
     out = files.locate(given_out)
     with files.explained(given_out), workspace(out, progress) as work, closing(Workers(progress)) as workers:
-        write_marks(out, change(read_marks(out)))
-        if (last := load_last_scan(out)) is None:
-            return Remarked(lag="the settings of the last scan are not in this folder")
+        marks = tuple(change(read_marks(out)))
         try:
-            job, before = job_for(last.settings, out, work), _verdicts(out)
+            if (last := load_last_scan(out)) is None:
+                raise AuditError("the settings of the last scan are not in this folder")
+            job, before = replace(job_for(last.settings, out, work), marks=marks), _verdicts(out)
             reading = _from_the_cache(job, last) or _from_the_logs(job, last, workers)
+            write_marks(staging_of(job), marks)
             publish_audit(out, job, last.settings, reading, starting_baseline(out), workers)
         except AuditError as error:
-            return Remarked(lag=str(error))
+            write_marks(out, marks)
+            return Remarked(marks, lag=str(error))
         both = before.join(_verdicts(out), on="fetch_id")
-        return Remarked(both.filter(pl.col("verdict") != pl.col("verdict_right")).height)
+        return Remarked(marks, both.filter(pl.col("verdict") != pl.col("verdict_right")).height)
 
 
 def _verdicts(out: str) -> pl.DataFrame:
@@ -69,12 +76,16 @@ def _from_the_cache(job: Job, last: LastScan) -> Reading | None:
             replace(reads[shard], shard=replace(reads[shard].shard, source=source), was_cached=True)
             for shard in file.shards
         ]
-    return Reading(ordered, entries)
+    # To read a fetch again takes its source's real name, or its archive.
+    is_whole = all(MASK not in file.path and not is_in_archive(file.path) for file in last.files)
+    return Reading(ordered, entries) if is_whole else None
 
 
 def _from_the_logs(job: Job, last: LastScan, workers: Workers) -> Reading:
-    sources = [source_at(file.name, file.path) for file in last.files]
-    for source, file in zip(sources, last.files, strict=True):
-        if source.size < file.size:
+    finder, sources = SourceFinder(), dict[str, Source]()
+    for file in last.files:
+        found = finder.find(file.name, file.path, file.root, is_page=file.is_page)
+        if all(source.size < file.size for source in found):
             raise AuditError(f"{file.name} has been cut or rotated since the scan")
-    return read_sources(job, sources, workers)
+        sources |= {source.path: source for source in found}
+    return read_sources(job, [*sources.values()], workers)

@@ -45,7 +45,8 @@ def trace_runs(job: Job, bucket: int) -> None:
     steps = channels.STEPS.receive(job, bucket)
     if steps.is_empty():
         return
-    steps = steps.update(channels.REVISED.receive(job, bucket).select("fetch_id", "verdict"), on="fetch_id")
+    revised = channels.REVISED.receive(job, bucket).drop("family")
+    steps = steps.with_columns(same_as="fetch_id").update(revised, on="fetch_id").with_columns(fetch_id="same_as")
     steps = with_named_fetches(steps, channels.RESOLVED.receive(job, bucket))
     for table, rows in provenance.trace(steps).items():
         deliver(job, table, bucket, rows)

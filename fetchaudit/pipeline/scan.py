@@ -28,13 +28,13 @@ from fetchaudit.pipeline.totals import summarise
 from fetchaudit.pipeline.workers import Progress, Workers
 from fetchaudit.pipeline.workspace import cache_folder, workspace
 from fetchaudit.readers.dialects.crawls.layouts import FIELDS
-from fetchaudit.readers.shards import plain_path
 from fetchaudit.readers.sources import Source, find_sources
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store import files, publishing
 from fetchaudit.store.audit import Audit, open_audit
 from fetchaudit.store.baselines import read_baseline, write_baseline
-from fetchaudit.store.marks import MARKS_FILE, read_marks
+from fetchaudit.store.exports import KnownExports
+from fetchaudit.store.marks import MARKS_FILE, marks_digest, read_marks
 
 _GATES = ("default", "classic")
 _ACCESS_PROBES = 20
@@ -76,6 +76,7 @@ def scan(
         keep_secrets=keep_secrets,
         client=client,
         baseline=baseline,
+        is_guest=True,
     )
     return audit
 
@@ -92,6 +93,7 @@ def run_scan(
     client: Any,
     baseline: PathLike | None = None,
     progress: Progress | None = None,
+    is_guest: bool = False,
 ) -> tuple[Audit, Intake]:
     if gate not in _GATES:
         raise AuditError(unknown_name("gate", gate, _GATES))
@@ -106,12 +108,14 @@ def run_scan(
     paths = [paths] if isinstance(paths, (str, os.PathLike)) else paths
     sources = logs_under(paths, out)
     with (
-        closing(Workers(progress) if client is None else ClusterWorkers(client, progress)) as workers,
+        closing(
+            Workers(progress, is_guest=is_guest) if client is None else ClusterWorkers(client, progress)
+        ) as workers,
         files.explained(given_out),
         workspace(out, progress) as work,
     ):
         job = job_for(settings, out, work)
-        shared = [plain_path(source.path) for source in sources if source.version]
+        shared = [(source.archive or source).path for source in sources if source.version]
         workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // _ACCESS_PROBES]])
         reading = read_sources(job, sources, workers)
         if not summarise(reading.shards).files:
@@ -125,11 +129,15 @@ def logs_under(paths: Any, out: str) -> list[Source]:
     """The sources, without what fetchaudit itself has written among them."""
     folder = out if files.is_remote(out) else Path(out).resolve().as_posix()
     own_tables = {publishing.table_path(folder, table) for table in TABLES}
-    return [
+    sources = [
         source
         for source in find_sources(paths)
         if source.path not in own_tables and not source.path.endswith(f"/{MARKS_FILE}")
     ]
+    # An export that is scanned by itself is meant.
+    with files.explained(out):
+        exports = KnownExports(out)
+        return [source for source in sources if not exports.has(source.path, source.size)] or sources
 
 
 def job_for(settings: Settings, out: str, work: str) -> Job:
@@ -143,14 +151,15 @@ def publish_audit(
     intake = summarise(reading.shards)
     intake.gate, intake.config = settings.gate, settings.config_name
     intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
+    intake.marks = marks_digest(job.marks)
     staging = stage_tables(job, reading, baseline, intake, workers)
     if baseline is None:
         files.remove(baseline_copy(out))
     else:
         write_baseline(baseline_copy(out), baseline)
     scanned = [
-        ScannedFile(source.name, source.path, source.size, [(read.entry, read.key) for read in reads])
-        for source, reads in groupby(reading.shards, lambda read: read.shard.source)
+        ScannedFile(one.name, one.path, one.size, [(read.entry, read.key) for read in reads], one.root, one.is_page)
+        for one, reads in groupby(reading.shards, lambda read: read.shard.source.masked())
     ]
     save_last_scan(out, LastScan(settings, scanned))
     publishing.publish(out, staging)

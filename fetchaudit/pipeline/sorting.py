@@ -1,7 +1,9 @@
 """The first stage after the gate: rows get their place and id, and go to the bucket of their host or run."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
@@ -14,12 +16,14 @@ from fetchaudit.pipeline.exchange import deliver
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.reading import Reading
 from fetchaudit.pipeline.rows import RowKind
+from fetchaudit.pipeline.timing import FILE_TIMES, with_timing
 from fetchaudit.pipeline.totals import with_first_lines
+from fetchaudit.readers.order import file_places
 from fetchaudit.store import files
 
 BUCKET_ROWS = 100_000
 
-_SHARDS = {"shard": TEXT, "source": TEXT, "_path": TEXT, "lines_before": COUNT}
+_SHARDS = {"shard": TEXT, "source": TEXT, "_path": TEXT, "_root": TEXT, "lines_before": COUNT, **FILE_TIMES}
 _NO_STEP = dict.fromkeys(("run_id", "step_id"), pl.lit(None, TEXT))
 
 
@@ -27,14 +31,22 @@ class SortTask(NamedTuple):
     number: int
     row_files: list[tuple[RowKind, str]]
     # The `_SHARDS` columns of each shard that still counts. A row file may hold others too.
-    shards: list[tuple[str, str, str, int]]
+    shards: list[tuple[object, ...]]
 
 
 def sort_tasks(reading: Reading) -> Iterator[SortTask]:
     """There are as many buckets as tasks."""
     current = defaultdict(list)
-    for read, lines in with_first_lines(reading.shards):
-        current[read.entry].append((read.key, read.shard.source.name, read.shard.source.path, lines))
+    by_source = [[*reads] for _, reads in groupby(with_first_lines(reading.shards), lambda one: one[0].shard.source)]
+    now = time.time_ns() // 1000
+    sources = [reads[0][0].shard.source for reads in by_source]
+    for source, place, reads in zip(sources, file_places(sources, now), by_source, strict=True):
+        stored = source.masked()
+        names = stored.name, stored.path, stored.root if source.is_page else None
+        timed = [(lines + read.first_timed[0], read.first_timed[1]) for read, lines in reads if read.first_timed]
+        times = *place, source.modified or now, *min(timed, default=(None, None))
+        for read, lines in reads:
+            current[read.entry].append((read.key, *names, lines, *times))
     groups: list[list[tuple[CacheEntry, RowFile]]] = []
     rows = BUCKET_ROWS
     by_name = {entry.name: entry for entry in reading.entries}
@@ -55,9 +67,9 @@ def sort_rows(job: Job, task: SortTask) -> None:
     if (rejects := placed_rows(task, RowKind.REJECTS)) is not None:
         deliver(job, "rejects", task.number, rejects.select("source", "position", "reason").sort(pl.all()))
     if (steps := placed_rows(task, RowKind.STEPS)) is not None:
-        channels.LOGGED_STEPS.send(job, sender, steps)
+        channels.LOGGED_STEPS.send(job, sender, with_timing(steps))
     if (fetches := placed_rows(task, RowKind.FETCHES)) is not None:
-        fetches, is_loose = _with_ids(fetches), pl.col("family").is_null()
+        fetches, is_loose = with_timing(_with_ids(fetches)), pl.col("family").is_null()
         channels.FETCHES.send(job, f"loose-{sender}", fetches.filter(is_loose).with_columns(**_NO_STEP))
         channels.RUN_FETCHES.send(job, sender, fetches.filter(~is_loose))
 
@@ -71,7 +83,9 @@ def placed_rows(task: SortTask, kind: RowKind) -> pl.DataFrame | None:
 
 
 def _with_ids(fetches: pl.DataFrame) -> pl.DataFrame:
-    """A timed record is known by what it says, and an untimed one also by where it stands."""
-    place = pl.concat_str("_path", "position", "_item", "identity", separator=":")
-    places = fetches.select(pl.when(pl.col("ts").is_null()).then(place)).to_series()
+    """A record with a time of its own is known by what it says, and any other also by where it stands."""
+    # A saved page has its date below the scanned folder, and so keeps its id when that moves.
+    path = pl.coalesce(pl.when("ts_from_path").then(pl.col("_path").str.strip_prefix(pl.col("_root"))), "_path")
+    place = pl.concat_str(path, "position", "_item", "identity", separator=":")
+    places = fetches.select(pl.when(pl.col("ts").is_null() | pl.col("ts_from_path")).then(place)).to_series()
     return fetches.with_columns(fetch_id=pl.coalesce(digests(places), "identity"))

@@ -7,11 +7,10 @@ from typing import Any
 import polars as pl
 from msgspec.structs import replace
 
-from fetchaudit.drift.columns import SAMPLES
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import TABLES
+from fetchaudit.model.tables import BASELINE, TABLES
 from fetchaudit.model.text_columns import small_hashes
-from fetchaudit.pipeline import channels, hosts, pages, references, runs
+from fetchaudit.pipeline import channels, hosts, pages, redirects, references, runs
 from fetchaudit.pipeline.exchange import delivered
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.reading import Reading
@@ -34,7 +33,7 @@ def stage_tables(
         return workers.map(work, job, tasks, stage, is_light=job.buckets == 1)
 
     if baseline:
-        channels.BASELINE.send(job, "baseline", pl.DataFrame(baseline, schema_overrides=SAMPLES))
+        channels.BASELINE.send(job, "baseline", pl.DataFrame(baseline, schema_overrides=BASELINE))
     run("Sorting", sort_rows, tasks)
     counts = run("Rebuilding runs", runs.assemble_runs, buckets)
     any_references = any(count.references for count in counts)
@@ -43,14 +42,22 @@ def stage_tables(
     if any_references:
         run("Linking fetches", pages.send_targets, buckets)
         if any(run("Linking fetches", references.resolve, buckets)):
-            run("Reading named fetches", references.reread, _shards_by_bucket(job, reading))
+            wanted, sources = _shards_by_bucket(job, reading), [read.shard.source for read in reading.shards]
+            workers.map(
+                references.reread, job, wanted, "Reading named fetches", is_light=job.buckets == 1, opens=sources
+            )
+    if any(count.redirects for count in counts):
+        run("Following redirects", pages.send_landings, buckets)
+        for hop in range(redirects.MOST_HOPS):
+            if not any(run("Following redirects", redirects.follow, [(bucket, hop) for bucket in buckets])):
+                break
     intake.duplicates = sum(count.duplicates for count in counts)
     intake.overruled = sum(run("Collecting verdicts", pages.finish_pages, buckets))
     run("Tracing runs", runs.trace_runs, buckets)
     run("Finding incidents", hosts.finish_hosts, buckets)
     tables = [(table, intake if table == "rejects" else None) for table in TABLES]
     workers.map(_write_table, job, tables, "Writing", is_light=True)
-    return _staging(job)
+    return staging_of(job)
 
 
 def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:
@@ -64,8 +71,9 @@ def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, S
 def _write_table(job: Job, task: tuple[str, Intake | None]) -> None:
     table, intake = task
     metadata = stamps.stamp(table, job.work.rpartition("/")[2], intake)
-    merge(delivered(job, table), publishing.table_path(_staging(job), table), table, metadata)
+    merge(delivered(job, table), publishing.table_path(staging_of(job), table), table, metadata)
 
 
-def _staging(job: Job) -> str:
+def staging_of(job: Job) -> str:
+    """The folder whose files are moved into `--out` when the audit is published."""
     return f"{job.work}/tables"

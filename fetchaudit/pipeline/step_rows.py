@@ -11,11 +11,12 @@ from fetchaudit.model.hashing import digest
 from fetchaudit.model.records import Fetch, Step
 from fetchaudit.model.tables import COUNT, TEXT, Columns, conform
 from fetchaudit.model.text_columns import excerpt_of
+from fetchaudit.pipeline.timing import ROUGHNESS, roughness_of
 from fetchaudit.provenance.columns import STEP_FIELDS, STEP_TEXT
 from fetchaudit.provenance.mentions import values_in, with_mentions
 
 _LOCATION: Columns = {"position": COUNT, "_item": COUNT}
-STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION}
+STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION, **ROUGHNESS}
 
 
 def step_rows(steps: Sequence[Step]) -> pl.DataFrame:
@@ -26,6 +27,7 @@ def step_rows(steps: Sequence[Step]) -> pl.DataFrame:
     excerpt = excerpt_of(pl.when(pl.col("kind") != StepKind.TOOL.value).then(pl.col("text").str.strip_chars_start()))
     rows = with_mentions(rows).with_columns(
         *values_of(given),
+        *roughness_of([step.ts for step in steps]),
         text_chars=pl.col("text").str.len_chars(),
         excerpt=excerpt,
         identity=pl.Series(list(map(_identity, steps)), dtype=TEXT),

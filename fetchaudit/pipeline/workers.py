@@ -6,14 +6,15 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, as_completed
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
 from contextlib import contextmanager, nullcontext
-from multiprocessing import resource_tracker
+from multiprocessing import current_process, resource_tracker
 from typing import Any, TypeVar
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.pipeline.job import Job
+from fetchaudit.readers.shards import Source
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -34,9 +35,11 @@ _WORKER_ENVIRONMENT |= {
 class Workers:
     """Local processes, started when there first is enough work for them."""
 
-    def __init__(self, progress: Progress | None) -> None:
+    def __init__(self, progress: Progress | None, *, is_guest: bool = False) -> None:
+        """`is_guest` says that this process is somebody else's program, which may have databases open."""
         from loky import cpu_count
 
+        self._is_guest = is_guest
         self.count: int = cpu_count()
         self._progress = progress or (lambda stage, done, total: None)
         self._pool: Any = None
@@ -50,21 +53,27 @@ class Workers:
         *,
         is_light: bool = False,
         only_here: bool = False,
+        opens: Iterable[Source] = (),
     ) -> list[Outcome]:
+        """Run `work` on each task. `opens` are the sources that the tasks will open."""
         if not tasks:
             return []
         self._progress(stage, 0, len(tasks))
-        executor = None if only_here else self._executor(is_light or len(tasks) == 1)
+        # To close a file drops every lock that the process has on it, and a database then loses rows.
+        if self._is_guest and any(source.may_be_locked for source in opens):
+            executor: Executor | None = self._local_pool()
+        else:
+            executor = None if only_here else self._executor(is_light or len(tasks) == 1)
         if executor is None:
             outcomes = []
             for done, task in enumerate(tasks, 1):
                 outcomes.append(work(job, task))
                 self._progress(stage, done, len(tasks))
             return outcomes
-        with _interrupts_held() if executor is self._pool else nullcontext():
+        with _starting_processes() if executor is self._pool else nullcontext():
             futures = [executor.submit(work, job, task) for task in tasks]
         try:
-            for done, future in enumerate(as_completed(futures), 1):
+            for done, future in enumerate(self._completed(futures), 1):
                 future.result()
                 self._progress(stage, done, len(tasks))
         except BrokenExecutor:
@@ -78,18 +87,36 @@ class Workers:
         if self._pool:
             self._pool.shutdown(wait=True, kill_workers=True)
 
+    def _completed(self, futures: list[Future[Outcome]]) -> Iterator[Future[Outcome]]:
+        return as_completed(futures)
+
     def _executor(self, is_light: bool) -> Executor | None:
-        if self._pool is None and not is_light and self.count > 1:
-            from loky import ProcessPoolExecutor
+        return self._local_pool() if self._pool or (not is_light and self.count > 1) else None
+
+    def _local_pool(self) -> Executor:
+        if self._pool is None:
+            from loky import ProcessPoolExecutor, cpu_count
 
             # loky renews a worker that has held a large bucket, and calls that a leak.
             warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning)
-            with _interrupts_held():
+            with _starting_processes():
                 self._pool = ProcessPoolExecutor(
-                    self.count, env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
+                    cpu_count(), env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
                 )
-        executor: Executor | None = self._pool
+        executor: Executor = self._pool
         return executor
+
+
+@contextmanager
+def _starting_processes() -> Iterator[None]:
+    """A daemon, such as a Celery worker, may have no children, lest they outlive it. Ours never do."""
+    process = current_process()
+    was_daemon, process.daemon = process.daemon, False
+    try:
+        with _interrupts_held():
+            yield
+    finally:
+        process.daemon = was_daemon
 
 
 @contextmanager

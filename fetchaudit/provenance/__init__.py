@@ -30,7 +30,12 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
             ),
         )
     )
-    edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(~pl.col("declared")))])
+    # A citation of an unread page is evidence, whatever the log declares.
+    needs_inference = ~pl.col("declared") | (pl.col("mentions").is_not_null().any() & IS_UNUSABLE.any()).over("run_id")
+    edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(needs_inference))])
+    edges = edges.sort("carries", descending=True, maintain_order=True).filter(
+        pl.col("from_row").is_null() | pl.struct("from_row", "to_row").is_first_distinct()
+    )
     steps = with_states(steps.drop("given_values", "visible_values", "mentions"), edges)
     runs = _summarise(steps).join(find_problems(steps, edges), on="run_id", how="left", maintain_order="left")
     edges = edges.drop_nulls("from_row").sort("to_row", "from_row")
@@ -57,6 +62,7 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
         pl.col("parent_run_id", "source", "declared").first(),
         start=pl.col("ts").min(),
         end=pl.col("ts").max(),
+        _latest=pl.coalesce(pl.col("_latest").filter(pl.col("ts").is_not_null()).max(), pl.col("_latest").max()),
         steps=pl.len(),
         fetches=is_fetch.sum(),
         unread=pl.col("unread").count(),

@@ -4,19 +4,20 @@ from itertools import groupby
 
 import polars as pl
 
+from fetchaudit.model.enums import GIVEN_KINDS
 from fetchaudit.model.records import PLACEHOLDER_STEP
 from fetchaudit.model.tables import TEXT
 
 _STEP = ("run_id", "step_id")
 _TOOL = ("run_id", "tool")
-_FILE_ORDER = ("source", "sequence", "position", "_item")
+_FILE_ORDER = ("_file", "sequence", "position", "_item")
 
 run_id, step_id, is_copy = pl.col("run_id"), pl.col("step_id"), pl.col("copy")
-is_incomplete = pl.col("incomplete")
+is_incomplete, declares = pl.col("incomplete"), pl.col("depends_on").is_not_null()
 
 
 def assemble(steps: pl.DataFrame) -> pl.DataFrame:
-    """Each step once, in order, with its `order`, and with `declared` for its run."""
+    """Each step once, in order, with its `order`. Its run is `declared` if all its own work has `depends_on`."""
     steps = steps.with_columns(logged_id=step_id)
     if steps["copy"].any():
         steps = _without_copies(steps)
@@ -37,7 +38,7 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
         )
     return steps.with_columns(
         order=step_id.cum_count().over("run_id").cast(pl.Int64),
-        declared=pl.col("depends_on").is_not_null().any().over("run_id"),
+        declared=(declares.any() & (declares | pl.col("kind").is_in(GIVEN_KINDS)).all()).over("run_id"),
     )
 
 
@@ -70,14 +71,14 @@ def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:
     rivals = (
         steps.filter(disputed.over(_STEP).any().over("run_id"))
         .group_by("run_id", "source")
-        .agg("step_id", "identity", start=pl.col("ts").min())
-        .sort("run_id", "start", "source")
+        .agg("step_id", "identity", start=pl.col("_when").min(), file=pl.col("_file").first())
+        .sort("run_id", "start", "file")
     )
     names = []
     for run, files in groupby(rivals.iter_rows(), key=lambda row: str(row[0])):
         taken: dict[str, dict[str, set[str]]] = {run: {}}
         owners: dict[str, str] = {}
-        for _, source, step_ids, identities, _ in files:
+        for _, source, step_ids, identities, *_ in files:
             pairs = list(zip(step_ids, identities, strict=True))
             # A file is a copy of an earlier one, or continues the latest, or starts anew.
             latest = next(reversed(taken))

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, Columns
+from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, TIMING, Columns
 from fetchaudit.provenance.mentions import KEY, MENTIONS
 
 # The fields of a `Step` that become columns as they are.
@@ -20,7 +20,15 @@ STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, "text_chars": COUNT, **
 STEP_FETCH: Columns = {"fetch_id": TEXT, "url": TEXT, "verdict": TEXT, "page_key": KEY}
 
 # What `assemble` takes and gives.
-LOGGED_STEPS: Columns = {**STEP_FIELDS, **STEP_TEXT, **STEP_FETCH, "source": TEXT, "position": COUNT, "_item": COUNT}
+LOGGED_STEPS: Columns = {
+    **STEP_FIELDS,
+    **STEP_TEXT,
+    **STEP_FETCH,
+    **TIMING,
+    "source": TEXT,
+    "position": COUNT,
+    "_item": COUNT,
+}
 ASSEMBLED_STEPS: Columns = {**LOGGED_STEPS, "order": COUNT, "declared": FLAG, "logged_id": TEXT}
 # What `trace` takes.
 RESOLVED_STEPS: Columns = {**ASSEMBLED_STEPS, "fetch_problem": TEXT}

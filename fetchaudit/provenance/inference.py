@@ -40,6 +40,7 @@ def _prepared(steps: pl.DataFrame) -> Iterator[RunStep]:
         .join(held, on="row", how="left")
         .with_columns(
             page="page_key",
+            declares=pl.col("depends_on").is_not_null(),
             is_read=IS_OK.any().over("family", "page_key"),
             is_retried=pl.col("row") < pl.col("row").max().over("run_id", "page_key"),
         )

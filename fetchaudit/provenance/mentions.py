@@ -51,9 +51,13 @@ def values_in(given: pl.Series, visible: pl.Series) -> pl.DataFrame:
 
 
 def with_mentions(steps: pl.DataFrame) -> pl.DataFrame:
-    """Add `mentions` and `admits` from the `text` of the agent's own steps. Declared edges need no mentions."""
+    """Add `mentions` and `admits` from the agent's own `text`. A step that declares its edges needs only URLs."""
     own_text = pl.when(~pl.col("kind").is_in(GIVEN_KINDS)).then("text")
-    texts = steps.select(mask_secrets(pl.when(pl.col("depends_on").is_null()).then(own_text))).to_series()
+    texts = steps.select(
+        mask_secrets(
+            pl.when(pl.col("depends_on").is_null() | own_text.str.contains("://", literal=True)).then(own_text)
+        )
+    ).to_series()
     found = pl.DataFrame([*zip(*find_claims(texts), strict=True)] or None, _FOUND, orient="col")
     shown, form, value = pl.col("shown"), pl.col("form"), pl.col("value")
     digits = value.str.replace_all("[^0-9]", "").str.strip_chars("0").str.len_bytes()

@@ -1,6 +1,6 @@
 """Passes states down the edges: each step's state and quarantine, and each bad fetch's damage."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import polars as pl
@@ -12,6 +12,7 @@ from fetchaudit.provenance.edges import ROW, Carries
 from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, spread
 
 row, is_answer = pl.col("row"), pl.col("is_answer")
+is_inferred = pl.col("depends_on").is_null()
 is_bad = IS_UNUSABLE.fill_null(False)
 
 
@@ -21,6 +22,7 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     unsure = [
         *steps.filter(IS_UNJUDGED_STEP)["row"],
         *edges.filter(pl.col("from_row").is_null())["to_row"],
+        *_on_cycles(edges),
     ]
     troubled = steps.filter((is_bad | row.is_in(unsure)).any().over("family"))
     edges = edges.join(troubled.select(from_row=row), on="from_row", how="semi")
@@ -36,7 +38,7 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
         )
     )
     poisoned, suspect = pl.col("behind").is_not_null(), pl.col("suspected_by").is_not_null()
-    answer_follows = ~pl.col("declared") & (row.filter(is_answer).max().over("run_id") > row).fill_null(False)
+    answer_follows = (row.filter(is_answer & is_inferred).max().over("run_id") > row).fill_null(False)
     source = pl.coalesce("behind", "suspected_by")
     source_run, source_step = pl.col("run_id").gather(source), pl.col("step_id").gather(source)
     return steps.with_columns(
@@ -55,6 +57,21 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _on_cycles(edges: pl.DataFrame) -> set[int]:
+    """The steps that rest on themselves, and some of those that rest on such a step."""
+    edges = edges.drop_nulls("from_row")
+    backward = edges.filter(pl.col("from_row") >= pl.col("to_row"))["to_row"].to_list()
+    children = _graph(edges) if backward else {}
+    left = reached(backward, children)
+    parents = Counter(child for step in left for child in children.get(step, ()))
+    free = [step for step in left if not parents[step]]
+    while free:
+        left.remove(step := free.pop())
+        parents.subtract(children.get(step, ()))
+        free += {child for child in children.get(step, ()) if not parents[child]}
+    return left
+
+
 def _strongest(poisoned: pl.Expr, suspect: pl.Expr, exposed: pl.Expr) -> pl.Expr:
     states = ((poisoned, State.POISONED), (suspect, State.SUSPECT), (exposed, State.EXPOSED))
     return pl.coalesce(
@@ -64,7 +81,7 @@ def _strongest(poisoned: pl.Expr, suspect: pl.Expr, exposed: pl.Expr) -> pl.Expr
 
 def _with_exposure(steps: pl.DataFrame) -> pl.DataFrame:
     def after(trouble: pl.Expr) -> pl.Expr:
-        return (trouble.cum_sum().over("run_id") > 0) & ~pl.col("kind").is_in(GIVEN_KINDS) & ~pl.col("declared")
+        return (trouble.cum_sum().over("run_id") > 0) & ~pl.col("kind").is_in(GIVEN_KINDS) & is_inferred
 
     exposed_runs = steps.filter(after(is_bad) & is_answer)["run_id"].implode()
     carried = pl.col("child_run_id").is_in(exposed_runs).fill_null(False)

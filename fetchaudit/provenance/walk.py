@@ -30,6 +30,8 @@ class RunStep(NamedTuple):
     run_id: str
     kind: str
     is_answer: bool
+    # It says in `depends_on` what it rests on.
+    declares: bool
     child_run_id: str | None
     verdict: str | None
     url: str | None
@@ -66,7 +68,7 @@ class Walk:
         if step.kind == "prompt" and self.last_answer is not None:
             self._failures = Failures()
         if step.kind not in GIVEN_KINDS:
-            yield from self._own_work(step)
+            yield from (edge for edge in self._own_work(step) if not step.declares or edge.kind == "cites_unread")
         elif step.verdict in UNUSABLE:
             self._bad_fetch(step)
         elif (child := self._finished.get(step.child_run_id or "")) and child.last_answer is not None:

@@ -6,23 +6,22 @@ from itertools import islice
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.records import Fetch, Location, Record, Step
+from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location, LoggedLine, Record, Step, TypedRow
 from fetchaudit.readers import registry
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.fields import Fields
 from fetchaudit.readers.dialects.crawls.shortcut import Shortcut
 from fetchaudit.readers.dialects.router import Router
-from fetchaudit.readers.path_dates import date_in_path
 from fetchaudit.readers.reader import Way
 from fetchaudit.readers.responses import Response
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard, Source, source_at
+from fetchaudit.readers.sources import Shard, Source, SourceFinder
 from fetchaudit.readers.stores import pages
 
-__all__ = ["is_log", "read_fetch", "read_shard", "reopen", "source_at", "way_to_split"]
+__all__ = ["SourceFinder", "is_log", "read_fetch", "read_shard", "reopen", "way_to_split"]
 
 _SAMPLE_VALUES = 5
-_NO_CONFIG = Config()
+_NO_FILE = Context(Source("", ""), Config(), ShardIntake())
 
 
 def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Record]:
@@ -32,8 +31,9 @@ def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Re
 
 def read_fetch(record: dict[str, object]) -> Fetch:
     """One native record that comes from no file, and so needs no URL."""
-    fetch = Fields(record | {"url": "-"}, Context("", _NO_CONFIG, ShardIntake())).fetch()
-    fetch.url, fetch.logged = str(record.get("url") or "").strip(), None
+    url = str(record.get("url") or "").strip()
+    fetch = Fields(record | {"url": url[:MAX_URL_CHARS] or "-"}, _NO_FILE).fetch()
+    fetch.url, fetch.logged = url, None
     return fetch
 
 
@@ -56,7 +56,7 @@ def is_log(name: str, path: str, config: Config) -> bool:
     """Whether the file opens with records of fetches or steps. A feed or an API's list of bare URLs does not."""
     intake = ShardIntake()
     with suppress(AuditError):
-        for record in islice(read_shard(Shard(source_at(name, path)), config, intake), _SAMPLE_VALUES):
+        for record in islice(read_shard(Shard(SourceFinder().find(name, path)[0]), config, intake), _SAMPLE_VALUES):
             if isinstance(record, Step) or record.body is not None or record.status is not None:
                 return intake.container != pages.READER.name
     return False
@@ -65,7 +65,7 @@ def is_log(name: str, path: str, config: Config) -> bool:
 def way_to_split(source: Source, config: Config) -> Way | None:
     """A conversation pairs calls with later results, so one reader has to see all of it."""
     intake = ShardIntake()
-    router = Router(source.name, config, intake)
+    router = Router(source, config, intake)
     for position, value in islice(registry.read(Shard(source), config, intake), _SAMPLE_VALUES):
         if not isinstance(value, Response):
             _routed(router, position, value, intake)
@@ -73,20 +73,26 @@ def way_to_split(source: Source, config: Config) -> Way | None:
 
 
 def _records(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None) -> Iterator[Record]:
-    router, shortcut = None, Shortcut(config, intake)
-    intake.path_time = date_in_path(shard.source.path)
+    context = Context(shard.source, config, intake)
+    router, shortcut = None, Shortcut(context)
     for position, value in registry.read(shard, config, intake, only):
-        if type(value) is dict and (fetch := shortcut.fetch(position, value)):
+        if (
+            type(value) in (dict, TypedRow, LoggedLine)
+            and isinstance(value, dict)
+            and (fetch := shortcut.fetch(position, value))
+        ):
             yield fetch
         elif isinstance(value, Response):
-            yield value.fetch(position, config, intake)
+            yield value.fetch(position, context)
         else:
-            router = router or Router(shard.source.name, config, intake)
+            router = router or Router(shard.source, config, intake)
             yield from _routed(router, position, value, intake)
     try:
         last = router.finish() if router else []
     except Exception as error:
-        intake.reject(None, f"the steps that were still open at the end of the file cannot be read ({error!r})")
+        intake.reject(
+            None, f"the steps that were still open at the end of the file cannot be read ({error!r})", is_many=True
+        )
     else:
         yield from last
 

@@ -1,43 +1,20 @@
 """What HTTP's methods and headers say of a fetch, wherever it was kept."""
 
 import re
+from contextlib import suppress
+from urllib.parse import urljoin
 
-from fetchaudit.model.loose_json import dicts, first, unstring
-from fetchaudit.model.records import METHODS_WITHOUT_BODY, Fetch
+from fetchaudit.model.hashing import digest
+from fetchaudit.model.headers import Headers, challenge_lines, header_map
+from fetchaudit.model.records import MAX_URL_CHARS, METHODS_WITHOUT_BODY, SENDING_METHODS, Fetch
 from fetchaudit.readers.times import parse_time
 
-Headers = dict[str, str]
-
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 DATE_HEADER = "the Date header"
-_CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
 _LONGEST_NUMBER = 15
 _STATUS_LINE = re.compile(rb"HTTP/[\d.]+ +(\d{3})")
 _BLANK_LINE = re.compile(rb"\r?\n\r?\n")
 _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
-
-
-def header_map(value: object) -> Headers:
-    """From a map, a list of pairs or of {name, value}, or the lines as they were sent. Names are in lower case."""
-    value = unstring(value)
-    pairs: list[tuple[object, object]]
-    if isinstance(value, dict):
-        pairs = list(value.items())
-    elif isinstance(value, list):
-        pairs = [(first(pair, "name", "key"), pair.get("value")) for pair in dicts(value)]
-        pairs += [(pair[0], pair[-1]) for pair in value if isinstance(pair, (list, tuple)) and pair]
-    elif isinstance(value, (str, bytes)):
-        pairs = [line.partition(":")[::2] for line in _text(value).split("\n")]
-    else:
-        return {}
-    return {_text(name).lower().replace("_", "-"): _text(text) for name, text in pairs if text}
-
-
-def _text(value: object) -> str:
-    if isinstance(value, list) and value:
-        value = value[0]
-    if isinstance(value, bytes):
-        return value.decode("latin-1").strip()
-    return str(value).strip() if isinstance(value, (str, int, float)) else ""
 
 
 def apply_headers(fetch: Fetch, headers: Headers, content_type: object = None, length: object = None) -> None:
@@ -50,7 +27,20 @@ def apply_headers(fetch: Fetch, headers: Headers, content_type: object = None, l
         digits = str(length).strip().removesuffix(".0")
         fetch.content_length = int(digits) if digits.isdecimal() and len(digits) <= _LONGEST_NUMBER else None
     if headers:
-        fetch.headers = "\n".join(f"{name}: {headers[name].lower()}" for name in _CHALLENGE_HEADERS if name in headers)
+        fetch.headers = challenge_lines(headers)
+
+
+def note_request(fetch: Fetch, sent: object) -> None:
+    """Tell a reply from the others of its endpoint by a hash of what was sent."""
+    if sent and fetch.method in SENDING_METHODS:
+        fetch.part = digest(repr(sent))
+
+
+def note_redirect(fetch: Fetch, location: object) -> None:
+    """Keep where a redirect points, so that it can be joined with the fetch of that address."""
+    if fetch.status in REDIRECT_STATUSES and location and isinstance(location, str) and len(location) < MAX_URL_CHARS:
+        with suppress(ValueError):
+            fetch.redirects_to = urljoin(fetch.url, location.strip())
 
 
 def why_no_body_is_due(method: str | None) -> str | None:

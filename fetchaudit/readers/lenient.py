@@ -3,6 +3,7 @@
 import json
 import re
 
+from fetchaudit.model.decoding import decoded
 from fetchaudit.readers.restated import Restated
 
 # Accepts NaN, half a surrogate pair and raw control characters.
@@ -15,7 +16,7 @@ _PREFIX_TIME = re.compile(r"\W{0,2}(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)
 
 def decode_line(line: bytes) -> list[object]:
     """The values on a damaged line: usually one, more if a line end was lost. Raises ValueError."""
-    text = line.decode(errors="replace").strip("\ufeff\x00\x1a\x1e, \t\r\n")
+    text = decoded(line).strip("\ufeff\x00\x1a\x1e, \t\r\n")
     values, end = [], 0
     while end < len(text):
         value, end = DECODER.raw_decode(text, end)

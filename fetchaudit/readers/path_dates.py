@@ -4,10 +4,12 @@ import re
 from contextlib import suppress
 from datetime import datetime
 
+from fetchaudit.model.records import DAY, HOUR, RoughTime
 from fetchaudit.readers.times import parse_time
 
 TIME_SOURCE = "the date in the path"
 
+_UNBOUNDED = 100 * 365 * DAY
 _DATE = re.compile(
     r"(?<![^\W_])(?:year=)?(?P<year>20\d\d)(?P<between>[-_./]?)(?:month=)?(?P<month>[01]\d)(?P=between)(?:day=)?"
     r"(?P<day>[0-3]\d)(?:[-T_ ]?(?P<hour>[0-2]\d)[-:_.]?(?P<minute>[0-5]\d)(?:[-:_.]?(?P<second>[0-5]\d))?Z?"
@@ -15,9 +17,24 @@ _DATE = re.compile(
 )
 
 
-def date_in_path(path: str) -> int | None:
-    """The last one, which is nearest to the file."""
-    return next((time for found in reversed([*_DATE.finditer(path)]) if (time := _time(found))), None)
+def date_in_path(path: str, root: str = "") -> RoughTime | None:
+    """The date nearest to the file. `root` is the scanned folder, above which a project may be named for its start."""
+    for found in reversed([*_DATE.finditer(path)]):
+        is_dump = found.start() >= len(root) or _is_whole_name(found)
+        if (time := _time(found)) and (is_dump or found.start() > root.rfind("/")):
+            span = _UNBOUNDED if not is_dump else HOUR if found["only_hour"] else DAY
+            return RoughTime(time, span - 1, is_from_path=True)
+    return None
+
+
+def _is_whole_name(found: re.Match[str]) -> bool:
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    return before.endswith(("/", "=")) and after[:1] in ("/", "")
+
+
+def dates_in(path: str) -> list[re.Match[str]]:
+    """Every date that a path spells."""
+    return [found for found in _DATE.finditer(path) if _time(found)]
 
 
 def without_dates(path: str) -> str:

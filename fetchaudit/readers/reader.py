@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO, Literal
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers import archives
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.shards import Shard
+from fetchaudit.store import files
 
 # Each value with its position. A value is a `Response`, or else JSON-like data for the dialects to make sense of.
 Values = Iterator[tuple[int, object]]
@@ -58,9 +61,20 @@ class Opened:
         return position % self.shard.shares == self.shard.share and (self.only is None or position in self.only)
 
     def reject_once(self, position: int | None, reason: str) -> None:
-        """For damage that every share of the source meets."""
+        """Note damage that every share of the source meets, and that may have cost any number of records."""
         if self.shard.share == 0:
-            self.intake.reject(position, reason)
+            self.intake.reject(position, reason, is_many=True)
+
+    def parts(self, *endings: str) -> Iterator[tuple[str, IO[bytes]]]:
+        """Open in turn those files that exist, of the ones whose path is the source's with one of these endings."""
+        source = self.shard.source
+        for part in sorted(source.parts, key=lambda part: part.offset):
+            if (ending := part.path.removeprefix(source.path)) in endings:
+                with archives.open_member(part) as stream:
+                    yield ending, stream.content
+        for ending in () if source.archive else endings:
+            with suppress(FileNotFoundError), files.open_binary(source.path + ending) as file:
+                yield ending, file
 
     def whole(self) -> bytes:
         content = self.stream.read(MAX_BYTES + 1) if len(self.head) != self.shard.source.size else self.stream.read()

@@ -1,23 +1,27 @@
 """The readers, and the choice of one for a source."""
 
+import sys
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from io import BytesIO
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
+from fetchaudit.readers import archives
 from fetchaudit.readers.containers import delimited, documents, lines, parquet, text_logs, warc, xml_feeds
 from fetchaudit.readers.reader import Opened, Reader, Values, Way
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.shards import Shard, Source
+from fetchaudit.readers.shards import STDIN, Shard, Source
 from fetchaudit.readers.stores import cache_files, frames, pages, scrapy_cache, sqlite
-from fetchaudit.readers.streams import Stream, open_stream
+from fetchaudit.readers.streams import HEAD_BYTES, Stream, file_stream, readable, stream_of
 from fetchaudit.store import files
 
 # The first to claim a source reads it, so those that go by a sure sign come before those that go by looks or name.
 READERS: tuple[Reader, ...] = (
     frames.READER,
     scrapy_cache.READER,
+    Reader("archive", lambda opened: archives.is_archive(opened.shard.source.name), lambda one: _refuse_archive(one)),
     sqlite.READER,
     parquet.READER,
     warc.READER,
@@ -30,10 +34,9 @@ READERS: tuple[Reader, ...] = (
     text_logs.READER,
     pages.TEXT_READER,
 )
+# These may well hold logs, which cannot be read as they are.
 _WHY_SKIPPED = {
-    (".zip", ".wacz", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".7z", ".xlsx"): (
-        "an archive or workbook: unpack it, or save it as CSV"
-    ),
+    (".7z", ".rar", ".xlsx", ".xls"): "an archive or workbook of a kind that is not read: unpack it, or save it as CSV",
     (".duckdb", ".ddb"): "a DuckDB database: copy its table to Parquet, and scan that",
     (".db", ".sqlite", ".sqlite3", ".dbm", ".mdb"): "a database, but not SQLite: export it as JSONL or Parquet",
     (".pkl", ".pickle"): "a pickle, which is never loaded: pass its records to scan(), or save them as JSONL",
@@ -54,15 +57,16 @@ def read(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | Non
                 for position, value in reader.read(opened):
                     yield position, value
             else:
-                intake.skipped = _why_skipped(opened)
+                _skip(opened)
+    except AuditError:
+        raise
     except Exception as error:
-        if isinstance(error, AuditError) or (files.is_remote(shard.source.path) and _is_lost_access(error)):
-            raise
         intake.is_temporary |= isinstance(error, (ImportError, MemoryError)) or bool(getattr(error, "errno", None))
         if shard.share == 0:
             cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
             at = max(position, intake.lines)
-            intake.reject(at + 1 if at else None, f"cannot read {'the rest of ' if at else ''}the file: {cause}")
+            reason = f"cannot read {'the rest of ' if at else ''}the file: {cause}"
+            intake.reject(at + 1 if at else None, reason, is_many=not shard.source.is_folder)
 
 
 def way_to_split(source: Source, config: Config) -> Way | None:
@@ -74,9 +78,20 @@ def way_to_split(source: Source, config: Config) -> Way | None:
 @contextmanager
 def _opened(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None) -> Iterator[Opened]:
     with ExitStack() as stack:
-        is_file = not (shard.source.is_folder or shard.source.rows)
-        stream = open_stream(shard, stack) if is_file else Stream(BytesIO(), b"", is_plain=False)
-        yield Opened(shard, config, intake, *stream, only)
+        yield Opened(shard, config, intake, *_stream(shard, stack), only)
+
+
+def _stream(shard: Shard, stack: ExitStack) -> Stream:
+    source = shard.source
+    # An empty file may be a lock, which opening it would undo.
+    if source.is_folder or source.rows or (source.version and not source.size):
+        return Stream(BytesIO(), b"", is_plain=False)
+    if source.archive:
+        return readable(stack.enter_context(archives.open_member(source)))
+    file = sys.stdin.buffer if source.path == STDIN else stack.enter_context(files.open_binary(source.path))
+    if shard.stop is not None:
+        return Stream(file, b"", is_plain=True)
+    return readable(file_stream(file) if source.version else stream_of(iter(partial(file.read, HEAD_BYTES), b"")))
 
 
 def _reader_for(opened: Opened) -> Reader | None:
@@ -85,13 +100,18 @@ def _reader_for(opened: Opened) -> Reader | None:
     return next((reader for reader in READERS if reader.claims(opened)), None)
 
 
-def _why_skipped(opened: Opened) -> str:
-    if not opened.start:
-        return "empty"
-    name = opened.shard.source.name.lower()
-    return next((why for suffixes, why in _WHY_SKIPPED.items() if name.endswith(suffixes)), "not a log")
+def _skip(opened: Opened) -> None:
+    name, intake = opened.shard.source.name.lower(), opened.intake
+    if opened.start:
+        intake.loss = next((why for suffixes, why in _WHY_SKIPPED.items() if name.endswith(suffixes)), None)
+    intake.skipped = intake.loss or ("not a log" if opened.start else "empty")
 
 
-def _is_lost_access(error: Exception) -> bool:
-    is_from_client = type(error).__module__.startswith(("botocore", "aiobotocore"))
-    return is_from_client or isinstance(error, (PermissionError, ConnectionError, TimeoutError))
+def _refuse_archive(opened: Opened) -> Values:
+    """An archive is itself a source only if its members could not all be listed."""
+    source = opened.shard.source
+    if source.archive or not source.version:
+        raise ValueError("an archive inside another, or in a pipe, is not read: unpack it")
+    for _ in archives.members_of(source):
+        pass
+    yield from ()

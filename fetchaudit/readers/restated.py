@@ -22,3 +22,12 @@ class Remainder(dict[str, Any]):
     """One member of an object that is read piece by piece. It may hold records, and is no loss if it does not."""
 
     __slots__ = ()
+
+
+class Blank(str):
+    """An empty cell of a table, which may stand for an empty text or for no value."""
+
+    __slots__ = ()
+
+
+BLANK = Blank()

@@ -6,7 +6,8 @@ from fetchaudit.model.records import whole_characters
 from fetchaudit.model.secrets import masked_start
 from fetchaudit.readers.restated import Remainder
 
-_EXAMPLE_CHARS = 40
+_EXAMPLE_CHARS, _LOSS_CHARS = 40, 200
+_BODY_CHARS = 300
 
 
 class Note(Struct):
@@ -29,10 +30,9 @@ class ShardIntake(Struct, omit_defaults=True):
     needs_whole_file: bool = False
     # The disk or a missing extra stopped the reading, so another try may get further.
     is_temporary: bool = False
-    # The container cannot tell an empty value from an absent one.
-    blank_is_ambiguous: bool = False
-    # The date in the source's path, for records that have no time.
-    path_time: int | None = None
+    # Why an unknown number of its records could not be read, if that is so.
+    loss: str | None = None
+    rejected: int = 0
     # Records read, by dialect and then by the fields that were taken under another name.
     formats: dict[str, dict[str, int]] = {}
     irrelevant: int = 0
@@ -42,8 +42,12 @@ class ShardIntake(Struct, omit_defaults=True):
     # Emptied into the cache as it is read.
     rejects: list[tuple[int | None, str]] = []
 
-    def reject(self, position: int | None, reason: str) -> None:
+    def reject(self, position: int | None, reason: str, *, is_many: bool = False) -> None:
+        """Note what could not be read. `is_many` says that it is no single record, and may have held any number."""
         self.rejects.append((position, whole_characters(reason[:1000])))
+        self.rejected += 1
+        if is_many:
+            self.loss = self.loss or masked_start(self.rejects[-1][1], _LOSS_CHARS)
 
     def take_rejects(self) -> list[tuple[int | None, str]]:
         taken, self.rejects = self.rejects, []
@@ -63,7 +67,19 @@ class ShardIntake(Struct, omit_defaults=True):
             return
         self.unrecognised += 1
         if isinstance(value, dict) and not self.unrecognised_keys:
+            if _is_like_a_fetch(value):
+                self.loss = self.loss or "its records have URLs and texts, but under names that are not known"
             self.unrecognised_keys = [_start_of(path) for path in _paths(value)[:12]]
+
+
+def _is_like_a_fetch(record: dict[object, object]) -> bool:
+    texts = [value for value in record.values() if isinstance(value, str)]
+    return any(text.startswith(("http://", "https://")) for text in texts) and any(map(is_like_a_body, texts))
+
+
+def is_like_a_body(value: object) -> bool:
+    """Whether a field's value is markup or a long text."""
+    return isinstance(value, str) and (len(value) > _BODY_CHARS or "</" in value) and not value.startswith("http")
 
 
 def _start_of(text: str) -> str:

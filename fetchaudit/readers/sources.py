@@ -1,9 +1,9 @@
-"""The sources that the user's paths, or a caller's frame, stand for."""
+"""Finds the sources that the user's paths, or a caller's frame, stand for."""
 
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -14,17 +14,18 @@ from msgspec.structs import replace
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.records import whole_characters
-from fetchaudit.readers import registry
-from fetchaudit.readers.shards import IN_MEMORY, STDIN, Shard, Source, plain_path
+from fetchaudit.model.secrets import MASK, masked_path
+from fetchaudit.readers import archives, registry
+from fetchaudit.readers.shards import IN_MEMORY, STDIN, Shard, Source
 from fetchaudit.readers.stores import frames
 from fetchaudit.readers.stores.page_folders import with_pages_marked
 from fetchaudit.store import files
 
-__all__ = ["STDIN", "Shard", "Source", "find_sources", "source_at"]
+__all__ = ["STDIN", "Shard", "Source", "SourceFinder", "find_sources"]
 
-_TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules"})
-# SQLite keeps these beside a database, and they are read with it. The first holds its latest rows.
-_COMPANIONS = ("-wal", "-shm", "-journal")
+_TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules", "__MACOSX"})
+# SQLite keeps these beside a database. They hold its latest rows, and are read only with it.
+_SIDE_FILES = ("-wal", "-journal", "-shm")
 
 # Each source, with what it is known by under any name.
 Found = Iterator[tuple[str, Source]]
@@ -49,18 +50,50 @@ def find_sources(given: Any) -> list[Source]:
     return []
 
 
-def source_at(name: str, path: str) -> Source:
-    """The source of a row of the tables, from its `source` and `_path`, to read it again."""
-    if path == STDIN or path.startswith(IN_MEMORY):
-        raise AuditError(f"{name} came through a pipe or from memory, and cannot be read again; scan a file instead")
-    plain = plain_path(path)
-    with files.explained(name):
-        if not files.exists(plain):
-            raise AuditError(f"{name} is gone: nothing is at {plain} any more")
-        source = next((source for _, source in _sources(name, plain) if source.path == _real(plain)), None)
-    if source is None or source.version is None:
-        raise AuditError(f"{name} is a pipe, or no longer what was scanned, and cannot be read again")
-    return replace(source, name=name, path=path)
+class SourceFinder:
+    """Finds sources again from what the tables say of them, which has its secrets masked."""
+
+    def __init__(self) -> None:
+        # What is in the folder or archive that was last searched, by masked path.
+        self._searched = ""
+        self._listed: dict[str, list[Source]] = {}
+
+    def find(self, name: str, path: str, root: str = "", *, is_page: bool = False) -> list[Source]:
+        """The sources at this path. There are several only if their names differ in nothing but a password."""
+        if path == STDIN or path.startswith(IN_MEMORY):
+            raise AuditError(
+                f"{name} came through a pipe or from memory, and cannot be read again; scan a file instead"
+            )
+        with files.explained(name):
+            found = self._at(name, path)
+        if not found:
+            raise AuditError(f"{name} is gone: nothing that was scanned is at {path} any more")
+        if found[0].version is None:
+            raise AuditError(f"{name} is a pipe, and cannot be read again")
+        depth, folder = root.count("/") + 1, name[: name.rfind("/") + 1]
+        return [
+            replace(
+                one,
+                name=folder + one.path.rpartition("/")[2] if MASK in name else name,
+                root="/".join(one.path.split("/")[:depth]),
+                is_page=is_page,
+            )
+            for one in found
+        ]
+
+    def _at(self, name: str, path: str) -> list[Source]:
+        if path in self._listed:
+            return self._listed[path]
+        if files.exists(path):
+            return [source for _, source in _sources(name, path) if source.path == _real(path)][:1]
+        holder = path
+        while "/" in holder and (MASK in holder or not files.exists(holder)):
+            holder = holder.rpartition("/")[0]
+        if holder != self._searched and (MASK in path or archives.is_archive(holder)):
+            self._searched, self._listed = holder, {}
+            for _, source in _sources(holder, holder):
+                self._listed.setdefault(masked_path(source.path), []).append(source)
+        return self._listed.get(path, [])
 
 
 def _under(paths: list[str]) -> list[Source]:
@@ -69,6 +102,8 @@ def _under(paths: list[str]) -> list[Source]:
     for given in paths:
         with files.explained(given):
             root = STDIN if given == STDIN else _real(files.locate(given))
+            if root.endswith(_SIDE_FILES) and files.exists(root.rpartition("-")[0]):
+                continue
             for identity, source in _sources(given, root):
                 if found.setdefault(identity, source) is source:
                     by_folder[root.rpartition("/")[0] if source.path == root else root].append(source)
@@ -77,20 +112,34 @@ def _under(paths: list[str]) -> list[Source]:
 
 def _real(path: str) -> str:
     """Untimed fetches are known by their path, so it must not depend on how it was typed."""
-    if files.is_remote(path) or not (Path(path).is_file() or Path(path).is_dir()):
-        return path
-    return Path(path).resolve().as_posix()
+    return files.real_path(path) if Path(path).is_file() or Path(path).is_dir() else path
 
 
 def _sources(given: str, root: str) -> Found:
+    found: Iterable[tuple[str, Source]]
     if root == STDIN:
-        yield STDIN, Source(STDIN, STDIN)
+        found = [(STDIN, Source(STDIN, STDIN))]
     elif files.is_remote(root):
-        yield from _objects(root)
+        found = _grouped(_objects(root), root)
     elif stat.S_ISDIR(Path(root).stat().st_mode):
-        yield from _files(given.rstrip("/"), root)
+        found = _files(given.rstrip("/"), root)
     else:
-        yield _file(given, root, has_journal=True)
+        found = [_file(given, root, _SIDE_FILES)]
+    for identity, source in found:
+        if source.version and not source.is_folder and archives.is_archive(source.name):
+            yield from ((f"{identity}{path[len(source.path) :]}", member) for path, member in _members(source))
+        else:
+            yield identity, source
+
+
+def _members(archive: Source) -> Found:
+    members: list[Source] = []
+    try:
+        members.extend(archives.members_of(archive))
+    except archives.DAMAGE:
+        # Opening it fails again, and so it reaches the rejects with its cause.
+        yield archive.path, archive
+    yield from _grouped(members, archive.path)
 
 
 def _files(given: str, root: str) -> Found:
@@ -103,13 +152,12 @@ def _files(given: str, root: str) -> Found:
         )
         shown, listed = given + folder[len(root.rstrip("/")) :].rstrip("/"), set(names)
         if registry.claims_folder(listed):
-            parts = [_file(shown, f"{real}/{name}")[1] for name in sorted(names)]
-            yield real, _folder(shown, real, parts)
+            yield real, _folder(shown, real, [_file(shown, f"{real}/{name}")[1] for name in sorted(names)])
             continue
         for name in sorted(names):
-            if not _is_companion(name, listed):
+            if not _belongs_to_another(name, listed):
                 path = f"{real.rstrip('/')}/{name}"
-                identity, source = _file(f"{shown}/{name}", path, has_journal=name + _COMPANIONS[0] in listed)
+                identity, source = _file(f"{shown}/{name}", path, [end for end in _SIDE_FILES if name + end in listed])
                 if source.version or not Path(path).exists():
                     yield identity, source
     # Opening these fails again, and so they reach the rejects with their cause.
@@ -117,54 +165,77 @@ def _files(given: str, root: str) -> Found:
         yield _file(given + error.filename[len(root) :], error.filename)
 
 
-def _is_companion(name: str, listed: Collection[str]) -> bool:
-    return name.endswith(_COMPANIONS) and name.rpartition("-")[0] in listed
+def _belongs_to_another(name: str, listed: Collection[str]) -> bool:
+    """Whether a file is a database's side file, macOS's notes on a file, or a draft of ours."""
+    if name.startswith("."):
+        return name.startswith("._") or bool(files.DRAFT_NAME.fullmatch(name))
+    return name.endswith(_SIDE_FILES) and name.rpartition("-")[0] in listed
 
 
-def _file(name: str, path: str, *, has_journal: bool = False) -> tuple[str, Source]:
+def _file(name: str, path: str, side_files: Iterable[str] = ()) -> tuple[str, Source]:
     name = whole_characters(name)
     try:
         if stat.S_ISLNK((facts := os.lstat(path)).st_mode):
-            path = _real(path)
+            path, side_files = _real(path), _SIDE_FILES
             facts = Path(path).stat()
     except OSError:
         return path, Source(name, path)
     if not stat.S_ISREG(facts.st_mode):
         return path, Source(name, path)
-    version = _version(facts)
-    if has_journal:
+    version, modified = f"{facts.st_ino}:{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}", facts.st_mtime_ns
+    for ending in side_files:
         with suppress(OSError):
-            journal = Path(path + _COMPANIONS[0]).stat()
-            version += f"+{journal.st_size}:{journal.st_mtime_ns}"
-    return f"{facts.st_dev}:{facts.st_ino or path}", Source(name, path, facts.st_size, version)
-
-
-def _version(facts: os.stat_result) -> str:
-    return f"{facts.st_ino}:{facts.st_size}:{facts.st_mtime_ns}:{facts.st_ctime_ns}"
+            # Merely reading a database writes to its index, which holds no rows.
+            if ending != "-shm" and (side := Path(path + ending).stat()).st_size:
+                version, modified = f"{version}+{side.st_size}:{side.st_mtime_ns}", max(modified, side.st_mtime_ns)
+    identity = f"{facts.st_dev}:{facts.st_ino or path}"
+    return identity, Source(name, path, facts.st_size, version, modified=modified // 1000)
 
 
 def _folder(name: str, path: str, parts: list[Source]) -> Source:
-    version = digest(repr([part.version for part in parts]))
-    return Source(whole_characters(name), path, sum(part.size for part in parts), version, is_folder=True)
+    whole = _with_parts(Source(whole_characters(name), path, is_folder=True), parts)
+    return replace(whole, size=sum(part.size for part in parts), archive=parts[0].archive, offset=parts[0].offset)
 
 
-def _objects(root: str) -> Found:
+def _with_parts(source: Source, parts: list[Source]) -> Source:
+    return replace(
+        source,
+        version=digest(repr([one.version for one in (source, *parts)])),
+        modified=max(one.modified or 0 for one in (source, *parts)) or None,
+        parts=tuple(part for part in parts if part.archive),
+    )
+
+
+def _objects(root: str) -> Iterator[Source]:
     bucket = files.filesystem(root)
     # A listing hides a refusal, so ask first in a way that does not.
     if not bucket.ls(root):
         raise AuditError(f"{root}: no such object or prefix")
+    listed = bucket.find(root, detail=True)
+    if [f"s3://{key}" for key in listed] == [root]:
+        listed |= {
+            root[len("s3://") :] + end: bucket.info(root + end) for end in _SIDE_FILES if bucket.exists(root + end)
+        }
+    for key, facts in listed.items():
+        if facts["type"] == "file" and not key.endswith("/"):
+            modified = int(time.timestamp() * 10**6) if (time := facts.get("LastModified")) else None
+            path = f"s3://{key}"
+            yield Source(path, path, facts["size"], f"{facts.get('ETag')}:{facts['size']}", modified=modified)
+
+
+def _grouped(listing: Iterable[Source], root: str) -> Found:
+    """The sources among the files of a bucket or an archive."""
     folders: dict[str, dict[str, Source]] = defaultdict(dict)
-    for key, facts in bucket.find(root, detail=True).items():
-        path = f"s3://{key}"
-        if facts["type"] == "file" and not key.endswith("/") and _TOOL_FOLDERS.isdisjoint(path[len(root) :].split("/")):
-            folder, _, name = path.rpartition("/")
-            folders[folder][name] = Source(path, path, facts["size"], _object_version(facts))
+    for source in listing:
+        if _TOOL_FOLDERS.isdisjoint(source.path[len(root) :].split("/")):
+            folder, _, name = source.path.rpartition("/")
+            folders[folder][name] = source
     for folder, listed in folders.items():
         if registry.claims_folder(listed.keys()):
-            yield folder, _folder(folder, folder, [*listed.values()])
-        else:
-            yield from ((source.path, source) for source in listed.values())
-
-
-def _object_version(facts: dict[str, Any]) -> str:
-    return f"{facts.get('ETag')}:{facts['size']}"
+            parts = [*listed.values()]
+            yield folder, _folder(parts[0].name.rpartition("/")[0], folder, parts)
+            continue
+        for name, source in listed.items():
+            sides = [listed[name + ending] for ending in _SIDE_FILES if name + ending in listed]
+            if not _belongs_to_another(name, listed):
+                yield source.path, _with_parts(source, sides) if sides else source

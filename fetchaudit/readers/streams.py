@@ -6,23 +6,20 @@ import gzip
 import json
 import lzma
 import re
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from functools import partial
 from io import BufferedReader, RawIOBase
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any, NamedTuple, cast
 
 import pyarrow as pa
-
-from fetchaudit.readers.shards import STDIN, Shard, plain_path
-from fetchaudit.store import files
 
 HEAD_BYTES = 1 << 16
 _BUFFER_BYTES = 1 << 20
 # Arrow's decompressors drop all of the read in hand when they meet damage.
 _ARROW_READ_BYTES = 1 << 13
+# A log that is emptied while its writer has it open, as by logrotate's copytruncate, starts with NULs.
+_HOLE = bytes(16)
 _WIDE_TEXT = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|(?:[\t-~]\0){4}|(?:\0[\t-~]){4}")
 
 Blocks = Iterator[bytes]
@@ -35,8 +32,23 @@ class Stream(NamedTuple):
     is_plain: bool
 
 
-def _by_python(opener: Callable[[IO[bytes]], Any], packed: IO[bytes]) -> Blocks:
-    return iter(partial(opener(packed).read1, HEAD_BYTES), b"")
+def _by_gzip(packed: IO[bytes]) -> Blocks:
+    return iter(partial(gzip.open(packed).read1, HEAD_BYTES), b"")
+
+
+def _by_streams(new_inflater: Callable[[], Any], packed: IO[bytes]) -> Blocks:
+    """Inflate streams in a row. Python's own readers take a damaged later stream for trailing garbage, and drop it."""
+    inflater = None
+    for block in blocks_of(packed):
+        # xz allows NULs between streams.
+        while block := block if inflater else block.lstrip(b"\0"):
+            inflater = inflater or new_inflater()
+            yield from filter(None, [inflater.decompress(block, HEAD_BYTES)])
+            while not (inflater.eof or inflater.needs_input):
+                yield from filter(None, [inflater.decompress(b"", HEAD_BYTES)])
+            block, inflater = (inflater.unused_data, None) if inflater.eof else (b"", inflater)
+    if inflater:
+        raise EOFError("the compressed stream is cut off")
 
 
 def _by_arrow(codec: str, packed: IO[bytes]) -> Blocks:
@@ -44,32 +56,41 @@ def _by_arrow(codec: str, packed: IO[bytes]) -> Blocks:
 
 
 _CODECS: dict[re.Pattern[bytes], Callable[[IO[bytes]], Blocks]] = {
-    re.compile(rb"\x1f\x8b"): partial(_by_python, gzip.open),
-    re.compile(rb"BZh[1-9](?:1AY|\x17rE)"): partial(_by_python, bz2.open),
-    re.compile(rb"\xfd7zXZ"): partial(_by_python, lzma.open),
-    re.compile(rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18"): partial(_by_arrow, "zstd"),
+    re.compile(rb"\x1f\x8b"): _by_gzip,
+    re.compile(rb"BZh[1-9](?:1AY|\x17rE)"): partial(_by_streams, bz2.BZ2Decompressor),
+    re.compile(rb"\xfd7zXZ"): partial(_by_streams, lzma.LZMADecompressor),
+    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): partial(_by_arrow, "zstd"),
     re.compile(rb"\x04\x22\x4d\x18"): partial(_by_arrow, "lz4"),
 }
 
 
-def open_stream(shard: Shard, stack: ExitStack) -> Stream:
-    path = plain_path(shard.source.path)
-    file = sys.stdin.buffer if path == STDIN else stack.enter_context(files.open_binary(path))
-    if files.is_remote(path):
-        file = BufferedReader(cast(RawIOBase, file), _BUFFER_BYTES)
-    if shard.stop is not None:
-        return Stream(file, b"", is_plain=True)
-    if shard.source.version is None:
-        stream = _from_blocks(iter(partial(file.read, HEAD_BYTES), b""))
-    else:
-        stream = Stream(file, file.read(HEAD_BYTES), is_plain=True)
-        file.seek(0)
-    if inflate := next((inflate for magic, inflate in _CODECS.items() if magic.match(stream.head)), None):
-        stream = _from_blocks(inflate(stream.content))
+def file_stream(file: IO[bytes]) -> Stream:
+    """The stream of a file that can be sought in."""
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    return Stream(file, head, is_plain=True)
+
+
+def inflated(stream: Stream) -> Stream:
+    """What a compressed stream holds, or else the stream itself."""
+    inflate = next((inflate for magic, inflate in _CODECS.items() if magic.match(stream.head)), None)
+    return stream_of(inflate(stream.content)) if inflate else stream
+
+
+def readable(stream: Stream) -> Stream:
+    """The stream's content: inflated, without a hole at its start, and in UTF-8 if it was in UTF-16."""
+    stream = inflated(stream)
+    if stream.head.startswith(_HOLE):
+        stream = stream_of(_after_the_hole(blocks_of(stream.content)))
     if _WIDE_TEXT.match(stream.head):
         text = codecs.iterdecode(blocks_of(stream.content), json.detect_encoding(stream.head), "replace")
-        stream = _from_blocks(map(str.encode, text))
+        stream = stream_of(map(str.encode, text))
     return stream
+
+
+def _after_the_hole(blocks: Blocks) -> Blocks:
+    yield from islice(filter(None, (block.lstrip(b"\0") for block in blocks)), 1)
+    yield from blocks
 
 
 def blocks_of(content: IO[bytes]) -> Blocks:
@@ -77,7 +98,8 @@ def blocks_of(content: IO[bytes]) -> Blocks:
     return iter(partial(cast(BufferedReader, content).read1, HEAD_BYTES), b"")
 
 
-def _from_blocks(blocks: Blocks) -> Stream:
+def stream_of(blocks: Blocks) -> Stream:
+    """The stream of blocks that can be read only once."""
     head = b""
     try:
         while len(head) < HEAD_BYTES and (block := next(blocks, b"")):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
-from fetchaudit.model.records import EPOCH
+from fetchaudit.model.records import EPOCH, RoughTime
 
 _EPOCH_WITHOUT_ZONE = EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
@@ -20,22 +20,31 @@ _ZONES = {
     **{"ACDT": 10.5, "AEDT": 11, "NZST": 12, "NZDT": 13},
 }
 _YEARS = range(1970, 3000)
-# 20260301 and 20260301100000
-_COMPACT_LENGTHS = (8, 14)
+_COMPACT_LENGTH = len("20260301100000")
+# As in a file's name, where a colon is not allowed. Parsers would take the minutes for an offset.
+_FILE_NAME_CLOCK = re.compile(
+    r"^(?P<date>\d{4}([-_./]?)\d\d\2\d\d|\d\d([-./])\d\d\3\d{4})[ T_-]+(?P<hour>[0-2]\d)(?P<between>[-_.h]?)"
+    r"(?P<minute>[0-5]\d)(?:(?:(?P=between)|m)(?P<second>[0-5]\d)s?(?:(?:[.,_]|-(?=\d{3}(?:\d{3})?(?!\d)))"
+    r"(?P<fraction>\d+))?)?(?![\d:])"
+)
+_DEFAULTS = (datetime(4, 1, 1, 0), datetime(8, 3, 2, 1))
 _UNREADABLE = "a time is in no known form"
 
 
 def parse_time(value: object, date_order: str | None) -> int | None:
-    """Raises ValueError, with the cause, rather than guess."""
+    """Read a time. A date alone is a `RoughTime`. Raises ValueError, with the cause, rather than guess."""
     if isinstance(value, dict):
         value = value.get("$date")
+    if isinstance(value, RoughTime):
+        return value
     if isinstance(value, str):
         value = _from_text(value.strip(), date_order)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
         if moment.year not in _YEARS:
             return None
-        return (moment - (EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
+        time = (moment - (EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
+        return time if moment is value else RoughTime(time)
     if not value or value != value:
         return None
     if isinstance(value, (int, float)):
@@ -46,42 +55,53 @@ def parse_time(value: object, date_order: str | None) -> int | None:
     raise ValueError(_UNREADABLE)
 
 
-def _from_text(text: str, date_order: str | None) -> datetime | float | None:
+def _from_text(text: str, date_order: str | None) -> date | float | None:
     # Nearly every time is in this form, and suppress() would cost more than reading it.
-    if text[4:5] == "-":
+    if text[4:5] == "-" and text[13:14] == ":":
         try:
             return datetime.fromisoformat(text)
         except ValueError:
             pass
     if text.lower() in ("", "null", "none", "nan", "nat", "n/a", "na", "-"):
         return None
-    if text[4:5] != "-" and _NUMBER.fullmatch(text):
-        if len(text) in _COMPACT_LENGTHS and text.isdigit():
-            text = f"{text[:8]}T{text[8:] or '00'}"
-        else:
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    if _NUMBER.fullmatch(text):
+        if not (len(text) == _COMPACT_LENGTH and text.isdigit()):
             return int(text) if text.isdigit() else float(text.replace(",", "."))
+        text = f"{text[:8]}T{text[8:]}"
+    text = _FILE_NAME_CLOCK.sub(_with_colons, text[:100])
     with suppress(ValueError):
         return parsedate_to_datetime(text) if _HTTP_DATE.fullmatch(text) else datetime.fromisoformat(text)
     if date_order is None and _EITHER_ORDER.match(text):
         raise ValueError(
             'a date could be day-first or month-first (set dates = "day-first" or "month-first" in the config)'
         )
+    return _from_any_form(text, date_order)
+
+
+def _with_colons(found: re.Match[str]) -> str:
+    clock = ":".join(filter(None, found.group("hour", "minute", "second")))
+    return f"{found['date'].replace('_', '-')} {clock}" + (f".{found['fraction']}" if found["fraction"] else "")
+
+
+def _from_any_form(text: str, date_order: str | None) -> date:
     from dateutil import parser
 
     day_first = bool(re.match(r"\d{1,2}\.", text)) or (date_order == "day-first" and not re.match(r"\d{4}", text))
-    # "GMT+2" means two hours ahead everywhere but in dateutil.
-    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)", "", text[:100])
-    # After an offset, the zone's name adds nothing.
+    # Beside an offset, the zone's name adds nothing, and dateutil would reverse the offset for it.
+    text = re.sub(r"\b(?![AP]M)[A-Z]{3,5} ?(?=[+-]\d)|(?<=\d)(?![AP]M)[A-Z]{3,5} ?(?=[+-]\d\d:?\d\d$)", "", text)
     text = re.sub(r"([+-]\d\d:?\d\d|Z) ?(?:\(.*\)|\[.*\]|[A-Z]{3,5})$", r"\1", text)
     try:
-        moment = parser.parse(text, dayfirst=day_first, default=datetime(1, 1, 1), tzinfos=_zone)
+        # What the text leaves out is taken from the default, and so differs between the two.
+        moment, other = (parser.parse(text, dayfirst=day_first, default=one, tzinfos=_zone) for one in _DEFAULTS)
     except KeyError:
         raise ValueError("a time zone's name is unknown or has several meanings (log its offset)") from None
     except (ValueError, OverflowError):
         raise ValueError(_UNREADABLE) from None
-    if moment.year == 1:
+    if moment.date() != other.date():
         raise ValueError("a time has no date")
-    return moment
+    return moment if moment == other else moment.date()
 
 
 def _zone(name: str | None, offset: int | None) -> timezone:

@@ -4,8 +4,6 @@ from fetchaudit.render.text import UNPRINTABLE, count, printable
 from fetchaudit.views.explain import Silencing
 from fetchaudit.views.suggest import Suggestion
 
-_MOST_HOSTS = 3
-
 
 def quoted(text: str) -> str:
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
@@ -17,12 +15,8 @@ def silencing(scope: Silencing) -> str:
 
 
 def marker(suggestion: Suggestion) -> str:
-    hosts = ", ".join(map(printable, suggestion.hosts[:_MOST_HOSTS]))
     seen = f"{count(suggestion.fetches, 'fetch')} of {count(suggestion.urls, 'URL')}"
-    lines = [f"# {seen} on {hosts}, such as {suggestion.example}"]
-    if suggestion.is_distinctive:
-        lines.append("[[marker]]")
-    else:
-        lines += ["[[scope]]", f"host = {quoted(suggestion.hosts[0])}", "[[scope.marker]]"]
-    lines += [f"name = {quoted(suggestion.name)}", f"text = {quoted(suggestion.text)}"]
+    lines = [f"# {seen} on {printable(suggestion.host)}, such as {suggestion.example}"]
+    lines += ["[[scope]]", f"host = {quoted(suggestion.host)}", "[[scope.marker]]"]
+    lines += [f"name = {quoted(suggestion.name)}", f"text = {quoted(suggestion.text)}", 'where = "opening"']
     return "\n".join([*lines, f'verdict = "{suggestion.verdict}"', f"max_chars = {suggestion.max_chars}"])

@@ -10,7 +10,7 @@ from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
 from fetchaudit.views.rows import FetchRow
-from fetchaudit.views.window import Untimed
+from fetchaudit.views.window import Unsure
 
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
 VERDICT_MEANINGS = {
@@ -73,8 +73,9 @@ def unread_claim(figures: Figures) -> str:
     return f"{count(unverified, 'answer')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
 
 
-def untimed_note(untimed: Untimed) -> str:
-    return f"Left out for having no time: {count(untimed.fetches, 'fetch')}, {count(untimed.runs, 'run')}."
+def unsure_note(unsure: Unsure) -> str:
+    counts = [count(number, noun) for number, noun in ((unsure.fetches, "fetch"), (unsure.runs, "run")) if number]
+    return f"Counted although their times are missing or coarse, since they may be in the window: {', '.join(counts)}."
 
 
 def logger_cut_note(cut: LoggerCut) -> str:

@@ -1,5 +1,6 @@
 """A finished audit: its seven tables."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,9 +11,6 @@ from fetchaudit.model.tables import TABLES
 from fetchaudit.store import files, publishing
 from fetchaudit.store.migrations import migrated
 from fetchaudit.store.tables import OpenTable, open_table
-
-# A scan may publish between the opening of one table and the next.
-_ATTEMPTS = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,25 +30,32 @@ def open_audit(out: str) -> tuple[Audit, Intake]:
     """The audit stays as it is now, even if another scan replaces it."""
     folder = files.locate(out)
     with files.explained(out):
-        if not any(map(files.exists, publishing.current_paths(folder).values())):
+        if not any(map(files.exists, (path for name in TABLES for path in publishing.places_of(folder, _file(name))))):
             raise AuditError(f"no audit in {out}: run `fetchaudit scan PATH` first, or name its folder with --out")
-        for _ in range(_ATTEMPTS):
-            paths = publishing.current_paths(folder)
-            tables = {name: table for name, path in paths.items() if (table := _open(path, name))}
-            if len(tables) == len(TABLES) and len({table.stamp.audit_id for table in tables.values()}) == 1:
+        seen: list[object] = []
+        while True:
+            tables = {name: table for name in TABLES if (table := _open(folder, name))}
+            audits = {name: table.stamp.audit_id for name, table in tables.items()}
+            if len(tables) == len(TABLES) and len(set(audits.values())) == 1:
                 break
-        else:
-            raise AuditError(_fault(out, [name for name in TABLES if name not in tables]))
+            # A scan may publish between the opening of one table and the next. Only a fault that stays is one.
+            if audits in seen:
+                raise AuditError(_fault(out, [name for name in TABLES if name not in tables]))
+            seen.append(audits)
     intake = next((table.stamp.intake for table in tables.values() if table.stamp.intake), Intake())
-    rows = {name: migrated(table.rows, table.stamp.format_version, TABLES[name]) for name, table in tables.items()}
+    rows = {name: migrated(table.rows, table.stamp.format_version, name) for name, table in tables.items()}
     return Audit(**rows), intake
 
 
-def _open(path: str, name: str) -> OpenTable | None:
-    try:
-        return open_table(path, name)
-    except (FileNotFoundError, IsADirectoryError):
-        return None
+def _file(table: str) -> str:
+    return f"{table}.parquet"
+
+
+def _open(out: str, name: str) -> OpenTable | None:
+    for path in publishing.places_of(out, _file(name)):
+        with suppress(FileNotFoundError, IsADirectoryError):
+            return open_table(path, name)
+    return None
 
 
 def _fault(out: str, unread: list[str]) -> str:

@@ -10,12 +10,11 @@ from typing import Any
 import polars as pl
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import BASELINE, FLAG
+from fetchaudit.model.tables import BASELINE
 from fetchaudit.store import files, stamps
-from fetchaudit.store.migrations import migrated_columns
+from fetchaudit.store.migrations import migrated_baseline
 
 _NAME = "baseline"
-_COLUMNS = BASELINE | {"pending": FLAG}
 _ARROW_TYPES = {"String": "string", "Int64": "int64", "UInt32": "uint32", "UInt8": "uint8", "Boolean": "bool"}
 
 
@@ -25,15 +24,26 @@ def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFra
     import pyarrow.parquet as pq
 
     columns = {
-        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in _COLUMNS.items()
+        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in BASELINE.items()
     }
     path, content = files.locate(given), io.BytesIO()
     pq.write_table(pa.table(columns, metadata=stamps.stamp(_NAME)), content, compression="zstd")
     with files.explained(given):
-        if files.exists(path) and stamps.read_stamp(path, _NAME) is None:
-            raise AuditError(stamps.not_ours(path, _NAME))
+        _check_replaceable(path)
         files.replace_with(path, content.getvalue())
     return content.tell()
+
+
+def baseline_to_update(given: str) -> dict[str, list[Any]]:
+    """What the file that is about to be written holds already, which must not be lost."""
+    with files.explained(given):
+        _check_replaceable(path := files.locate(given))
+        return read_baseline(given) if files.exists(path) else {name: [] for name in BASELINE}
+
+
+def _check_replaceable(path: str) -> None:
+    if files.exists(path) and stamps.read_stamp(path, _NAME) is None:
+        raise AuditError(stamps.not_ours(path, _NAME))
 
 
 def read_baseline(given: str) -> dict[str, list[Any]]:
@@ -47,6 +57,6 @@ def read_baseline(given: str) -> dict[str, list[Any]]:
         content = pa.BufferReader(files.read_bytes(path))
     try:
         stored = pq.ParquetFile(content, pre_buffer=False).read(use_threads=False).to_pydict()
-        return migrated_columns(stored, stamp.format_version, _COLUMNS)
+        return migrated_baseline(stored, stamp.format_version)
     except (pa.ArrowException, OSError, KeyError, ValueError):
         raise AuditError(f"{given} is damaged; {advice}") from None

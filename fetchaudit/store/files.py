@@ -1,9 +1,13 @@
 """Local folders and s3:// buckets behind one small interface. Paths are always literal, never globs."""
 
+import glob
 import io
 import os
+import re
 import secrets
-from collections.abc import Iterator, Sequence
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -13,6 +17,12 @@ import polars as pl
 
 from fetchaudit.model.errors import AuditError, missing_extra
 
+if sys.platform != "win32":
+    import fcntl
+
+_BUFFER_BYTES = 1 << 20
+# The name of a file that is still being written, and will take the place of another.
+DRAFT_NAME = re.compile(r"\.(?P<target>.+)\.[0-9a-f]{8}\.tmp")
 _S3_BLOCK_BYTES = 8 << 20
 # Fail within seconds on an endpoint that is not there.
 _S3_PATIENCE = {"connect_timeout": 5, "retries": {"max_attempts": 2}}
@@ -49,15 +59,63 @@ def explained(path: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise AuditError(f"{path}: {error.strerror or str(error) or type(error).__name__}") from None
-    except Exception as error:
-        if not type(error).__module__.startswith(("botocore", "aiobotocore")):
-            raise
+    except _bucket_errors() as error:
         raise AuditError(f"{path}: {error}") from None
 
 
-def open_binary(path: str) -> IO[bytes]:
-    stream: IO[bytes] = filesystem(path).open(path, "rb") if is_remote(path) else Path(path).open("rb", 1 << 20)  # noqa: SIM115
-    return stream
+def _bucket_errors() -> tuple[type[Exception], ...]:
+    if "s3fs" not in sys.modules:
+        return ()
+    from aiohttp import ClientError as TransferError
+    from botocore.exceptions import BotoCoreError, ClientError
+
+    return BotoCoreError, ClientError, TransferError
+
+
+class Download(io.RawIOBase):
+    """An object in a bucket, as a file. A failed transfer is an `AuditError`, so that it never passes for damage."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        # Libraries may turn it into an error of their own, so it is kept.
+        self.failure: AuditError | None = None
+        self._object = self._call(lambda: filesystem(path).open(path, "rb"))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self._object.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        return int(self._call(lambda: self._object.readinto(buffer)))
+
+    def _call(self, request: Callable[[], Any]) -> Any:
+        try:
+            return request()
+        except FileNotFoundError:
+            raise
+        except (OSError,) + _bucket_errors() as error:  # noqa: RUF005
+            self.failure = AuditError(f"{self._path}: {getattr(error, 'strerror', None) or error or repr(error)}")
+            raise self.failure from None
+
+
+@contextmanager
+def open_binary(path: str) -> Iterator[IO[bytes]]:
+    """Open a file or an object for reading."""
+    if not is_remote(path):
+        with Path(path).open("rb", _BUFFER_BYTES) as file:
+            yield file
+        return
+    download = Download(path)
+    try:
+        yield io.BufferedReader(download, _BUFFER_BYTES)
+    finally:
+        if download.failure:
+            raise download.failure
 
 
 def exists(path: str) -> bool:
@@ -65,8 +123,10 @@ def exists(path: str) -> bool:
 
 
 def read_bytes(path: str) -> bytes:
-    with open_binary(path) as stream:
-        return stream.read()
+    if is_remote(path):
+        # One request, so that an object which is being replaced is read whole.
+        return bytes(filesystem(path).cat_file(path))
+    return Path(path).read_bytes()
 
 
 def write_bytes(path: str, content: bytes) -> None:
@@ -78,25 +138,41 @@ def list_files(folder: str) -> list[str]:
     return sorted(prefix + path for path in filesystem(folder).find(folder))
 
 
+def real_path(path: str) -> str:
+    """The path with every link in it followed."""
+    return path if is_remote(path) else Path(path).resolve().as_posix()
+
+
 def move(source: str, target: str) -> None:
-    """Readers of `target` see the old file or the new one, never half of either."""
+    """Put one file in the place of another, whose mode it takes. Readers see the old or the new, never half of one."""
     if is_remote(source):
         filesystem(source).cp_file(source, target)
         remove(source)
-    else:
-        Path(source).replace(target)
+        return
+    with suppress(FileNotFoundError):
+        shutil.copymode(target, source)
+    Path(source).replace(target)
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[str]:
-    """Yields the path of a draft, which takes the place of `path` if all goes well."""
+def replacing(path: str, widest_mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """Yield a draft to write to, which takes the place of `path` if all goes well."""
+    path = real_path(path)
     folder, _, name = path.rpartition("/")
     draft = f"{folder}/.{name}.{secrets.token_hex(4)}.tmp"
     try:
-        yield draft
-        if not is_remote(draft):
-            # Or a power cut could leave an empty file under the old name.
-            with Path(draft).open("r+b") as file:
+        if is_remote(draft):
+            with filesystem(draft).open(draft, "wb") as file:
+                yield file
+        else:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            _remove_abandoned_drafts(Path(path))
+            mode = Path(path).stat().st_mode if Path(path).exists() else widest_mode
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode & 0o666)) as file:
+                _claim(file)
+                yield file
+                file.flush()
+                # Or a power cut could leave an empty file under the old name.
                 os.fsync(file.fileno())
         move(draft, path)
     finally:
@@ -104,9 +180,24 @@ def replacing(path: str) -> Iterator[str]:
             remove(draft)
 
 
+def _remove_abandoned_drafts(target: Path) -> None:
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.*.tmp"):
+        if DRAFT_NAME.fullmatch(draft.name):
+            with suppress(OSError):
+                with draft.open("rb") as file:
+                    _claim(file)
+                draft.unlink()
+
+
+def _claim(draft: IO[bytes]) -> None:
+    """Lock a draft, or raise OSError if its writer is alive. Windows needs no lock: it deletes no open file."""
+    if sys.platform != "win32":
+        fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 def replace_with(path: str, content: bytes) -> None:
     with replacing(path) as draft:
-        write_bytes(draft, content)
+        draft.write(content)
 
 
 def remove(path: str) -> None:

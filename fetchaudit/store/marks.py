@@ -1,12 +1,14 @@
 """The marks file. It is the user's own work: no scan writes it, and what cannot be read is never replaced."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
 from fetchaudit.model.errors import AuditError
+from fetchaudit.model.hashing import digest
 from fetchaudit.model.marks import Mark
-from fetchaudit.store import files
+from fetchaudit.store import files, publishing
 
 MARKS_FILE = "fetchaudit-marks.json"
 _VERSION = 1
@@ -21,11 +23,15 @@ class _Marks(_Versioned):
 
 
 def read_marks(out: str) -> tuple[Mark, ...]:
-    path = f"{out}/{MARKS_FILE}"
-    with files.explained(path):
-        if not files.exists(path):
-            return ()
-        content = files.read_bytes(path).decode("utf-8-sig", "replace")
+    """The marks of an output folder."""
+    content = None
+    with files.explained(path := f"{out}/{MARKS_FILE}"):
+        for place in publishing.places_of(out, MARKS_FILE):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                content = files.read_bytes(place).decode("utf-8-sig", "replace")
+                break
+    if content is None:
+        return ()
     try:
         if (version := msgspec.json.decode(content, type=_Versioned).version) > _VERSION:
             raise AuditError(f"{path} has version {version}, from a later fetchaudit; this one reads {_VERSION}")
@@ -38,3 +44,8 @@ def write_marks(out: str, marks: Sequence[Mark]) -> None:
     path, content = f"{out}/{MARKS_FILE}", msgspec.json.encode(_Marks(_VERSION, tuple(marks)))
     with files.explained(path):
         files.replace_with(path, msgspec.json.format(content) + b"\n")
+
+
+def marks_digest(marks: Sequence[Mark]) -> str:
+    """A hash that tells whether tables were made under these marks."""
+    return digest(msgspec.json.encode(marks).decode())

@@ -1,28 +1,43 @@
-"""How a table or a baseline of an earlier format becomes one of today's. The file itself is left as it is."""
+"""Turns a table or a baseline of an earlier format into one of today's. The file itself is left as it is."""
 
 from typing import Any
 
 import polars as pl
 
-from fetchaudit.model.tables import FORMAT_VERSION, Columns
+from fetchaudit.model.tables import BASELINE, FORMAT_VERSION, TABLES
 
-# What format 1 implied. Its other missing columns are unknown, and so null.
-_IMPLIED_BY_FORMAT_1 = {"_extractor": 1, "pending": False}
+# Before format 3, this stood in a saved page's path, after the scanned folder.
+ROOT_END = "/./"
+_NOT_MODIFIED = 304
+# What earlier formats implied. Their other missing columns are unknown, and so null.
+_IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False}
+_WORKED_OUT = {
+    "verdicts": {
+        "_when": pl.col("ts"),
+        "_latest": pl.col("ts"),
+        "_file": pl.col("source").rank("dense"),
+        "_confirms": pl.col("status").eq_missing(_NOT_MODIFIED),
+        "_root": pl.col("_path").str.extract(r"^(.*?)/\./"),
+        "_path": pl.col("_path").str.replace(ROOT_END, "/", literal=True),
+    },
+    "runs": {"_latest": pl.col("end")},
+    "incidents": {"_latest": pl.col("end")},
+}
 
 
-def migrated(stored: pl.LazyFrame, version: int, columns: Columns) -> pl.LazyFrame:
+def migrated(stored: pl.LazyFrame, version: int, table: str) -> pl.LazyFrame:
+    """A table with today's columns."""
     if version == FORMAT_VERSION:
         return stored
-    present = stored.collect_schema()
-    added = {
-        name: pl.lit(_IMPLIED_BY_FORMAT_1.get(name), dtype) for name, dtype in columns.items() if name not in present
-    }
-    return stored.with_columns(**added).select(*columns)
+    present, columns = stored.collect_schema(), TABLES[table]
+    added = {name: pl.lit(_IMPLIED.get(name), dtype) for name, dtype in columns.items() if name not in present}
+    complete = stored.with_columns(**added).with_columns(**_WORKED_OUT.get(table, {}))
+    return complete.select(pl.col(name).cast(dtype) for name, dtype in columns.items())
 
 
-def migrated_columns(stored: dict[str, list[Any]], version: int, columns: Columns) -> dict[str, list[Any]]:
-    """The same for plain lists."""
+def migrated_baseline(stored: dict[str, list[Any]], version: int) -> dict[str, list[Any]]:
+    """A baseline with today's columns, as plain lists."""
     if version < FORMAT_VERSION:
         rows = max(map(len, stored.values()))
-        stored = {name: [_IMPLIED_BY_FORMAT_1.get(name)] * rows for name in columns} | stored
-    return {name: stored[name] for name in columns}
+        stored = {name: [_IMPLIED.get(name)] * rows for name in BASELINE} | stored
+    return {name: stored[name] for name in BASELINE}

@@ -59,18 +59,24 @@ def publish(out: str, staging: str) -> None:
 
 
 def finish_publishing(out: str) -> None:
-    for table, path in current_paths(out).items():
-        if path != table_path(out, table):
-            files.move(path, table_path(out, table))
-    files.remove(_marker(out))
+    """Move into place whatever a scan has left staged."""
+    if staging := staging_folder(out):
+        for path in files.list_files(staging):
+            files.move(path, out + path.removeprefix(staging))
+        files.remove(_marker(out))
 
 
-def current_paths(out: str) -> dict[str, str]:
-    paths = {table: table_path(out, table) for table in TABLES}
-    if not files.exists(_marker(out)):
-        return paths
-    staging = out + files.read_bytes(_marker(out)).decode()
-    return paths | {table: path for table in TABLES if files.exists(path := table_path(staging, table))}
+def staging_folder(out: str) -> str | None:
+    """The folder of the audit that is being moved into place, if one is."""
+    try:
+        return out + files.read_bytes(_marker(out)).decode()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def places_of(out: str, name: str) -> list[str]:
+    """Where to look in turn for the current version of a file of the audit. It may move at any moment."""
+    return [f"{folder}/{name}" for folder in (staging_folder(out), out) if folder]
 
 
 def _marker(out: str) -> str:

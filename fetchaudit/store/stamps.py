@@ -1,5 +1,6 @@
 """How a Parquet file says that it is ours, and of which format."""
 
+from pathlib import Path
 from typing import IO
 
 import msgspec
@@ -46,6 +47,14 @@ def stamp_in(stream: IO[bytes], path: str, table: str) -> Stamp | None:
     except (KeyError, TypeError, UnicodeDecodeError, msgspec.DecodeError):
         return None
     return found if found.table == table else None
+
+
+def is_ours(path: str) -> bool:
+    """Whether a file is a table or a baseline, of any release."""
+    if files.filesystem(path).isdir(path) or not (files.is_remote(path) or Path(path).is_file()):
+        return False
+    with files.open_binary(path) as stream:
+        return METADATA_KEY.encode() in (_metadata(stream) or {})
 
 
 def has_footer(stream: IO[bytes]) -> bool:

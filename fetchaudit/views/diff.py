@@ -6,10 +6,10 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, latest_of_each_page
+from fetchaudit.model.tables import FETCH_ORDER, IS_UNUSABLE, REQUEST, TELLS_OF_PAGE, latest_of_each_page
 from fetchaudit.views.rows import rows_of
 
-_COLUMNS = ("fetch_id", "source", "position", "ts", "page", "url", "host", "verdict", "reason")
+_COLUMNS = ("fetch_id", *FETCH_ORDER, "_method", "_part", "ts", "page", "url", "host", "verdict", "reason")
 
 
 class Change(Struct, gc=False):
@@ -36,17 +36,19 @@ class Diff(Struct):
 
 
 def diff_since(verdicts: pl.LazyFrame, since: datetime) -> Diff:
-    """Fetches without a time are left out."""
-    timed = verdicts.drop_nulls("ts")
-    diff = diff_of(timed.filter(pl.col("ts") < since), timed)
-    diff.pages_after = _pages(timed.filter(pl.col("ts") >= since))
+    """What has changed since a time. A fetch that may be later than that counts as later."""
+    is_earlier = (pl.col("_latest") < since).fill_null(False)
+    diff = diff_of(verdicts.filter(is_earlier), verdicts)
+    diff.pages_after = _pages(verdicts.filter(~is_earlier))
     return diff
 
 
 def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
     ever_broken = pl.concat([side.filter(IS_UNUSABLE).select("page") for side in (before, after)]).unique()
     then, now = (_latest(side.join(ever_broken, on="page", how="semi")) for side in (before, after))
-    pages = now.join(then.select("page", was="verdict"), on="page", how="left").sort("host", "url")
+    pages = now.join(
+        then.select("page", "request", was="verdict"), on=("page", "request"), how="left", nulls_equal=True
+    ).sort("host", "url")
     was_broken = pl.col("was").is_in(sorted(UNUSABLE)).fill_null(False)
     return Diff(
         broken=rows_of(pages.filter(IS_UNUSABLE & ~was_broken), Change),
@@ -59,8 +61,8 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
 
 
 def _latest(verdicts: pl.LazyFrame) -> pl.DataFrame:
-    return latest_of_each_page(verdicts.filter(IS_JUDGED).select(_COLUMNS).collect())
+    return latest_of_each_page(verdicts.filter(TELLS_OF_PAGE).select(*_COLUMNS, request=REQUEST).collect())
 
 
 def _pages(verdicts: pl.LazyFrame) -> int:
-    return int(verdicts.filter(IS_JUDGED).select(pl.col("page").n_unique()).collect().item())
+    return int(verdicts.filter(TELLS_OF_PAGE).select(pl.col("page").n_unique()).collect().item())

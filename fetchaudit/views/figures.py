@@ -94,7 +94,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
     verdicts = dict(audit.verdicts.group_by("verdict").len().collect().iter_rows())
     return Figures(
         **numbers,
-        garbage_percent=100 * numbers["silent"] / max(1, numbers["successful"]),
+        garbage_percent=garbage_percent(audit.verdicts),
         verdicts={verdict: verdicts.get(verdict, 0) for verdict in Verdict},
         answers=_answers(audit.runs),
         unverified_answers=_answers(unverified_runs(audit)),
@@ -106,6 +106,11 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         top_unread=rows_of(unread_reasons(audit.steps).head(TOP), UnreadReason),
         intake=intake,
     )
+
+
+def garbage_percent(verdicts: pl.LazyFrame) -> float:
+    """The share of the successful fetches that were unusable."""
+    return float(verdicts.select(100 * _SILENT.sum() / (IS_OK | _SILENT).sum().clip(1)).collect().item())
 
 
 def ranked_hosts(audit: Audit) -> pl.LazyFrame:

@@ -6,12 +6,12 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, in_fetch_order
+from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_UNUSABLE, TELLS_OF_PAGE, in_fetch_order
 from fetchaudit.views.rows import rows_of
 from fetchaudit.views.timeline import Span, time_span
 
 _COLUMNS = (
-    *("fetch_id", "source", "position", "ts", "url", "page", "host"),
+    *("fetch_id", *FETCH_ORDER, "_confirms", "ts", "url", "page", "host"),
     *("text_chars", "verdict", "rule", "reason", "excerpt", "silent"),
 )
 _MOST_CAUSES = 5
@@ -60,7 +60,7 @@ def health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
         judged=judged.height,
         unusable=bad.height,
         silent=int(bad["silent"].sum()),
-        streak=(outage or _last_streak(judged)) if bad.height else None,
+        streak=(outage or _last_streak(fetches.filter(TELLS_OF_PAGE))) if bad.height else None,
         causes=_causes(bad) if bad.height else [],
         latest_fetch_id=fetches["fetch_id"][-1],
         latest_verdict=Verdict(fetches["verdict"][-1]),

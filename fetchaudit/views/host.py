@@ -4,9 +4,10 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE
+from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE, TELLS_OF_PAGE
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
+from fetchaudit.views.figures import HostHarm, ranked_hosts
 from fetchaudit.views.harm import rank_incidents
 from fetchaudit.views.health import Health, Streak, cells_for, health_of, ordered_fetches
 from fetchaudit.views.lookup import not_found
@@ -36,12 +37,17 @@ class HostView(Struct):
     page_timelines: dict[str, Timeline]
     incidents: int
     worst_incidents: list[IncidentRow]
+    # The worst first. Only the view of a single host has them.
+    subdomains: list[HostHarm] = []
 
 
 def host_view(audit: Audit, given: str, most_cells: int) -> HostView:
     host = page_and_host(given)[1]
-    if views := host_views(audit, [host], most_cells):
-        return views[0]
+    subdomains = rows_of(ranked_hosts(audit).filter(pl.col("host").str.ends_with(f".{host}")), HostHarm)
+    # A name with no fetches of its own stands for its worst subdomain, such as www.
+    for view in host_views(audit, [host, *(one.host for one in subdomains[:1])], most_cells):
+        view.subdomains = [one for one in subdomains if one.host != view.host]
+        return view
     raise not_found(audit.verdicts, "host", host, "host")
 
 
@@ -58,7 +64,7 @@ def host_views(audit: Audit, hosts: list[str], most_cells: int) -> list[HostView
 
 
 def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells: int) -> HostView:
-    outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches")
+    outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches").sort("start")
     outage = next((Streak(True, *outage) for outage in outages.iter_rows()), None)
     health = health_of(fetches, outage)
     pages = (
@@ -67,7 +73,12 @@ def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells:
             pl.col("url").last(),
             judged=IS_JUDGED.sum(),
             unusable=IS_UNUSABLE.sum(),
-            latest_verdict=pl.col("verdict").filter(IS_JUDGED).last().fill_null(Verdict.UNJUDGED.value),
+            latest_verdict=pl.when("_confirms")
+            .then(pl.lit(Verdict.OK.value))
+            .otherwise("verdict")
+            .filter(TELLS_OF_PAGE)
+            .last()
+            .fill_null(Verdict.UNJUDGED.value),
             latest_fetch_id=pl.col("fetch_id").last(),
         )
         .sort("unusable", "judged", "page", descending=[True, True, False])

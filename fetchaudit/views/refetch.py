@@ -1,17 +1,21 @@
 """URLs whose latest fetch is unusable, by the damage that they did, and what to try."""
 
+import re
 from http import HTTPStatus
 
 import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE, latest_of_each_page
+from fetchaudit.model.records import SENDING_METHODS
+from fetchaudit.model.secrets import MASK
+from fetchaudit.model.tables import FETCH_ORDER, IS_UNUSABLE, TELLS_OF_PAGE, latest_of_each_page
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.harm import HARM, harm_by_fetch
 from fetchaudit.views.rows import rows_of
 
 _IN_BROWSER = r"^(?:chrome[a-z-]*|about|data|blob):"
+_NO_ADDRESS = re.compile("file:|no-url-")
 _BY_RULE = {
     "rate_limit": "back off",
     "host_collapse": "back off",
@@ -29,7 +33,7 @@ _BY_STATUS = {
     401: "sign in",
     403: "browser",
     404: "check the URL",
-    410: "check the URL",
+    410: "it is gone",
     429: "back off",
     503: "back off",
 }
@@ -45,10 +49,20 @@ class Refetch(Struct, gc=False):
     verdict: Verdict
     rule: str
     status: int | None
+    method: str | None
     failures: int
     poisoned_answers: int
     suspect_answers: int
     blast_radius: int
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why a plain GET of the URL would not repeat the fetch, if it would not."""
+        if self.method in SENDING_METHODS:
+            return "requests that sent data, which a GET would not repeat"
+        if _NO_ADDRESS.match(self.url):
+            return "pages whose URL is not known"
+        return "URLs with masked credentials (scan with --keep-secrets for them)" if MASK in self.url else None
 
 
 def advice(verdict: Verdict | None, rule: str | None, status: int | None) -> str:
@@ -59,7 +73,8 @@ def advice(verdict: Verdict | None, rule: str | None, status: int | None) -> str
 
 def to_refetch(audit: Audit) -> list[Refetch]:
     harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
-    columns = ("fetch_id", "source", "position", "ts", "page", "url", "status", "verdict", "rule")
-    fetches = audit.verdicts.select(columns).filter(IS_JUDGED).join(harm, on="page").collect()
-    latest = latest_of_each_page(fetches).filter(IS_UNUSABLE & ~pl.col("url").str.contains(_IN_BROWSER))
+    columns = ("fetch_id", *FETCH_ORDER, "_method", "_part", "page", "url", "status", "verdict", "rule")
+    fetches = audit.verdicts.filter(TELLS_OF_PAGE).select(*columns, method="_method").join(harm, on="page").collect()
+    is_gone = pl.col("status").eq_missing(HTTPStatus.GONE.value)
+    latest = latest_of_each_page(fetches).filter(IS_UNUSABLE, ~is_gone, ~pl.col("url").str.contains(_IN_BROWSER))
     return rows_of(latest.sort(*HARM, "failures", "page", descending=[True] * 4 + [False]), Refetch)

@@ -15,7 +15,7 @@ from fetchaudit.views.rows import IncidentRow, Listing, RejectRow, RunRow, StepR
 from fetchaudit.views.run import RunView, run_views
 from fetchaudit.views.timeline import Span, Timeline, round_span, timelines
 from fetchaudit.views.unread import UnreadReason, unread_reasons, unverified_runs
-from fetchaudit.views.window import Untimed, Window
+from fetchaudit.views.window import Unsure, Window
 
 _TREND_CELLS = 36
 _HOST_CELLS = 56
@@ -38,7 +38,7 @@ class UnjudgedReason(Struct):
 class Report(Struct, kw_only=True):
     overview: Overview
     scope: str
-    left_out: Untimed | None
+    unsure: Unsure | None
     trend: Timeline | None
     urls_to_refetch: int
     hosts: Listing[HostHarm]
@@ -71,7 +71,7 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
     return Report(
         overview=overview_of(audit, whole, figures, cells),
         scope=str(window),
-        left_out=window.untimed(whole),
+        unsure=window.unsure(whole),
         trend=timelines(audit.verdicts.with_columns(all=pl.lit("all")), "all", span, cells).get("all"),
         urls_to_refetch=len(to_refetch(audit)),
         hosts=hosts,

@@ -48,10 +48,11 @@ def run_views(audit: Audit, run_ids: list[str]) -> list[RunView]:
 def _view(dag: Dag) -> RunView:
     outcomes = Counter(step.quarantine for step in dag.own)
     answers = (dag.steps[node] for node in reversed(dag.answers))
+    answer = max(answers, key=lambda step: list(State).index(step.state), default=None)
     return RunView(
         dag,
-        task=_task(dag),
-        answer=max(answers, key=lambda step: list(State).index(step.state), default=None),
+        task=_question(dag, answer),
+        answer=answer,
         harmful=sorted((node for node in dag.bad if dag.harm.get(node)), key=lambda node: node not in dag.to_answer),
         harmless=[node for node in dag.bad if not dag.harm.get(node)],
         sound_sources=_sound_sources(dag),
@@ -66,10 +67,10 @@ def _view(dag: Dag) -> RunView:
     )
 
 
-def _task(dag: Dag) -> str | None:
-    """The last prompt before any work, since a system prompt comes before the task."""
-    first_work = next((step.order for step in dag.own if step.kind != StepKind.PROMPT), 0)
-    prompts = [step.excerpt for step in dag.own if step.kind == StepKind.PROMPT and step.order < first_work]
+def _question(dag: Dag, answer: StepRow | None) -> str | None:
+    """The last prompt before the answer, or before any work. A system prompt comes earlier."""
+    end = answer.order if answer else next((step.order for step in dag.own if step.kind != StepKind.PROMPT), 0)
+    prompts = [step.excerpt for step in dag.own if step.kind == StepKind.PROMPT and step.order < end]
     return prompts[-1] if prompts else None
 
 

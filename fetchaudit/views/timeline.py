@@ -7,7 +7,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.tables import IS_JUDGED, IS_OK, IS_UNUSABLE
+from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_OK, IS_UNUSABLE
 from fetchaudit.views.rows import rows_of
 
 # Keeps a fetch that is exactly on a cell's edge from being rounded into the cell before.
@@ -70,7 +70,7 @@ def timelines(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[st
     if start and end and start < end:
         share = (pl.col("ts") - start).dt.total_microseconds() / ((end - start).total_seconds() * 1e6)
     else:
-        fetches = fetches.sort("source", "position")
+        fetches = fetches.sort(FETCH_ORDER)
         share = pl.int_range(pl.len()).over(by) / pl.len().over(by).clip(lower_bound=width)
     summed = (
         fetches.with_columns(of=by, place=(share * width + _NUDGE).cast(pl.Int64).clip(0, width - 1))

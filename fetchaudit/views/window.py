@@ -16,8 +16,8 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _REST_OF_DAY = timedelta(days=1, microseconds=-1)
 
 
-class Untimed(Struct):
-    """What a window in time cannot place, and so leaves out."""
+class Unsure(Struct):
+    """The records that count as inside a window because they may be, their times being missing or coarse."""
 
     fetches: int
     runs: int
@@ -42,52 +42,73 @@ class Window:
         return ", ".join([*self.hosts, *(f"{word} {time:%Y-%m-%d %H:%M} UTC" for word, time in limits if time)])
 
     def narrow(self, audit: Audit) -> Audit:
-        """A run, an incident or a host's day is kept whole if any of it is inside. Rejects have no time or host."""
+        """Keep what may be inside. A run, an incident or a day is kept whole. Rejects have no time or host."""
         if self == Window():
             return audit
         host, day = pl.col("host"), pl.col("day").cast(TIME)
         on_host = pl.any_horizontal(
             not self.hosts, *((host == name) | host.str.ends_with(f".{name}") for name in self.hosts)
         )
-        runs = _timed_runs(audit).filter(self._overlaps(pl.col("start"), pl.col("end")))
+        runs = _timed_runs(audit).filter(self._overlaps(pl.col("start"), pl.col("_latest")))
         if self.hosts:
             runs = runs.join(_visits(audit).filter(on_host), on="run_id", how="semi")
         # Steps, edges and every query on them would each work this out again.
         runs = runs.collect().lazy()
         return replace(
             audit,
-            verdicts=audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("ts"))),
+            verdicts=audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("_latest"))),
             steps=audit.steps.join(runs, on="run_id", how="semi", maintain_order="left"),
             edges=audit.edges.join(runs, on="run_id", how="semi", maintain_order="left"),
             runs=runs,
             hosts=audit.hosts.filter(on_host & self._overlaps(day, day + _REST_OF_DAY)),
-            incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("end"))),
+            incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("_latest"))),
         )
 
-    def untimed(self, audit: Audit) -> Untimed | None:
+    def surely_inside(self, verdicts: pl.LazyFrame) -> pl.LazyFrame:
+        """The fetches whose times leave no doubt that they are inside."""
+        after = pl.col("ts") >= self.since if self.since else pl.lit(True)
+        return verdicts.filter(after & (pl.col("_latest") <= self.until if self.until else True))
+
+    def unsure(self, audit: Audit) -> Unsure | None:
+        """How many records may be outside, although they are counted."""
         if not (self.since or self.until):
             return None
-        fetches = audit.verdicts.select(pl.col("ts").null_count()).collect().item()
-        runs = _timed_runs(audit).select(pl.col("start").null_count()).collect().item()
-        return Untimed(fetches, runs) if fetches or runs else None
+        inside = self.narrow(audit)
+        counted, sure = (
+            rows.select(pl.len()).collect().item() for rows in (inside.verdicts, self.surely_inside(inside.verdicts))
+        )
+        runs = inside.runs.select(pl.col("start").null_count()).collect().item()
+        return Unsure(counted - sure, runs) if counted > sure or runs else None
 
     def _overlaps(self, start: pl.Expr, end: pl.Expr) -> pl.Expr:
-        return (end >= self.since if self.since else pl.lit(True)) & (start <= self.until if self.until else True)
+        """An end that is not known may be anywhere."""
+        has_ended = (end < self.since).fill_null(False) if self.since else pl.lit(False)
+        return ~has_ended & ((start <= self.until).fill_null(True) if self.until else True)
 
 
 def _visits(audit: Audit) -> pl.LazyFrame:
     """The host and time of each run's fetches. A sub-agent's count for its parent too."""
-    own = audit.steps.select("run_id", "fetch_id").join(audit.verdicts.select("fetch_id", "host", "ts"), on="fetch_id")
+    own = audit.steps.select("run_id", "fetch_id").join(
+        audit.verdicts.select("fetch_id", "host", "ts", "_latest"), on="fetch_id"
+    )
     delegated = own.join(audit.runs.select("run_id", "parent_run_id").drop_nulls(), on="run_id")
     return pl.concat([own, delegated.with_columns(run_id="parent_run_id").drop("parent_run_id")])
 
 
 def _timed_runs(audit: Audit) -> pl.LazyFrame:
     """A run whose steps have no time takes that of its fetches."""
-    spans = _visits(audit).group_by("run_id").agg(first=pl.col("ts").min(), last=pl.col("ts").max())
+    spans = (
+        _visits(audit)
+        .group_by("run_id")
+        .agg(first=pl.col("ts").min(), last=pl.col("_latest").filter(pl.col("ts").is_not_null()).max())
+    )
     return (
         audit.runs.join(spans, on="run_id", how="left")
-        .with_columns(start=pl.coalesce("start", "first"), end=pl.coalesce("end", "last"))
+        .with_columns(
+            start=pl.coalesce("start", "first"),
+            end=pl.coalesce("end", "last"),
+            _latest=pl.when(pl.col("end").is_null()).then(pl.coalesce("last", "_latest")).otherwise("_latest"),
+        )
         .drop("first", "last")
     )
 

@@ -3,7 +3,7 @@ import json
 import sys
 
 import pytest
-from logs import column, fetch, history, only
+from logs import column, fetch, history, only, run, verdicts
 
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
@@ -103,3 +103,42 @@ def test_a_scan_starts_from_a_baseline(cli, write):
 def test_check_points_to_scan_for_a_log(cli, write, name, text, is_log):
     code, out, err = cli("check", write({name: text}) / name)
     assert (code, len(out.splitlines()), err.count("`fetchaudit scan`")) == (0, 1, is_log)
+
+
+def test_a_host_names_its_subdomains(cli, write):
+    cli(
+        "scan",
+        write(
+            [
+                fetch(pages.article(1), "https://a.example/"),
+                fetch("", "https://www.a.example/"),
+                fetch("", "https://www.b.example/"),
+            ]
+        ),
+    )
+    assert ("www.a.example" in cli("host", "a.example").out, "www.b.example" in cli("host", "b.example").out) == (
+        True,
+        True,
+    )
+
+
+def test_an_answer_stands_under_its_own_question(cli, write):
+    turns = [{"kind": "prompt", "text": "Which tide?"}, {"kind": "answer", "text": "The spring tide."}]
+    turns += [
+        {"kind": "prompt", "text": "Which fare?"},
+        fetch(""),
+        {"kind": "answer", "text": "See https://site.example/page"},
+    ]
+    cli("scan", write(run(*turns)))
+    assert "Task    Which fare?" in cli("run", "r").out
+
+
+def test_the_scope_that_explain_prints_holds_for_a_masked_url(cli, write, scan):
+    records = [
+        fetch("", f"https://a.example/ack?token={token}", id=token[:1]) for token in ("abcdefgh1234", "zyxwvuts9876")
+    ]
+    cli("scan", write(records))
+    assert verdicts(scan(records, "[[scope]]" + cli("explain", "a").out.partition("[[scope]]")[2])) == [
+        "OK",
+        "EMPTY_SHELL",
+    ]

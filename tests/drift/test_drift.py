@@ -110,8 +110,8 @@ def test_an_incident_is_one_row_and_hosts_count_by_day(scan):
 
 def test_what_suggest_prints_catches_the_wall_on_first_sight(cli, write, scan):
     cli("scan", write(crawl([*map(article, range(3)), *map(pages.unknown_wall, range(100, 106))])))
-    elsewhere = [fetch(pages.unknown_wall(7), "https://new.example/"), fetch(PAGE)]
-    assert verdicts(scan(elsewhere, cli("suggest").out)) == ["BLOCKED", "OK"]
+    later = [fetch(pages.unknown_wall(7), "https://shop.example/new"), fetch(PAGE)]
+    assert verdicts(scan(later, cli("suggest").out)) == ["BLOCKED", "OK"]
 
 
 bodies = st.sampled_from([LONG, LONG, LONG, PAGE, pages.STUB, pages.SHELL, feed(1, 9), pages.markdown(1)])
@@ -135,3 +135,11 @@ def test_splitting_and_shuffling_timed_logs_changes_no_verdict(scan, log, random
 @given(timed_logs, st.integers(1, 29))
 def test_later_fetches_never_change_an_earlier_verdict(scan, log, cut):
     assert outcomes(scan(log[:cut])) <= outcomes(scan(log))
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"), [("{} kettles in stock", "OK"), ("closed, so come again in {} minutes", "DRIFTED")]
+)
+def test_pages_that_differ_in_a_count_are_different_pages(scan, text, verdict):
+    short = [f"<p>The main warehouse by the harbour says: {text.format(17 * n + 500)}.</p>" for n in range(6)]
+    assert verdicts(scan(crawl([*map(article, range(3)), *short])))[3:] == [verdict] * 6

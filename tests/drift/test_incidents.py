@@ -1,7 +1,8 @@
 """An incident is open for as long as a person would say that it is."""
 
-from logs import fetch
+from logs import column, fetch
 
+import fetchaudit
 from scripts.synthetic import pages
 
 GOOD, WALL = pages.article(1, 100), pages.challenge()
@@ -39,3 +40,10 @@ def test_a_dead_url_does_not_join_two_outages(scan):
 
 def test_an_outage_that_comes_and_goes_is_not_over_at_its_first_good_fetches(scan):
     assert incidents(scan, "xxx..", "..", "xxx", "...") == [(3, 6, True)]
+
+
+def test_a_host_that_has_long_been_good_has_recovered(cli, write):
+    records = [fetch("" if 3 <= n < 7 else pages.article(n), f"https://a.example/{n}", n) for n in range(30)]
+    audit = fetchaudit.scan(write(records), out="fetchaudit-out")
+    assert (column(audit.incidents, "open"), len(cli("refetch").out.split())) == ([False], 4)
+    assert "Partly broken: 4 of 30" in cli("host", "a.example").out

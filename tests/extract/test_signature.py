@@ -1,5 +1,7 @@
 """Baselines store these values. If one changes, raise EXTRACTOR_VERSION, and then the values here."""
 
+from xxhash import xxh32_intdigest
+
 from fetchaudit.extract import extract
 from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Signature
@@ -26,6 +28,7 @@ def test_golden_values():
         text_digest="24268ca5b61fbb0e",
         is_notice=True,
         extractor=2,
+        quantities=xxh32_intdigest(b"2026"),
     )
 
 

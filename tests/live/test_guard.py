@@ -2,13 +2,20 @@ import asyncio
 import functools
 import inspect
 import json
+from collections import deque, namedtuple
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from http.client import HTTPMessage
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
+from agent_logs import called, said
+from logs import column, verdicts
 
-from fetchaudit import Gate
+from fetchaudit import Gate, Ledger, scan
 from scripts.synthetic import pages
 
 URL, PAGE, WALL = "https://site.example/page", pages.article(1), pages.challenge()
@@ -169,13 +176,94 @@ def test_a_wall_that_pages_share_is_replaced_in_each(gate, shape):
     assert (result.count(STOPPED), text in result, "<html" in result) == (2, True, False)
 
 
-def test_a_wall_that_cannot_be_cut_out_is_named_at_the_end(gate):
+def test_a_wall_is_cut_out_and_a_good_page_that_quotes_it_stays(gate):
     value = under_headers([f"{pages.prose(1, 900)} It said: {SHORT_WALL}. {pages.prose(2, 900)}", *[SHORT_WALL] * 2])
-    result = gate.guard(lambda urls: value)(URLS)
-    assert result["results"] == value["results"]
-    assert [notice.partition(f": {STOPPED}")[0] for notice in result["unusable_pages"]] == URLS[1:]
-    assert gate.guard(lambda urls: value["results"])(URLS) == value["results"] + result["unusable_pages"]
-    assert gate.guard(lambda urls: repr(value))(URLS) == "\n\n".join([repr(value), *result["unusable_pages"]])
+    for result in (gate.guard(lambda urls: value)(URLS), json.loads(gate.guard(lambda urls: repr(value))(URLS))):
+        good, *walls = result["results"]
+        assert (good, [wall["content"][: len(STOPPED)] for wall in walls]) == (value["results"][0], [STOPPED] * 2)
+
+
+class Slotted:
+    __slots__ = ("stuff", "took")
+
+    def __init__(self, stuff):
+        self.stuff, self.took = stuff, 0.25
+
+
+Reply = namedtuple("Reply", "address code payload")
+
+
+@pytest.mark.parametrize("bodies", [(PAGE, WALL), (pages.prose(1, 100), SHORT_WALL)])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda body: (f"{URL}/", body),
+        lambda body: ("https://www.site.example/page", 200, "OK", body, 0.25),
+        lambda body: (200, HTTPMessage(), body.encode()),
+        lambda body: (200, [("Server", "x")], body),
+        lambda body: (body, {"source": URL, "day": date(2026, 1, 1)}),
+        lambda body: ("Fetched it.", {"html": body}),
+        lambda body: Reply(URL, 200, body),
+        lambda body: {"url": URL, "status": 200, "content": bytearray(body.encode())},
+        lambda body: {"stuff": body},
+        lambda body: SimpleNamespace(got=SimpleNamespace(items=[Slotted(body)]), note={"status": "Access denied"}),
+        lambda body: SimpleNamespace(status_code=200, headers={}, text=body),
+        lambda body: deque([body]),
+        Slotted,
+    ],
+)
+def test_a_page_is_found_in_a_result_of_any_shape(gate, shape, bodies):
+    good, bad = map(shape, bodies)
+    assert gate.guard(lambda url: good)(URL) is good
+    stopped = gate.guard(lambda url: bad)(URL)
+    assert (STOPPED in repr(stopped), repr(bodies[1])[1:-1] in repr(stopped).replace(f'"{SHORT_WALL}"', "")) == (
+        True,
+        False,
+    )
+    assert isinstance(stopped, type(bad) if isinstance(bad, tuple) else (str, list))
+    assert verdicts(scan("log.jsonl")) == ["OK", "BLOCKED"]
+
+
+def test_the_headers_beside_a_body_count(gate):
+    assert gate.guard(lambda url: (200, {"CF-Mitigated": "challenge"}, PAGE))(URL)[2].startswith(STOPPED)
+
+
+def test_texts_that_match_no_url_are_still_judged(gate):
+    assert [text[: len(STOPPED)] for text in gate.guard(lambda urls: [PAGE, WALL])(URLS)] == [
+        PAGE[: len(STOPPED)],
+        STOPPED,
+    ]
+
+
+def test_data_of_any_kind_comes_back_as_it_is(gate):
+    looped = SimpleNamespace(name="Kettle", price=Decimal("41.9"))
+    looped.owner = looped
+    for value in ({"rates": {date(2026, 1, 1): 1.5, (1, 2): None}}, looped, (1.5, 2.5), {"ip": "10.0.0.1"}):
+        assert gate.guard(lambda url, value=value: value)(URL) is value
+
+
+@pytest.mark.parametrize("name", ["tool_call_id", "requestId", "timeout"])
+def test_what_describes_the_call_is_no_part_of_what_was_asked(gate, name):
+    bodies = iter([PAGE] * 3 + [pages.STUB])
+    read = gate.guard(lambda url, **options: next(bodies))
+    assert [read(URL, **{name: number}) for number in range(4)][-1].startswith("[fetch unusable: DRIFTED] ")
+
+
+def test_a_fetch_in_a_log_a_trace_and_a_ledger_counts_once(gate):
+    read, ledger = gate.guard(lambda url: WALL if url == URL else PAGE), Ledger()
+    messages = [said("user", "How much?")]
+    for number, url in enumerate([URL, URLS[0], URLS[0]]):
+        messages += [
+            called(("fetch", {"url": url}, f"c{number}")),
+            said("tool", read(url)) | {"tool_call_id": f"c{number}"},
+        ]
+    Path("trace.json").write_text(json.dumps([*messages, said("assistant", f"It is 41.90, says {URL}")]))
+    ledger.fetched("page", gate.check("", URLS[1]))
+    ledger.save("steps.jsonl")
+    audit = scan(["log.jsonl", "trace.json", "steps.jsonl"])
+    assert (verdicts(audit), sum(column(audit.verdicts, "silent"))) == (["BLOCKED", "OK", "OK", "EMPTY_SHELL"], 2)
+    assert set(column(audit.steps, "fetch_id")) - {None} == set(column(audit.verdicts, "fetch_id"))
+    assert "poisoned" in column(audit.runs, "answer_state")
 
 
 def test_an_exception_is_logged_and_goes_on(gate):

@@ -8,6 +8,7 @@ from logs import column, only
 
 import fetchaudit
 from fetchaudit import AuditError, Fact, Gate, Ledger
+from fetchaudit.live.lineage import Lineage
 from scripts.synthetic import pages
 
 BODIES = {"good": pages.article(1), "empty": "", "wall": pages.challenge(), "unlogged": None}
@@ -176,3 +177,22 @@ def test_easy_mistakes_are_named():
         Gate(config={"off": ["empty"]})
     with pytest.warns(RuntimeWarning, match="the body goes first"):
         Gate().check("https://shop.example/p", "<title>Just a moment...</title>")
+
+
+def test_a_fact_keeps_what_blocked_it_when_it_was_made():
+    gate, ledger = Gate(), Ledger()
+    ledger.fetched("a", gate.check(""))
+    fact = ledger.derive("sum", ["a", "b"])
+    for step in "ab":
+        ledger.fetched(step, gate.check('{"price": 41.9}'))
+    assert (pickle.loads(pickle.dumps(fact)).blocked_by, ledger["sum"].blocked_by) == (("a", "b"), ())
+
+
+def test_a_step_of_a_long_chain_does_not_walk_the_chain(monkeypatch):
+    bad, ledger = Gate().check(""), Ledger()
+    for number in range(500):
+        ledger.fetched(f"f{number}", bad)
+        ledger.derive("sum", [f"f{number}", *["sum"] * bool(number)])
+    visited = []
+    monkeypatch.setattr(Lineage, "_is_settled", lambda self, entry: visited.append(entry) or entry.is_settled)
+    assert (ledger.derive("last", "sum").source_step, len(visited)) == ("f0", 2)

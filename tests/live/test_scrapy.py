@@ -39,6 +39,7 @@ PLANS = {
     "unlogged": ({"FETCHAUDIT_LOG": ".", "RETRY_ENABLED": False}, {"/good?unlogged": {}, "/wall?unlogged": {}}),
     "cached": (CACHE, {"/flaky?cached": {}, "/503-flaky?cached": {}, "/gated?cached": {}, "/wall?cached": {}}),
     "replayed": (CACHE | {"HTTPCACHE_IGNORE_MISSING": True}, {"/flaky?cached": {}, "/wall?cached": {}}),
+    "members": ({"RETRY_ENABLED": False}, {f"/members?{number}": {} for number in range(3)}),
     "tagged": (HTTP_CACHE | {"FETCHAUDIT_OBSERVE_ONLY": True}, {"/flaky?tagged": {}}),
     "revalidated": (HTTP_CACHE, {"/flaky?tagged": {}}),
 }
@@ -49,6 +50,8 @@ def reply(path, is_first):
     status = int(name[:3]) if name[:3].isdigit() else 200
     if name == "moved" or (name == "gated" and is_first):
         return 302, {"Location": "/good?moved" if name == "moved" else f"/wall?from={path}"}, b""
+    if name == "members":
+        return 302, {"Location": "/wall?shared"}, b""
     if name == "gzip-wall":
         return status, {"Content-Encoding": "gzip"}, gzip.compress(WALL)
     if name == "cut":
@@ -155,3 +158,8 @@ def test_the_log_and_the_stats_agree_with_a_scan(crawls):
 def test_a_log_that_cannot_be_written_is_the_only_warning(crawls):
     warnings = [line for line in crawls.stderr.splitlines() if "Warning: " in line]
     assert ["cannot write the log" in line for line in warnings] == [True]
+
+
+def test_pages_whose_redirects_the_duplicate_filter_drops_are_logged(crawls):
+    found = scan(crawls.folder / "members.jsonl").verdicts.collect()
+    assert (sorted(url[-1] for url in found["url"]), set(found["verdict"])) == (["0", "1", "2"], {"BLOCKED"})

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from logs import column, fetch, run, verdicts
 
 from fetchaudit.model.secrets import masked
+from fetchaudit.model.text_columns import masked_column
 from fetchaudit.model.urls import page_and_host
 from scripts.synthetic import pages
-from fetchaudit.model.text_columns import masked_column
 
 SECRET = "Zq7xS3cr3tV4lu3abcdefgh"
 URLS = [
@@ -43,7 +43,10 @@ TEXTS = [
     "curl -x me:{}@proxy.example:8080 a.example",
     "wget --password {} a.example",
     "Client(api_key='{}')",
-    *(f'{{{{"error": "Invalid {said}", "{name}": "{{}}"}}}}' for said, name in [("API key", "api_key"), ("token",) * 2]),
+    *(
+        f'{{{{"error": "Invalid {said}", "{name}": "{{}}"}}}}'
+        for said, name in [("API key", "api_key"), ("token",) * 2]
+    ),
     '{{"error":"Wrong password","password":"a\\"{}"}}',
     '{{"error":"Failed to fetch https:\\/\\/bob:{}@a.example\\/x"}}',
     '{{"url":"https://a.example/?q=1\\u0026key={}"}}',

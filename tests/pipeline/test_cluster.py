@@ -1,11 +1,18 @@
 """A real Dask scheduler with two worker processes, and a real S3 server, all on 127.0.0.1."""
 
+import gzip
 import os
 import socket
+import sqlite3
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from aiohttp import ClientPayloadError
 from botocore.session import Session
 from distributed import Client, LocalCluster, WorkerPlugin
 from logs import ROOT, assert_same_tables, fetch, jsonl, verdicts
@@ -13,8 +20,9 @@ from moto.server import ThreadedMotoServer
 
 import fetchaudit
 from fetchaudit import AuditError
+from fetchaudit.pipeline import cluster as cluster_module
 from fetchaudit.pipeline import reading, scan, sorting
-from fetchaudit.store import files
+from fetchaudit.store import files, locks
 
 SAMPLES = ROOT / "sample_logs"
 
@@ -160,3 +168,70 @@ def test_a_missing_extra_gives_the_install_command(cli, closed_port, monkeypatch
     assert "pip install '.[cluster]'" in cli("scan", SAMPLES, "--scheduler", f"127.0.0.1:{closed_port}").err
     monkeypatch.setattr(files.fsspec, "filesystem", no_s3fs)
     assert "pip install '.[s3]'" in cli("scan", "s3://logs/sample").err
+
+
+@pytest.mark.parametrize("failure", [OSError(5, "SlowDown"), ClientPayloadError("the transfer broke off")])
+@pytest.mark.parametrize("name", ["a.jsonl", "a.jsonl.gz"])
+def test_a_failed_download_is_no_fact_about_a_log(cli, s3, monkeypatch, failure, name):
+    def fail(*_):
+        raise failure
+
+    content = jsonl([fetch("")])
+    s3.put_object(Bucket="logs", Key=f"flaky/{name}", Body=gzip.compress(content) if name.endswith("gz") else content)
+    with monkeypatch.context() as patch:
+        patch.setattr("s3fs.core.S3File._fetch_range", fail)
+        code, _, err = cli("scan", f"s3://logs/flaky/{name}")
+    assert (code, name in err, "bug" in err) == (2, True, False)
+    assert verdicts(fetchaudit.scan(f"s3://logs/flaky/{name}", out="fetchaudit-out")) == ["EMPTY_SHELL"]
+
+
+@pytest.mark.parametrize("path", ["s3://logs/wal", "s3://logs/wal/c.db"])
+def test_rows_in_a_write_ahead_log_are_found_by_a_rescan(s3, path):
+    with closing(sqlite3.connect("c.db", isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE pages (url, body)")
+        for count in (1, 2):
+            database.execute("INSERT INTO pages VALUES (?, '')", [f"https://a.example/{count}"])
+            for name in ("c.db", "c.db-wal"):
+                s3.put_object(Bucket="logs", Key=f"wal/{name}", Body=Path(name).read_bytes())
+            assert len(verdicts(fetchaudit.scan(path, out="out"))) == count
+
+
+def test_a_saved_page_has_the_time_of_its_object(s3):
+    s3.put_object(Bucket="logs", Key="saved/a.example/p.html", Body=b"")
+    assert fetchaudit.scan("s3://logs/saved").verdicts.collect()["ts"].null_count() == 0
+
+
+def test_a_lock_in_a_bucket_is_waited_for_until_its_holder_dies(s3, monkeypatch):
+    monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.1)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 1)
+    s3.put_object(Bucket="logs", Key="locked/lock", Body=b"left by a kill")
+    events = []
+
+    def work():
+        with locks.locked("s3://logs/locked/lock"):
+            events.append("in")
+            time.sleep(0.3)
+            events.append("out")
+
+    with ThreadPoolExecutor() as pool:
+        for done in [pool.submit(work) for _ in range(2)]:
+            done.result()
+    assert events == ["in", "out"] * 2
+
+
+@pytest.mark.parametrize(
+    ("lost", "said"), [("workers", "lost all its workers"), ("scheduler", "lost the Dask scheduler")]
+)
+def test_a_cluster_that_goes_away_is_named(monkeypatch, lost, said):
+    monkeypatch.setattr(cluster_module, "_PATIENCE_SECONDS", 0.3)
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0", "dashboard": False},
+    }
+    with LocalCluster(n_workers=0, **options) as cluster, Client(cluster.scheduler_address) as own:
+        workers = cluster_module.ClusterWorkers(own, None)
+        if lost == "scheduler":
+            threading.Timer(0.2, cluster.close).start()
+        with pytest.raises(AuditError, match=said):
+            workers.map(print, None, [1], "Reading")

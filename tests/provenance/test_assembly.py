@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from logs import column, fetch, history, only, run
 
 from scripts.synthetic import pages
@@ -17,7 +18,7 @@ def test_cycles_and_missing_steps_are_reported(scan):
     audit = scan(run(uses("s2"), uses("s1"), uses("gone")))
     assert "a cycle: s" in only(audit.runs)["problem"]
     assert "names gone, which is not in the logs" in only(audit.runs)["problem"]
-    assert column(audit.steps, "quarantine") == ["confirmed", "confirmed", "unknown"]
+    assert column(audit.steps, "quarantine") == ["unknown"] * 3
 
 
 def test_a_run_may_span_files_and_name_a_drifted_fetch_in_another(scan):
@@ -52,3 +53,16 @@ def test_a_declared_step_rests_on_every_page_in_a_result(scan):
     result = {"data": [{"url": one["url"], "markdown": one["body"]} for one in (GOOD, WALL)]}
     audit = scan(run(fetch(json.dumps(result), GOOD_URL, tool="crawl", depends_on=[]), uses("s1")))
     assert (only(audit.runs)["fetches"], only(audit.runs)["answer_state"]) == (2, "poisoned")
+
+
+def test_only_what_rests_on_a_cycle_is_unconfirmed(scan):
+    audit = scan(run(uses("s2"), uses("s1"), uses("s1"), uses("s5"), uses()))
+    assert column(audit.steps, "quarantine") == ["unknown"] * 3 + ["confirmed"] * 2
+
+
+@pytest.mark.parametrize("declaring", [0, 1, 2, 3])
+def test_a_declared_edge_clears_no_citation_of_a_wall(scan, declaring):
+    answer = {"kind": "answer", "text": "It costs 41.90, says https://site.example/page"}
+    steps = [{"kind": "prompt", "text": "How much?"}, fetch(""), {"kind": "think"}, answer]
+    steps[declaring] |= {"depends_on": ["s1"] * bool(declaring)}
+    assert only(scan(run(*steps)).runs)["answer_state"] == "poisoned"

@@ -7,6 +7,7 @@ import json
 import lzma
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from containers import as_csv, har_entry, parquet, read, sqlite, warc, xml_feed
 from hypothesis import given
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from logs import fetch, jsonl
 
 from fetchaudit.readers import reader
-from fetchaudit.readers.containers import csv_rows, delimited, documents, json_window, xml_feeds
+from fetchaudit.readers.containers import csv_rows, delimited, documents, json_window, parquet, xml_feeds
 
 MANY = [fetch(f"Page, number {n}", f"https://a.example/{n}") for n in range(8)]
 URLS = [record["url"] for record in MANY]
@@ -155,3 +156,10 @@ def test_a_feed_expands_no_entity(write):
     feed = xml_feed(MANY[:2]).replace("<items>", '<!DOCTYPE items [<!ENTITY e "expanded">]><items>')
     urls, rejects = urls_and_rejects(write({"a.xml": feed.replace("number 0", "&e;")}))
     assert (urls, rejects) == (URLS[1:2], [(1, "the item is not valid XML: undefined entity")])
+
+
+def test_a_body_that_parquet_stores_once_counts_at_its_size(tmp_path):
+    table = pa.table({"url": ["https://a.example/"] * 50, "body": ["a" * 10**6] * 50})
+    pq.write_table(table, file := tmp_path / "a.parquet")
+    with file.open("rb") as stream:
+        assert parquet._row_bytes(stream, pq.ParquetFile(stream), 0) > 10**6

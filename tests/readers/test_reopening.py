@@ -14,7 +14,7 @@ import fetchaudit
 from fetchaudit import AuditError
 from fetchaudit.model.config import Config
 from fetchaudit.model.records import Location
-from fetchaudit.readers import read_shard, reopen, source_at
+from fetchaudit.readers import SourceFinder, read_shard, reopen
 from fetchaudit.readers.containers import lines
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.sources import Shard, find_sources
@@ -23,7 +23,7 @@ from fetchaudit.readers.sources import Shard, find_sources
 def assert_each_record_reopens(path):
     count = 0
     for source in find_sources(path):
-        shard = Shard(source_at(source.name, source.path))
+        shard = Shard(*SourceFinder().find(source.name, source.path, source.root, is_page=source.is_page))
         assert shard.source == source
         for record in read_shard(Shard(source), Config(), ShardIntake()):
             assert list(reopen(shard, {record.location}, Config())) == [record]
@@ -53,7 +53,7 @@ def test_only_the_wanted_line_is_decoded(write, monkeypatch):
     [
         ("a.json", json.dumps({"timestamp": "2026-03-01", "pages": RECORDS}), RECORDS),
         ("a.log", "".join(f"2026-03-01 10:00:00 INFO {json.dumps(record)}\n" for record in RECORDS), RECORDS),
-        ("a.json", json.dumps(PAGES), [None, None]),
+        ("a.json", json.dumps(PAGES), [{"url": url, "body": body} for url, body in PAGES.items()]),
         ("a.warc", CONTAINERS["log.warc"], [None, None]),
     ],
     ids=["envelope", "prefix", "by-url", "warc"],
@@ -66,10 +66,10 @@ def test_a_source_that_cannot_be_read_again_says_why(write):
     (source,) = find_sources(write(RECORDS))
     Path(source.path).unlink()
     with pytest.raises(AuditError, match="is gone"):
-        source_at(source.name, source.path)
+        SourceFinder().find(source.name, source.path)
     for source in (*find_sources("-"), *find_sources(RECORDS)):
         with pytest.raises(AuditError, match="cannot be read again"):
-            source_at(source.name, source.path)
+            SourceFinder().find(source.name, source.path)
 
 
 def test_an_untimed_fetch_has_one_id_however_its_path_is_typed(write, tmp_path):

@@ -7,10 +7,12 @@ from containers import RECORDS, read
 from logs import jsonl
 
 from fetchaudit.model.config import Config
+from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.names import DETAILS, FIELDS
 from fetchaudit.readers.dialects.crawls.shortcut import Shortcut
 from fetchaudit.readers.dialects.router import Router
 from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Source
 
 KEYS = [path.split(".")[0] for paths in (FIELDS | DETAILS).values() for path in paths[:4]]
 KEYS += ["URL", "Status Code", "markdown", "snippet", "title", "type", "role", "messages", "metadata", "cleaned_html"]
@@ -18,22 +20,22 @@ VALUES = [None, "", 0, 200, 404, 200.0, True, "200", 1772359200, "2026-03-01T10:
 VALUES += ["https://b.example/ ", "a/b.html", "PGh0bWw+PGJvZHk+PC9ib2R5Pg==", "text/HTML", [], ["x"], {"status": 500}]
 
 
-@pytest.mark.parametrize("path_time", [None, 1772359200 * 10**6])
-def test_it_gives_what_the_router_gives(path_time):
+@pytest.mark.parametrize("path", ["a.jsonl", "2026-03-01/a.jsonl"])
+def test_it_gives_what_the_router_gives(path):
     dice, taken = random.Random(1), 0
     for _ in range(3000):
         record = {dice.choice(["url", "link"]): "https://a.example/", dice.choice(["body", "html", "text"]): "Hello"}
         record |= {dice.choice(KEYS): dice.choice(VALUES) for _ in range(dice.randrange(4))}
-        direct, routed = (ShardIntake(container="JSONL", path_time=path_time) for _ in range(2))
-        if fetch := Shortcut(Config(), direct).fetch(7, record):
-            assert ([fetch], direct) == (Router("a.jsonl", Config(), routed).route(7, record), routed), record
+        direct, routed = (ShardIntake(container="JSONL") for _ in range(2))
+        if fetch := Shortcut(Context(Source(path, path), Config(), direct)).fetch(7, record):
+            assert ([fetch], direct) == (Router(Source(path, path), Config(), routed).route(7, record), routed), record
             taken += 1
     assert 1000 < taken < 2500
 
 
 def test_it_takes_a_native_record():
     record = RECORDS[0] | {"id": 1, "ts": "2026-03-01T10:00:00Z", "content_type": "text/html", "error": None}
-    assert Shortcut(Config(), ShardIntake()).fetch(1, record).record_id == "1"
+    assert Shortcut(Context(Source("", ""), Config(), ShardIntake())).fetch(1, record).record_id == "1"
 
 
 def test_records_that_share_a_line_keep_apart(write):

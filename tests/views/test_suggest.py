@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from logs import fetch, history
+from logs import column, fetch, history
 
 from fetchaudit.views.suggest import suggest
 from scripts.synthetic import pages
@@ -11,7 +11,9 @@ NOTICE = "Our shopkeeper is counting the stock and will be with you anon."
 def verdicts(*rows):
     """Each row is a path, a verdict, an excerpt and the length of the main text."""
     frame = pl.DataFrame(rows, ["page", "verdict", "excerpt", "_main_chars"], orient="row")
-    return frame.lazy().with_columns(fingerprint="excerpt", fetch_id="page", host=pl.lit("a.example"), text_chars=70)
+    return frame.lazy().with_columns(
+        fingerprint="excerpt", fetch_id="page", host=pl.lit("a.example"), text_chars=70, content_kind=pl.lit("html")
+    )
 
 
 def test_a_recurring_notice_is_offered():
@@ -37,3 +39,12 @@ def test_the_report_advises_suggest_only_when_it_has_something(cli, write, repea
     logs = write([*history([pages.article("terms")] * 6), *(fetch(NOTICE, hour=9 + n) for n in range(repeats))])
     out = cli("scan", logs).out
     assert ("DRIFTED" in out, "fetchaudit suggest" in out, "fetchaudit export" in out) == (True, repeats > 1, True)
+
+
+def test_a_suggestion_condemns_no_good_page(cli, write, scan):
+    elsewhere = fetch(f"The ferry leaves at noon. {NOTICE}", "https://other.example/")
+    far_down = fetch(f"{pages.prose(1, 40)} {NOTICE}", "https://site.example/stock")
+    records = [*history([pages.article("terms")] * 6 + [NOTICE] * 3), elsewhere, far_down]
+    cli("scan", write(records))
+    found = scan(records, cli("suggest").out).verdicts
+    assert [rule[:4] for rule in column(found, "rule")] == ["pass"] * 6 + ["seen"] * 3 + ["pass"] * 2

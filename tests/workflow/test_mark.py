@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from logs import column, fetch, history, jsonl, run, verdicts
 
-from fetchaudit.pipeline import remarking
+from fetchaudit.store import publishing
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
@@ -101,13 +101,17 @@ def test_without_a_cache_it_reads_the_logs_or_waits_for_the_next_scan(cli, logs)
     assert letters() == "OOOODOD"
 
 
-def test_a_mark_outlasts_a_kill(cli, logs, monkeypatch):
-    def killed(*_):
-        raise KeyboardInterrupt
+@pytest.mark.parametrize(("stopped_in", "is_made"), [("publish", False), ("finish_publishing", True)])
+def test_an_interrupted_mark_is_made_whole_or_not_at_all(cli, logs, monkeypatch, stopped_in, is_made):
+    def killed(out, *_):
+        if stopped_in == "publish" or publishing.staging_folder(out):
+            raise KeyboardInterrupt
 
-    monkeypatch.setattr(remarking, "publish_audit", killed)
-    assert cli("mark", "4", "OK").code == 130
-    cli("scan", logs)
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing, stopped_in, killed)
+        assert cli("mark", "4", "OK").code == 130
+    assert ("1 mark" in cli("mark", "--list").out, letters() == "O" * 7) == (is_made, is_made)
+    cli("mark", "4", "OK")
     assert letters() == "O" * 7
 
 
@@ -132,3 +136,37 @@ def test_bad_arguments_change_nothing(cli, write):
     cli("scan", write([fetch(None, id="none"), fetch("Open daily.", id="good")]))
     for arguments in [(), ("good",), ("good", "FINE"), ("none", "OK"), ("absent", "OK"), ("good", "--undo")]:
         assert (cli("mark", *arguments).code, MARKS.exists()) == (2, False)
+
+
+def after_marking(cli, write, records, *marks):
+    cli("scan", write([record | {"id": f"f{number}"} for number, record in enumerate(records)]))
+    printed = [cli("mark", *words.split()).out for words in marks]
+    return verdicts(open_audit("fetchaudit-out")[0]), printed
+
+
+def test_a_mark_on_a_page_with_no_text_reaches_no_other_such_page(cli, write):
+    chart = '<title>Shop</title><img src="chart.png?{}"><script></script>'
+    wall = '<title>Shop</title><script src="https://ct.captcha-delivery.com/c.js"></script>'
+    found, _ = after_marking(cli, write, history([chart.format(1), wall, "", chart.format(2)]), "f0 OK")
+    assert found == ["OK", "BLOCKED", "EMPTY_SHELL", "OK"]
+
+
+def test_a_mark_holds_for_one_count_and_any_reference(cli, write):
+    body = "<p>We found {} kettles in the harbour shop for you. Reference {}, made at 10:{}.</p>"
+    records = history([body.format(count, 700 + n, 10 + n) for n, count in enumerate((12, 0, 40, 0))])
+    assert after_marking(cli, write, records, "f1 EMPTY_SHELL")[0] == ["OK", "EMPTY_SHELL"] * 2
+
+
+@pytest.mark.parametrize(("undone", "left"), [(0, ["GARBLED", "BLOCKED"]), (1, ["OK", "OK"])])
+def test_the_printed_undo_removes_its_own_mark(cli, write, undone, left):
+    records = [fetch(pages.challenge(), f"https://site.example/{n}") for n in range(2)]
+    _, printed = after_marking(cli, write, records, "f0 OK --host", "f0 GARBLED")
+    cli(*printed[undone].partition("To undo: fetchaudit ")[2].split())
+    assert verdicts(open_audit("fetchaudit-out")[0]) == left
+
+
+def test_export_refuses_tables_that_lag_behind_the_marks(cli, logs):
+    cli("mark", "0", "BLOCKED")
+    Path("fetchaudit-out/fetchaudit-marks.json").unlink()
+    code, _, err = cli("export", "clean.jsonl")
+    assert (code, "scan again" in err) == (2, True)

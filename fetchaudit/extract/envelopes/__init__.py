@@ -2,10 +2,12 @@
 
 from msgspec.structs import replace
 
-from fetchaudit.extract.envelopes.addresses import same_page
-from fetchaudit.extract.envelopes.structure import pages_in_text
+from fetchaudit.extract.envelopes.addresses import OtherUrls
+from fetchaudit.extract.envelopes.structure import RESPONSE, pages_in_data, pages_in_text
 from fetchaudit.extract.envelopes.tool_facts import with_tool_facts
 from fetchaudit.model.records import Fetch
+
+__all__ = ["RESPONSE", "open_envelope", "open_result"]
 
 # A shorter result cannot hold several pages, so it is the tool's word on all of them.
 _SHARED_NOTICE_CHARS = 200
@@ -15,10 +17,24 @@ _LEFT_OUT = "the tool returned the other pages, and not this one"
 
 def open_envelope(fetch: Fetch) -> list[Fetch]:
     """The page or pages in the fetch's body. There is always at least one, and `fetch` is left as it is."""
-    pages = [fetch] if fetch.body is None else pages_in_text(fetch.body, fetch)
+    fetch = _indexed(fetch)
+    return _as_asked(fetch, [fetch] if fetch.body is None else pages_in_text(fetch.body, fetch))
+
+
+def open_result(result: object, fetch: Fetch) -> list[Fetch] | None:
+    """The pages in a tool's result that is data, and not yet text. None if it holds none, as an API's reply does."""
+    fetch = _indexed(fetch)
+    return _as_asked(fetch, pages) if (pages := pages_in_data(result, fetch)) else None
+
+
+def _indexed(fetch: Fetch) -> Fetch:
+    return replace(fetch, also_asked=OtherUrls(fetch.also_asked)) if fetch.also_asked else fetch
+
+
+def _as_asked(fetch: Fetch, pages: list[Fetch]) -> list[Fetch]:
     if fetch.also_asked:
         pages = _for_each_url(fetch, pages)
-    elif len(pages) == 1 and pages[0].url != fetch.url and fetch.url:
+    elif len(pages) == 1 and pages[0].url != fetch.url and fetch.url and pages[0].envelope != RESPONSE:
         page = pages[0]
         pages = [replace(page, url=fetch.url, final_url=page.final_url or page.url)]
     if len(pages) > 1:
@@ -29,18 +45,22 @@ def open_envelope(fetch: Fetch) -> list[Fetch]:
 def _for_each_url(fetch: Fetch, pages: list[Fetch]) -> list[Fetch]:
     """A page that still has `also_asked` is one whose own URL was not found."""
     named = [page for page in pages if not page.also_asked]
+    # A text with no URL is no fetch of any one page, but a guard can still stop it.
+    unnamed = [replace(page, url="", also_asked=()) for page in pages if page.also_asked and page.places and page.body]
     if not named:
         page = pages[0]
-        if not page.error and len(pages) + len(page.body or "") > _SHARED_NOTICE_CHARS:
-            page = replace(page, body=None, absence=_NOT_TOLD_APART)
-        return [replace(page, url=url, also_asked=()) for url in fetch.urls]
-    missing = [url for url in fetch.urls if not any(same_page(url, page.url) for page in named)]
-    others = [page for page in pages if page.also_asked or page.url not in fetch.urls]
+        if page.error or len(pages) + len(page.body or "") <= _SHARED_NOTICE_CHARS:
+            return [replace(page, url=url, also_asked=()) for url in fetch.urls] + unnamed[1:]
+        page = replace(page, body=None, absence=_NOT_TOLD_APART, places=(), also_asked=())
+        return [replace(page, url=url) for url in fetch.urls] + unnamed
+    asked, found = set(fetch.urls), {page.url for page in named}
+    missing = [url for url in fetch.urls if url not in found]
+    others = [page for page in pages if page.also_asked or page.url not in asked]
     if len(missing) == len(others) == 1 and not others[0].also_asked:
         return [replace(page, url=missing[0], final_url=page.url) if page is others[0] else page for page in named]
-    absent = replace(fetch, body=None, also_asked=())
+    absent = replace(fetch, body=None, also_asked=(), places=())
     absent = replace(absent, absence=_NOT_TOLD_APART) if others else replace(absent, error=_LEFT_OUT)
-    return named + [replace(absent, url=url) for url in missing]
+    return named + [replace(absent, url=url) for url in missing] + unnamed
 
 
 def _one_of_several(page: Fetch, number: int) -> Fetch:

@@ -1,6 +1,7 @@
-"""Matches the URLs that a result names with those that the call asked for."""
+"""Matches the URLs that a result names with those that the call asked for, and notes where each page stands in it."""
 
 import re
+from functools import cached_property
 from urllib.parse import unquote
 
 from msgspec.structs import replace
@@ -8,21 +9,41 @@ from msgspec.structs import replace
 from fetchaudit.model.records import Fetch
 
 # Up to the last scheme, since a reader service takes the page's URL as its path.
-_NOT_THE_PAGE = re.compile(r"^(?:[^?#]*https?://)?(?:www\.)?|#.*")
+_BEFORE_THE_PAGE = re.compile(r"^(?:[^?#]*https?://)?(?:www\.)?|#.*")
 
 
-def same_page(left: str, right: str) -> bool:
-    return left == right or _spelling(left) == _spelling(right)
+class OtherUrls(tuple[str, ...]):
+    """The `also_asked` of a call, with an index, since there may be thousands."""
+
+    @cached_property
+    def by_spelling(self) -> dict[str, str]:
+        """Each URL under its loose spelling, and under itself."""
+        return {_spelling(url): url for url in reversed(self)} | {url: url for url in self}
 
 
 def asked_for(fetch: Fetch, url: str | None) -> str | None:
     """The call's own spelling of this URL."""
-    return next((asked for asked in fetch.urls if same_page(asked, url)), None) if url else None
+    if not url or url == fetch.url:
+        return url or None
+    others = fetch.also_asked.by_spelling if isinstance(fetch.also_asked, OtherUrls) else {}
+    if url in others:
+        return others[url]
+    return fetch.url if _spelling(url) == _spelling(fetch.url) else others.get(_spelling(url))
 
 
 def at_url(fetch: Fetch, url: str | None) -> Fetch:
+    """The fetch of one page of a result."""
     return replace(fetch, url=asked_for(fetch, url) or url, also_asked=()) if url else fetch
 
 
+def under(fetch: Fetch, *steps: str | int | tuple[int, int] | None) -> Fetch:
+    """The fetch whose text stands one step further into the result, by any of these steps."""
+    return (
+        replace(fetch, places=tuple((*place, step) for place in fetch.places for step in steps))
+        if fetch.places
+        else fetch
+    )
+
+
 def _spelling(url: str) -> str:
-    return unquote(_NOT_THE_PAGE.sub("", url.strip().lower())).rstrip("/")
+    return unquote(_BEFORE_THE_PAGE.sub("", url.strip().lower())).rstrip("/")

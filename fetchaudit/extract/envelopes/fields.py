@@ -45,6 +45,11 @@ _HTTP_CODES = range(HTTPStatus.CONTINUE, 600)
 _ERROR_CHARS = 1000
 
 
+def is_known(key: str) -> bool:
+    """Whether envelopes have a field of this name."""
+    return _plain(key) in _KNOWN
+
+
 @lru_cache(maxsize=4096)
 def _plain(key: str) -> str:
     return re.sub("[^a-z]", "", key.lower())
@@ -55,6 +60,7 @@ class Fields:
 
     def __init__(self, value: Json) -> None:
         self.own = {_plain(key): item for key, item in value.items()}
+        self._value = value
         metadata = self.own.get("metadata")
         described = {_plain(key): item for key, item in metadata.items()} if isinstance(metadata, dict) else {}
         self.set = {key: item for key, item in (*described.items(), *self.own.items()) if item is not None}
@@ -64,6 +70,10 @@ class Fields:
         """How much of the object is in the words of envelopes. An API's reply has words of its own."""
         names = [name for name, item in self.own.items() if item is not None] or [*self.own]
         return sum(name in _KNOWN for name in names) / max(1, len(names))
+
+    def keys(self, *names: str) -> list[str]:
+        """These fields as the object spells them."""
+        return [key for key in self._value if _plain(key) in names]
 
     def text(self, *names: str) -> str | None:
         return next((item for name in names if isinstance(item := self.set.get(name), str) and item), None)

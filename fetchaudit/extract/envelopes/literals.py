@@ -5,6 +5,8 @@ Nothing is evaluated. `Name(a=1)` and a bare `a=1 b=2` both become a dict.
 
 import re
 
+from fetchaudit.model.records import ToolObject
+
 _TOKEN = re.compile(
     r"""[\s,]*+(?:
         [bu]?(?P<quote>["'])(?P<string>(?:[^"'\\]++|\\.|(?!(?P=quote))["'])*+)(?:(?P=quote)|\\?\Z)
@@ -38,9 +40,11 @@ class _Container:
             self.fields[self.key], self.key = value, None
 
     def value(self) -> object:
+        is_call = self.opened_by not in ("[", "(", "{")
         if self.fields or self.opened_by == "{":
-            return self.fields
-        is_call = self.opened_by not in ("[", "(")
+            return ToolObject(self.fields) if is_call else self.fields
+        if self.opened_by == "(":
+            return tuple(self.items)
         return self.items[0] if is_call and len(self.items) == 1 else self.items
 
 

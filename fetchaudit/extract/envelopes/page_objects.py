@@ -5,11 +5,12 @@ from http import HTTPStatus
 
 from msgspec.structs import replace
 
-from fetchaudit.extract.envelopes.addresses import asked_for, at_url
+from fetchaudit.extract.envelopes.addresses import asked_for, at_url, under
 from fetchaudit.extract.envelopes.fields import PAGE, PAGE_ONLY, Fields
 from fetchaudit.extract.envelopes.layouts import JINA_STATUS
 from fetchaudit.extract.envelopes.text import open_layouts
 from fetchaudit.extract.envelopes.tool_facts import OBJECT_CAPS, OBJECT_NAMES, crawls, may_wrap
+from fetchaudit.model.headers import challenge_lines, header_map
 from fetchaudit.model.records import Fetch
 
 _DOCUMENT = re.compile(r"(?i)\s*<(?:!doctype html|html[\s>])")
@@ -30,7 +31,8 @@ def page_of_object(fields: Fields, fetch: Fetch) -> Fetch | None:
     warned = JINA_STATUS.search(fields.text("warning") or "")
     final_url = fields.text("finalurl", "redirectedurl", "url")
     page = replace(
-        at_url(fetch, fields.url),
+        under(at_url(fetch, fields.url), *fields.keys(name or "", *filter(fields.text, PAGE))),
+        headers=fetch.headers or challenge_lines(header_map(fields.set.get("headers"))),
         body=body,
         error=fetch.error or error,
         envelope=OBJECT_NAMES.get(name or "", "jina_json" if "usage" in fields.own else "tool_result"),

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from fetchaudit.extract.envelopes.addresses import asked_for, at_url
+from fetchaudit.extract.envelopes.addresses import asked_for, at_url, under
 from fetchaudit.extract.envelopes.layouts import LAYOUTS, Layout
 from fetchaudit.model.enums import UNUSABLE, ToolWarning
 from fetchaudit.model.records import Fetch
@@ -80,6 +80,7 @@ def _sections(text: str, fetch: Fetch) -> list[Fetch]:
     if not starts or min(starts.values()) > _START_CHARS:
         return []
     return [
-        replace(at_url(fetch, url), body=text[start:end].rstrip("\n-= "))
+        replace(under(at_url(fetch, url), (start, start + len(body))), body=body)
         for (url, start), end in zip(starts.items(), ends, strict=True)
+        for body in [text[start:end].rstrip("\n-= ")]
     ]

@@ -1,12 +1,11 @@
 """Error pages that were served as a success."""
 
 import re
-from urllib.parse import unquote
 
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, rule
-from fetchaudit.model.enums import ContentKind, ToolWarning, Verdict
+from fetchaudit.gate.rules.redirects import redirected_away
+from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
-from fetchaudit.model.urls import page_and_host
 
 API_REPLY_CHARS = 1000
 _API_ERROR = re.compile(
@@ -18,15 +17,6 @@ _API_ERROR = re.compile(
     r'|\{\s*"code"\s*:\s*-[1-9][0-9]*\s*,\s*"(?:message|msg)"'
     r"|(?:<\?xml[^>]*>\s*)?<(?:error|errorresponse)[\s>]"
 )
-
-_ERROR_PATH = re.compile(r"(?i)/(?:404|410|(?:page[_-]?)?not[_-]?found|error(?:[_-]?404)?|gone|expired)(?:\.\w+)?$")
-# Segments that say which edition of a site or folder is meant, and not which page.
-_EDITION = re.compile(
-    r"(?i)[a-z]{2}(?:[_-][a-z]{2,4})?|(?:index|default|home|main|start|welcome)(?:\.\w+)?|latest|stable"
-)
-_LISTING = re.compile(r"(?i)search|jobs|careers|vacancies|products|listings|catalog(?:ue)?|shop|news|blog|articles|all")
-# An item's number, or a slug of three words.
-_NAMES_AN_ITEM = re.compile(r"\d{4,}|[^\W_]+(?:[_-][^\W_]+){2,}")
 
 _HOME = "<h1>Harbour Stores</h1><p>Rope, paint and charts for small boats, on the quay since 1921.</p>"
 
@@ -89,52 +79,6 @@ def api_error(case: Case) -> str | None:
     page = case.page
     is_reply = page.keys is not None and len(page.text) <= API_REPLY_CHARS
     return f"the reply is an error: {quoted(page.text)}" if is_reply and _API_ERROR.match(page.source) else None
-
-
-@rule(
-    Verdict.ERROR_PAGE,
-    hit=Fetch(EXAMPLE_URL, _HOME, final_url="https://www.site.example/en/"),
-    near_miss=Fetch(EXAMPLE_URL, _HOME, final_url="https://site.example/products?sku=4711"),
-    short_only=False,
-)
-def redirected_away(case: Case) -> str | None:
-    """A deep link was redirected to the home page, a listing or an error path."""
-    fetch = case.fetch
-    if (
-        not fetch.final_url
-        or fetch.body is None
-        or fetch.method not in (None, "GET")
-        or case.page.kind == ContentKind.JSON
-    ):
-        return None
-    (asked, host), (final, final_host) = page_and_host(fetch.url), page_and_host(fetch.final_url)
-    asked_path, final_path = _segments(asked), _segments(final)
-    if final_path == asked_path:
-        return None
-    if _ERROR_PATH.search(final.partition("?")[0]) and not _ERROR_PATH.search(asked.partition("?")[0]):
-        return f"redirected to the error page {quoted(fetch.final_url)}"
-    # A link shortener leads to home pages too, and an item may move as long as it keeps its name.
-    items = _NAMES_AN_ITEM.findall(unquote("/".join(asked_path)).lower())
-    if host.removeprefix("www.") != final_host.removeprefix("www.") or _is_named(
-        items, unquote(final) + case.page.title
-    ):
-        return None
-    if not final_path and "?" not in final and (items or len(asked_path) > 1):
-        return f"a deep link was redirected to the home page {quoted(fetch.final_url)}"
-    is_above = len(final_path) < len(asked_path) and final_path == asked_path[: len(final_path)]
-    lost_item = _NAMES_AN_ITEM.search("/".join(asked_path[len(final_path) :] if is_above else asked_path))
-    if final_path and lost_item and (is_above or _LISTING.fullmatch(final_path[-1])):
-        return f"a deep link was redirected to the listing {quoted(fetch.final_url)}"
-    return None
-
-
-def _segments(page: str) -> list[str]:
-    return [part for part in page.partition("?")[0].lower().split("/")[1:] if part and not _EDITION.fullmatch(part)]
-
-
-def _is_named(items: list[str], text: str) -> bool:
-    numbers = [number for item in items for number in re.findall(r"\d{4,}", item)]
-    return any(name in text.lower() for name in (*items, *numbers))
 
 
 RULES = (browser_error, maintenance, parked, not_found, server_error, api_error, error_notice, redirected_away)

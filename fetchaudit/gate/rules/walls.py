@@ -2,14 +2,11 @@
 
 import re
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_on_page, rule
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted_on_page, rule
+from fetchaudit.gate.rules.redirects import is_login_url, redirected_to_wall
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
-_LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)")
-_WALL_URL = re.compile(
-    _LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
-)
 _LOGIN_NAME = re.compile(r"(?i)\b(?:log ?[io]n|sign[ -]?[io]n)\b")
 # Good pages have this banner too, so the scorer learns little from it.
 _COOKIE_NOTICE = re.compile(
@@ -28,15 +25,10 @@ _DEMAND_CHARS = 500
 _LONGEST_TEASER = 1.5
 _SMALL_SCRIPT_CHARS = 10_000
 
-_HOURS = "<h1>Opening hours</h1><p>Monday to Friday, nine to five.</p>"
 _SIGN_IN = "<title>Sign in</title><h1>Please log in to continue</h1><p>You must be logged in to view this page.</p>"
 _FORM = "<title>Sign in</title><form>Username <input name=user> Password <input type=password> Log in</form>"
 _PAYWALLED = '<script>{"isAccessibleForFree": false}</script><h1>Bridge to reopen</h1>'
 _PARAGRAPH = "<p>The county will reopen the footbridge in June, two years after floods shifted its pier.</p>"
-
-
-def is_login_url(url: str) -> bool:
-    return bool(_LOGIN_URL.search(url))
 
 
 challenge = Rule(
@@ -123,23 +115,6 @@ def paywall(case: Case) -> str | None:
     end = page.main[-_DEMAND_CHARS:].lower()
     found = _DEMAND.search(end) if "read" in end or "paid" in end else None
     return quoted_on_page(found[0], page) if found else None
-
-
-@rule(
-    Verdict.BLOCKED,
-    hit=Fetch(EXAMPLE_URL, _HOURS, final_url="https://site.example/login?next=item"),
-    near_miss=Fetch("https://site.example/sign-in", _HOURS, final_url="https://site.example/login"),
-)
-def redirected_to_wall(case: Case) -> str | None:
-    """`final_url` is a login, consent or captcha page that was not asked for."""
-    final = case.fetch.final_url
-    if final and _WALL_URL.search(final) and not _WALL_URL.search(case.fetch.url):
-        return (
-            f"redirected to {quoted(final)}"
-            if len(case.page.source) > 0 and len(case.page.main) <= case.limits.short_chars
-            else None
-        )
-    return None
 
 
 @rule(

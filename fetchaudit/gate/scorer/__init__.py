@@ -8,7 +8,7 @@ import numpy as np
 from fetchaudit.gate.rules import BY_NAME, http
 from fetchaudit.gate.rules.base import Case, Scored, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
-from fetchaudit.gate.rules.walls import is_login_url
+from fetchaudit.gate.rules.redirects import is_login_url
 from fetchaudit.gate.scorer.features import gist_of, heaviest_passage, shape_features, wording_features
 from fetchaudit.gate.scorer.weights import DIGITS, Weights, shipped_weights
 from fetchaudit.gate.scorer.wording import Floats

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers.reader import too_large
+from fetchaudit.readers.restated import BLANK
 from fetchaudit.readers.shard_intake import ShardIntake
 
 WEB_URL = re.compile(r'(?i)[ "]*https?://')
@@ -23,6 +24,9 @@ class Rows:
         self._put_back: deque[Line] = deque()
         mark = re.escape(separator)
         self._leaves_open = re.compile(rf'(?:(?: *+"[^"]*+"|(?! *"))[^{mark}]*+{mark})* *+"[^"]*+\Z').match
+        self._written_cells = re.compile(rf'(?:\A|{mark}) *+("(?:[^"]++|"")*+"|[^{mark}\r\n]*+)').findall
+        # The columns that have had a value.
+        self._filled: set[int] = set()
         # Whoever knows the header sets these.
         self.url_column, self.width = 0, 0
         self.is_line_ended = True
@@ -43,7 +47,16 @@ class Rows:
                 self._give_up(number, taken, fault)
             else:
                 self.is_line_ended = taken[-1].endswith(("\n", "\r"))
-                yield number, cells
+                if self.width > len(self._filled):
+                    self._filled.update(column for column, cell in enumerate(cells) if cell)
+                yield number, self._with_blanks(cells, taken) if "" in cells else cells
+
+    def _with_blanks(self, cells: list[str], lines: list[str]) -> list[str]:
+        """Tell `""`, an empty text, from a cell with nothing in it. Some writers quote everything, nulls too."""
+        written = self._written_cells("".join(lines))
+        quotes_all = all(cell.startswith('"') for cell in written)
+        texts = {n for n, cell in enumerate(written) if cell == '""' and (not quotes_all or n in self._filled)}
+        return [cell if cell or column in texts else BLANK for column, cell in enumerate(cells)]
 
     def _next(self) -> Line | None:
         return self._put_back.popleft() if self._put_back else next(self._lines, None)

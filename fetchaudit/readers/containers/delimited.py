@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from itertools import chain, count, islice
 from typing import IO
 
+from fetchaudit.model.decoding import STRAY_BYTES
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import lenient
 from fetchaudit.readers.containers.csv_rows import WEB_URL, Line, Rows
 from fetchaudit.readers.reader import Opened, Reader, Values
+from fetchaudit.readers.restated import BLANK
 from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.shards import FOLDER_END, STDIN
+from fetchaudit.readers.shards import STDIN
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
@@ -31,12 +33,11 @@ def _claims(opened: Opened) -> bool:
     if (header := _find_header(top, named_only=True)) is None:
         return False
     # A saved page may have "Address" or "Source" on a line.
-    return FOLDER_END not in source.path or any(header[1] in row and "://" in row for row in top[header[0] + 1 :][:1])
+    return not source.is_page or any(header[1] in row and "://" in row for row in top[header[0] + 1 :][:1])
 
 
 def _read(opened: Opened) -> Values:
     intake, lines = opened.intake, _lines(opened.stream)
-    intake.blank_is_ambiguous = True
     top = list(islice(lines, _TITLE_ROWS))
     texts = [text or "" for _, text in top]
     skipped, separator = _find_header(texts, named_only=True) or _find_header(texts, named_only=False) or (0, ",")
@@ -45,7 +46,11 @@ def _read(opened: Opened) -> Values:
     header: list[str] = []
     for line, cells in rows:
         if not header and any(map(WEB_URL.match, cells)):
-            intake.reject(line, "the table has no header row, so none of it was read; add one such as url,status,body")
+            intake.reject(
+                line,
+                "the table has no header row, so none of it was read; add one such as url,status,body",
+                is_many=True,
+            )
             return
         if not header:
             header = _distinct([cell.strip() for cell in cells], line, intake)
@@ -66,7 +71,7 @@ def _read(opened: Opened) -> Values:
         elif len(cells) < len(header) and not rows.is_line_ended:
             intake.reject(line, f"the file is cut off: its last row has {len(cells)} of {len(header)} cells")
         else:
-            yield line, dict(zip(header, chain(cells, [""] * len(header)), strict=False))
+            yield line, dict(zip(header, chain(cells, [BLANK] * len(header)), strict=False))
     if header and line == skipped + 1 and not intake.rejects:
         intake.skipped = "a table with a header and no rows"
 
@@ -84,7 +89,7 @@ def _is_remark(cells: list[str], rows: Rows, has_web_urls: bool) -> bool:
 
 
 def _lines(stream: IO[bytes]) -> Iterator[Line]:
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
+    text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors=STRAY_BYTES, newline="")
     for number in count(1):
         if not (line := text.readline(MAX_BYTES + 1)):
             return

@@ -90,7 +90,7 @@ class _Document:
         window.at += 1
         # It was large because of a text of its own, and so is a record itself.
         if any(isinstance(value, str) and len(value) > _MEMBER_CHARS for value in scalars.values()):
-            yield self._next_row(), Restated(scalars, None)
+            yield self._next_row(), Restated(scalars, scalars)
         return True
 
     def _member(self, key: str, scalars: Json, depth: int) -> Walk:
@@ -120,7 +120,9 @@ class _Document:
         return self._rejected(cause, self._window.skip_to(_NEXT_MEMBER))
 
     def _rejected(self, cause: str, can_go_on: bool) -> bool:
-        self._intake.reject(self._next_row(), cause + "; nothing after it was read" * (not can_go_on))
+        self._intake.reject(
+            self._next_row(), cause + "; nothing after it was read" * (not can_go_on), is_many=not can_go_on
+        )
         return can_go_on
 
     def _next_row(self) -> int:

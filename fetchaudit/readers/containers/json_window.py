@@ -6,6 +6,7 @@ import re
 from collections import deque
 from typing import IO
 
+from fetchaudit.model.decoding import STRAY_BYTES
 from fetchaudit.readers import lenient
 from fetchaudit.readers.streams import blocks_of
 
@@ -26,7 +27,7 @@ class TooLarge(ValueError):
 
 class Window:
     def __init__(self, stream: IO[bytes]) -> None:
-        self._blocks = codecs.iterdecode(blocks_of(stream), "utf-8-sig", "replace")
+        self._blocks = codecs.iterdecode(blocks_of(stream), "utf-8-sig", STRAY_BYTES)
         self._put_back: deque[str] = deque()
         self._lines_dropped, self._read_chars = 0, _READ_CHARS
         self.text, self.at, self._ended = "", 0, False

@@ -7,7 +7,8 @@ from typing import IO
 
 import msgspec
 
-from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.model.decoding import decoded
+from fetchaudit.model.records import MAX_BYTES, LoggedLine
 from fetchaudit.readers import lenient
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
 from fetchaudit.readers.restated import Restated
@@ -43,14 +44,14 @@ def _read(opened: Opened) -> Values:
         except (ValueError, RecursionError):
             yield from second_try(number, line, opened.intake)
         else:
-            yield number, value
+            yield number, LoggedLine(value, line) if type(value) is dict else value
 
 
 def second_try(number: int, line: bytes, intake: ShardIntake) -> Values:
     try:
         values = lenient.decode_line(line)
     except (ValueError, RecursionError) as error:
-        text = line.decode(errors="replace").lstrip("\ufeff")
+        text = decoded(line).lstrip("\ufeff")
         values = _behind_prefix(text)
         if lenient.FENCE.fullmatch(text):
             intake.irrelevant += 1

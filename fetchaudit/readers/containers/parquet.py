@@ -1,13 +1,17 @@
 """Parquet, a few rows at a time however large its row groups are."""
 
+import shutil
+import tempfile
+from typing import IO, Any
+
 import pyarrow as pa
 
+from fetchaudit.model.records import TypedRow
 from fetchaudit.model.tables import METADATA_KEY
 from fetchaudit.readers.reader import Opened, Reader, Values
 from fetchaudit.readers.shard_intake import ShardIntake
 
 _BATCH_BYTES = 4 << 20
-# Dictionary encoding hides how large rows really are.
 _MOST_ROWS = 128
 
 
@@ -16,12 +20,20 @@ def _claims(opened: Opened) -> bool:
 
 
 def _read(opened: Opened) -> Values:
+    if opened.is_plain:
+        yield from _rows(opened, opened.stream)
+        return
+    # Its index is at its end.
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(opened.stream, copy)
+        yield from _rows(opened, copy)
+
+
+def _rows(opened: Opened, stream: IO[bytes]) -> Values:
     import pyarrow.parquet as pq
 
     shard, intake = opened.shard, opened.intake
-    if not opened.is_plain:
-        raise OSError("Parquet cannot be read from a pipe or an archive; give the path of the .parquet file")
-    file = pq.ParquetFile(opened.stream, buffer_size=1 << 20, pre_buffer=False)
+    file = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
     if METADATA_KEY.encode() in (file.metadata.metadata or {}):
         return
     by_group = file.num_row_groups >= 2 * shard.shares
@@ -31,16 +43,38 @@ def _read(opened: Opened) -> Values:
         row, end = end, end + group.num_rows
         if (by_group and index % shard.shares != shard.share) or not _is_wanted(opened, row, end):
             continue
-        size = max(1, min(_MOST_ROWS, _BATCH_BYTES * group.num_rows // max(1, group.total_byte_size)))
         try:
+            size = max(1, min(_MOST_ROWS, _BATCH_BYTES // _row_bytes(stream, file, index)))
             for number, batch in enumerate(file.iter_batches(size, row_groups=[index], use_threads=False)):
                 is_mine = by_group or number % shard.shares == shard.share
                 if is_mine and _is_wanted(opened, row, row + batch.num_rows):
                     yield from rows_of(batch, row + 1, intake)
                 row += batch.num_rows
         except (OSError, ValueError, pa.ArrowException) as error:
+            if getattr(error, "errno", None):
+                raise
             if by_group or shard.share == 0:
-                intake.reject(row + 1, f"rows {row + 1} to {end} are corrupt: {str(error).strip()}")
+                intake.reject(row + 1, f"rows {row + 1} to {end} are corrupt: {str(error).strip()}", is_many=True)
+
+
+def _row_bytes(stream: IO[bytes], file: Any, index: int) -> int:
+    """How large a row of this group may be. A value that is in a dictionary is stored once, however often it comes."""
+    import pyarrow.compute as pc
+    import pyarrow.parquet as pq
+
+    group = file.metadata.row_group(index)
+    size: int = 1 + group.total_byte_size // max(1, group.num_rows)
+    for column in map(group.column, range(group.num_columns)):
+        may_hide = column.has_dictionary_page and column.total_uncompressed_size > _BATCH_BYTES // _MOST_ROWS
+        if may_hide and column.physical_type == "BYTE_ARRAY" and group.num_rows:
+            name = column.path_in_schema
+            coded = pq.ParquetFile(stream, metadata=file.metadata, read_dictionary=[name], buffer_size=1 << 20)
+            first = next(coded.iter_batches(1, [index], [name], use_threads=False))
+            if first.num_columns and pa.types.is_dictionary(first[0].type):
+                size += pc.max(pc.binary_length(first[0].dictionary)).as_py() or 0
+            else:
+                size += min(column.total_uncompressed_size, _BATCH_BYTES // 4)
+    return size
 
 
 def _is_wanted(opened: Opened, before: int, last: int) -> bool:
@@ -48,6 +82,8 @@ def _is_wanted(opened: Opened, before: int, last: int) -> bool:
 
 
 def rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
+    """The rows of a batch, numbered from `first`."""
+    stored = batch
     # Python's times have no nanoseconds.
     columns = [
         column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
@@ -63,9 +99,9 @@ def rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
             intake.reject(first, f"a value cannot be read: {error}")
         else:
             for offset in range(batch.num_rows):
-                yield from rows_of(batch.slice(offset, 1), first + offset, intake)
+                yield from rows_of(stored.slice(offset, 1), first + offset, intake)
     else:
-        yield from enumerate(rows, first)
+        yield from ((first + index, TypedRow(row, stored, index)) for index, row in enumerate(rows))
 
 
 READER = Reader("Parquet", _claims, _read, "shares")

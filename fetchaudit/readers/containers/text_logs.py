@@ -2,10 +2,10 @@
 
 import re
 
+from fetchaudit.model.decoding import decoded
 from fetchaudit.readers import lenient
 from fetchaudit.readers.containers.lines import numbered_lines, second_try
 from fetchaudit.readers.reader import Opened, Reader, Values
-from fetchaudit.readers.shards import FOLDER_END
 
 _SUFFIXES = ("log", "out", "err")
 # Claude Desktop writes MCP traffic this way.
@@ -18,7 +18,7 @@ def _claims(opened: Opened) -> bool:
     if opened.suffix in _SUFFIXES:
         return bool(opened.start)
     # A saved page may quote JSON too.
-    is_page = FOLDER_END in opened.shard.source.path and not _RECORD_KEY.search(opened.head.decode("latin-1"))
+    is_page = opened.shard.source.is_page and not _RECORD_KEY.search(opened.head.decode("latin-1"))
     may_be_log = not opened.suffix or bool(re.search(r"(?i)\.(?:log|out|txt)\b[^/]*$", opened.shard.source.name))
     return may_be_log and not is_page and bool(_JSON_LINE.search(opened.head))
 
@@ -29,7 +29,7 @@ def _read(opened: Opened) -> Values:
         if b'{"' not in line:
             intake.irrelevant += bool(line.strip())
             continue
-        has_json, text = True, line.decode(errors="replace").lstrip("\ufeff")
+        has_json, text = True, decoded(line).lstrip("\ufeff")
         if text.startswith('{"'):
             yield from second_try(number, line, intake)
             continue

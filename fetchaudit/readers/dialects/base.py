@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 from typing import ClassVar
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import Record
+from fetchaudit.readers.path_dates import date_in_path
 from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Source
 from fetchaudit.readers.times import parse_time
 
 
@@ -26,14 +29,20 @@ def misfit(error: Exception) -> str:
 
 @dataclass
 class Context:
-    source: str
+    source: Source
     config: Config
     intake: ShardIntake
     position: int = 0
 
     @property
     def file_stem(self) -> str:
-        return "stdin" if self.source == "-" else PurePath(self.source).name.split(".json")[0].removesuffix(".log")
+        name = self.source.name
+        return "stdin" if name == "-" else PurePath(name).name.split(".json")[0].removesuffix(".log")
+
+    @cached_property
+    def path_time(self) -> int | None:
+        """The date in the source's path, for records that have no time."""
+        return date_in_path(self.source.path, self.source.root)
 
     def note(self, message: str, example: object = "") -> None:
         self.intake.note(self.position, message, example)

@@ -13,8 +13,14 @@ from fetchaudit.readers.dialects.traces import DIALECTS
 from fetchaudit.readers.dialects.traces.chats import Chats, is_lone_message
 from fetchaudit.readers.dialects.traces.roles import is_message
 from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import Source
 
 _BY_STRUCTURE = "agent steps, read by their structure"
+_OWN_OUTPUTS = (
+    {"format_version", "garbage_percent", "top_urls"},
+    {"broken", "recovered", "still_broken", "pages_after"},
+    {"event", "host", "url", "verdict", "fetches", "urls"},
+)
 _JSON_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
 
 
@@ -23,8 +29,13 @@ def _trace_dialects(keys: tuple[str, ...]) -> list[type[Dialect]]:
     return [] if "step_id" in keys else [dialect for dialect in DIALECTS if not set(keys).isdisjoint(dialect.keys)]
 
 
+def _is_own_output(record: Json) -> bool:
+    """Whether a record is JSON that fetchaudit printed. Its rows have URLs and verdicts, but are no fetches."""
+    return any(keys <= record.keys() for keys in _OWN_OUTPUTS)
+
+
 class Router:
-    def __init__(self, source: str, config: Config, intake: ShardIntake) -> None:
+    def __init__(self, source: Source, config: Config, intake: ShardIntake) -> None:
         self._context = Context(source, config, intake)
         self._chats = Chats(self._context)
         self._dialects = {kind: self._chats if kind is Chats else kind(self._context) for kind in DIALECTS}
@@ -56,6 +67,9 @@ class Router:
             if self._intake.container == "JSONL" and value != []:
                 raise BadRecord(f"a JSON {_JSON_KINDS.get(type(value), 'array')} where an object was expected")
             self._intake.not_recognised(value)
+            return []
+        if _is_own_output(value):
+            self._intake.irrelevant += 1
             return []
         if dialect := self._trace_dialect(value):
             self._intake.needs_whole_file |= dialect.needs_whole_file

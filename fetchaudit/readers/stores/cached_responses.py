@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from fetchaudit.model.headers import header_map
 from fetchaudit.model.loose_json import dig
-from fetchaudit.readers.http import header_map
 from fetchaudit.readers.responses import Response
 from fetchaudit.readers.stores import pickles
 
@@ -33,6 +33,7 @@ def of_requests_cache(entry: bytes | str) -> Response:
         final_url=saved.get("url"),
         status=saved.get("status_code"),
         method=dig(saved, "request", "method"),
+        request_body=dig(saved, "request", "body"),
         headers=headers,
         body=body,
         time=(saved.get("created_at") or None, "created_at"),

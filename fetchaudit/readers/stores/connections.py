@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from fetchaudit.model.decoding import decoded
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers.reader import Opened
-from fetchaudit.readers.shards import plain_path
 from fetchaudit.readers.stores.database import Database
 from fetchaudit.store import files
 
@@ -25,7 +25,7 @@ def open_database(opened: Opened) -> Iterator[Database]:
     with ExitStack() as stack:
         connection = sqlite3.connect(_address(opened, stack), _PATIENCE_SECONDS, uri=True, check_same_thread=False)
         stack.enter_context(closing(connection))
-        connection.text_factory = lambda text: text.decode(errors="replace")
+        connection.text_factory = decoded
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_BYTES)
         # The second lets a file that was cut short be read as far as it goes.
         connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON")
@@ -34,7 +34,7 @@ def open_database(opened: Opened) -> Iterator[Database]:
 
 def _address(opened: Opened, stack: ExitStack) -> str:
     """SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without."""
-    path = plain_path(opened.shard.source.path)
+    path = opened.shard.source.path
     page_bytes = max(_SMALLEST_PAGE, int.from_bytes(opened.head[_PAGE_SIZE]))
     page_bytes = 1 << 16 if opened.head[_PAGE_SIZE] == b"\0\1" else page_bytes
     if opened.is_plain and not files.is_remote(path) and opened.shard.source.size % page_bytes == 0:
@@ -50,7 +50,7 @@ def _address(opened: Opened, stack: ExitStack) -> str:
         target.truncate(target.tell() // page_bytes * page_bytes)
         if target.tell() < page_bytes:
             raise ValueError("the database is cut off in its first page")
-    if opened.is_plain and files.exists(f"{path}-wal"):
-        with files.open_binary(f"{path}-wal") as log, Path(f"{copy}-wal").open("wb") as target:
-            shutil.copyfileobj(log, target)
+    for ending, side_file in opened.parts("-wal", "-journal"):
+        with Path(f"{copy}{ending}").open("wb") as target:
+            shutil.copyfileobj(side_file, target)
     return copy.as_uri()

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from fetchaudit.readers.path_dates import without_dates
+from fetchaudit.readers.path_dates import dates_in, without_dates
 from fetchaudit.readers.reader import suffix_of
-from fetchaudit.readers.shards import FOLDER_END, Source
+from fetchaudit.readers.shards import Source
 
 HTML_SUFFIXES = ("html", "htm", "xhtml", "shtml")
 MARKDOWN_SUFFIXES = ("md", "markdown", "mdx")
@@ -22,13 +22,17 @@ _PROJECT_FILE = re.compile(
     r"(?:[-_][a-zA-Z]{2}(?:[-_][A-Z]{2})?)?\."
     r"|requirements[-_](?:[a-z0-9.]+|(?:dev|test|doc|prod|ci|py\d)[\w.-]*)\.txt$"
 )
-# With no name after it, the date is the page's name, as in a blog's archive.
-_ARCHIVE_PAGE = re.compile(r"(?<![^/])20\d\d/[01]\d/[0-3]\d/(?i:index)\.\w+$")
+# Folders that hold dated posts, and those that hold dated copies of the same pages.
+_POSTS = re.compile(
+    r"(?i)(?<![a-z])(?:blog|post|news|article|journal|event|release|episode|issue|note|press|stor(?:y|ie))s?$"
+)
+_COPIES = re.compile(r"(?i)(?<![a-z])(?:dump|snapshot|crawl|scrape|run|backup|capture|cop(?:y|ie)|nightly|night)s?$")
+_INDEX = re.compile(r"(?i)/index\.\w+")
 # Beside logs or HTML, fewer text files than this are somebody's notes.
 _FEWEST_TEXT_PAGES = 3
 # wget and HTTrack name a folder after the host. On Windows, wget writes + before a port.
 _HOST = re.compile(
-    r"(?:(?:[a-z0-9-]+\.)+(?!(?:bak|old|tmp|new|orig|copy|html?|json|files)$)[a-z]{2,}|localhost|\d+(?:\.\d+){3})"
+    r"(?:(?:[a-z0-9-]+\.)+(?!(?:bak|old|tmp|new|orig|copy|html?|json|files|zip|wacz|tar|t?gz|t?xz|t?bz2?|t?zstd?|lz4)$)[a-z]{2,}|localhost|\d+(?:\.\d+){3})"
     r"(?:[:+]\d+)?"
 )
 # The host of the pages whose own is not known.
@@ -36,7 +40,7 @@ _NO_HOST = "file://saved-pages/"
 
 
 def with_pages_marked(by_folder: Mapping[str, list[Source]]) -> Iterator[Source]:
-    """The sources under each scanned folder, those that may be pages with `FOLDER_END` in their paths."""
+    """The sources under each scanned folder, each with its `root`, and with `is_page` where it may be one."""
     pages = {folder: _pages(folder, sources) for folder, sources in by_folder.items()}
     # As with `scan sites/*`, where each site has an index.html.
     local = [folder for folder, paths in pages.items() if paths and folder.startswith("/")]
@@ -44,13 +48,11 @@ def with_pages_marked(by_folder: Mapping[str, list[Source]]) -> Iterator[Source]
     for folder, sources in by_folder.items():
         top = common if folder.startswith("/") else folder
         for source in sources:
-            if source.path not in pages[folder]:
-                yield source
-            elif source.path.startswith(f"{top}/"):
-                yield replace(source, path=top + FOLDER_END + source.path[len(top) + 1 :])
-            else:
-                # A link that leads out of the folder.
-                yield replace(source, path=FOLDER_END.join(source.path.rsplit("/", 1)))
+            is_page = source.path in pages[folder]
+            root = top if is_page else folder
+            # A link may lead out of the folder.
+            root = root if source.path.startswith(f"{root}/") else source.path.rpartition("/")[0]
+            yield replace(source, root=root, is_page=is_page)
 
 
 def _pages(folder: str, sources: list[Source]) -> set[str]:
@@ -74,18 +76,30 @@ def _pages(folder: str, sources: list[Source]) -> set[str]:
     return pages | {path for parent, path in texts if not others or parent not in beside}
 
 
-def url_of(path: str) -> tuple[str, str]:
-    """The page's URL, and the part of its path that may tell when it was saved."""
-    folder, mark, below = path.partition(FOLDER_END)
-    below = below if mark else path.lstrip("/")
-    if mark and (mirrored := _mirrored(folder, below)):
+def url_of(source: Source) -> tuple[str, str]:
+    """A saved page's URL, and the part of its path that may tell when it was saved."""
+    path = source.path
+    below = path[len(source.root) + 1 :] if source.is_page else path.lstrip("/")
+    if source.is_page and (mirrored := _mirrored(source.root, below)):
         url = re.sub(r"(?<=/)index\.html(?=\?|$)", "", mirrored.replace("#", "%23"))
         host, _, rest = url.partition("/")
-        return f"https://{host.replace('+', ':')}/{rest}", f"{folder}/{below}".removesuffix(mirrored)
+        return f"https://{host.replace('+', ':')}/{rest}", path.removesuffix(mirrored)
+    own = next((below[found.start() :] for found in dates_in(below) if _names_the_page(found, source.root)), "")
+    before = below.removesuffix(own)
     # A fragment is no part of a page's name, so each night's copy is the same page.
-    archived = found[0] if (found := _ARCHIVE_PAGE.search(below)) else ""
-    page = "/".join(filter(None, (without_dates(below.removesuffix(archived)), archived)))
-    return _NO_HOST + page.replace("#", "%23") + f"#{below}" * (page != below), path.removesuffix(archived)
+    page = (without_dates(before) + "/" * before.endswith("/") if dates_in(before) else before).lstrip("/") + own
+    return _NO_HOST + page.replace("#", "%23") + f"#{below}" * (page != below), path.removesuffix(own)
+
+
+def _names_the_page(date: re.Match[str], root: str) -> bool:
+    """Whether a date in a path is that of a post, and not that of a night's copy."""
+    before, after = date.string[: date.start()], date.string[date.end() :]
+    folder = (before.rstrip("/") or root).rpartition("/")[2]
+    if before[-1:] not in ("/", "") or _COPIES.search(folder):
+        return False
+    if _POSTS.search(folder) or "/" not in after:
+        return True
+    return bool(_INDEX.fullmatch(after)) and (bool(before) or "/" in date[0])
 
 
 def _mirrored(folder: str, below: str) -> str | None:

@@ -2,23 +2,22 @@
 
 import re
 from contextlib import suppress
-from pathlib import Path
 
 from fetchaudit.model.records import REPORT_SIGNATURE
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 from fetchaudit.readers.dialects.crawls.names import FIELDS
 from fetchaudit.readers.dialects.crawls.paths import plain
 from fetchaudit.readers.http import split_message
-from fetchaudit.readers.path_dates import date_in_path
 from fetchaudit.readers.reader import Opened, Reader, Values, suffix_of
 from fetchaudit.readers.responses import Response
-from fetchaudit.readers.shards import FOLDER_END, STDIN
+from fetchaudit.readers.shards import STDIN
 from fetchaudit.readers.stores.page_folders import HTML_SUFFIXES, MARKDOWN_SUFFIXES, TEXT_SUFFIXES, url_of
 
 _HTML_START = re.compile(rb"(?is)(?:<\?xml[^>]*>\s*|<!--.{0,500}?-->\s*){0,3}<(?:!doctype html|html)|HTTP/[\d.]+ \d{3}")
 # YAML between ---, or TOML between +++.
 _FRONT_MATTER = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(---|\+\+\+)[ \r]*\n(.*?)\n\1[ \r]*(?:\n|\Z)")
 _PAIR = re.compile(r"""(?m)^([\w -]+?) *[:=] *(?:[>|]-?\s+)?["']?(.*?)["']?\s*$""")
+_OWN_REPORT = re.compile(rb"fetchaudit  [\d,]+ fetch")
 _URL_NAMES = (*FIELDS["url"], "canonical_url", "canonical")
 
 
@@ -33,12 +32,16 @@ def _claims(opened: Opened) -> bool:
     if _claims_text(opened) and re.match(rb"\[(?!\s*\{)", opened.start):
         return True
     # A mirror keeps the URL's own suffix, if any. Elsewhere HTML under such a name is a template, or a failed download.
-    return (FOLDER_END in opened.shard.source.path or not opened.suffix) and bool(_HTML_START.match(opened.start))
+    return (opened.shard.source.is_page or not opened.suffix) and bool(_HTML_START.match(opened.start))
 
 
 def _claims_text(opened: Opened) -> bool:
     is_blank_page = not (opened.start or opened.suffix)
-    return FOLDER_END in opened.shard.source.path and (is_blank_page or _suffix(opened) in TEXT_SUFFIXES)
+    return (
+        opened.shard.source.is_page
+        and not _OWN_REPORT.match(opened.start)
+        and (is_blank_page or _suffix(opened) in TEXT_SUFFIXES)
+    )
 
 
 def _suffix(opened: Opened) -> str:
@@ -46,9 +49,8 @@ def _suffix(opened: Opened) -> str:
 
 
 def _read(opened: Opened) -> Values:
-    path, content = opened.shard.source.path, opened.whole()
-    url, dated_part = url_of(path)
-    opened.intake.path_time = date_in_path(dated_part)
+    source, content = opened.shard.source, opened.whole()
+    url, dated_part = url_of(source)
     facts, content = _front_matter(content)
     # As saved by `curl -i` or `wget --save-headers`.
     status, headers, content = split_message(content)
@@ -66,7 +68,8 @@ def _read(opened: Opened) -> Values:
         headers=headers,
         body_field="markdown" if is_markdown else "text" if is_text and not _HTML_START.match(opened.start) else None,
         time=_named(facts, FIELDS["ts"]),
-        rough_time=(_modified(path), "the file's time"),
+        rough_time=(source.modified, "the file's time"),
+        dated_path=dated_part,
     )
     yield 1, page
 
@@ -82,13 +85,6 @@ def _named(facts: dict[str, str], names: tuple[str, ...]) -> tuple[str | None, s
     keys = {plain(key): key for key, value in facts.items() if value}
     key = next((keys[plain(name)] for name in names if plain(name) in keys), "") if keys else ""
     return facts.get(key), key
-
-
-def _modified(path: str) -> int | None:
-    try:
-        return Path(path).stat().st_mtime_ns
-    except OSError:
-        return None
 
 
 READER = Reader("saved pages", _claims, _read)

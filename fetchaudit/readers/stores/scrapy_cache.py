@@ -3,22 +3,23 @@
 import ast
 import zlib
 
+from fetchaudit.model.headers import header_map
 from fetchaudit.model.records import MAX_BYTES
-from fetchaudit.readers.http import header_map
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
 from fetchaudit.readers.responses import Response
-from fetchaudit.store import files
 
 _GZIP = b"\x1f\x8b"
+_PARTS = ("/meta", "/request_body", "/response_headers", "/response_body")
 _LONGEST_META = 100_000
 
 
 def _read(opened: Opened) -> Values:
-    folder = opened.shard.source.path
+    parts = {name: file.read(MAX_BYTES + 1) for name, file in opened.parts(*_PARTS)}
     # `meta` says what `pickled_meta` does, as text. With HTTPCACHE_GZIP, every file is compressed.
-    is_packed = _part(folder, "meta", is_packed=False).startswith(_GZIP)
+    is_packed = parts.get("/meta", b"").startswith(_GZIP)
+    written = _part(parts, "meta", is_packed=is_packed)
     try:
-        meta = ast.literal_eval(_part(folder, "meta", is_packed=is_packed)[:_LONGEST_META].decode())
+        meta = ast.literal_eval(written[:_LONGEST_META].decode())
         url, final_url, status = meta["url"], meta.get("response_url"), meta["status"]
     except (ValueError, SyntaxError, TypeError, LookupError):
         raise ValueError("the `meta` of this Scrapy cache entry is damaged") from None
@@ -28,19 +29,17 @@ def _read(opened: Opened) -> Values:
         final_url=final_url,
         status=status,
         method=meta.get("method"),
-        headers=header_map(_part(folder, "response_headers", is_packed=is_packed)),
-        body=_part(folder, "response_body", is_packed=is_packed),
+        headers=header_map(_part(parts, "response_headers", is_packed=is_packed)),
+        body=_part(parts, "response_body", is_packed=is_packed),
+        request_body=parts.get("/request_body") and _part(parts, "request_body", is_packed=is_packed),
         time=(meta.get("timestamp"), "timestamp"),
     )
     yield 1, response
 
 
-def _part(folder: str, name: str, *, is_packed: bool) -> bytes:
-    try:
-        with files.open_binary(f"{folder}/{name}") as file:
-            content = file.read(MAX_BYTES + 1)
-    except FileNotFoundError:
-        raise ValueError(f"this Scrapy cache entry has no {name}") from None
+def _part(parts: dict[str, bytes], name: str, *, is_packed: bool) -> bytes:
+    if (content := parts.get(f"/{name}")) is None:
+        raise ValueError(f"this Scrapy cache entry has no {name}")
     if is_packed:
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
         content = inflater.decompress(content, MAX_BYTES + 1)

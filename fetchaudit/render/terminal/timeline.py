@@ -20,6 +20,7 @@ from fetchaudit.render.terminal.text import (
     wide,
 )
 from fetchaudit.render.text import Advice, command_line, count, moment, percent, period
+from fetchaudit.views.figures import HostHarm
 from fetchaudit.views.health import Cause, Health
 from fetchaudit.views.host import HostView
 from fetchaudit.views.url import UrlView
@@ -29,6 +30,7 @@ _BESIDE_HOST_STRIP = 26
 _BESIDE_URL_STRIP = 13
 _LEAST_PATH_CHARS = 10
 _INCIDENTS_WIDTH = 90
+_MOST_SUBDOMAINS = 5
 
 
 def host_cells(width: int) -> int:
@@ -47,6 +49,7 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
         yield Text(f"Partly broken: {view.partly_broken_urls:,} of {count(view.urls, 'URL')}", "bold red")
     else:
         yield from _streak(health)
+    yield from _subdomains(view.subdomains)
     table = listing(wide(""), charts.axis(health.span, cells), right("bad"), "latest")
     table.add_row(Text("all URLs", "bold"), charts.failure_strip(view.timeline), f"{health.unusable:,}")
     paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
@@ -91,6 +94,16 @@ def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableT
     if view.breaking_fetch_id:
         steps.insert(0, Advice(command_line("explain", view.breaking_fetch_id, out=out), "why it broke"))
     yield from next_commands(steps, width)
+
+
+def _subdomains(hosts: list[HostHarm]) -> Iterator[RenderableType]:
+    if not hosts:
+        return
+    table = listing("host", right("unusable"), right("of"))
+    for host in hosts[:_MOST_SUBDOMAINS]:
+        table.add_row(plain(host.host), Text(f"{host.unusable:,}", "red" if host.unusable else ""), f"{host.fetches:,}")
+    more = f"the worst {_MOST_SUBDOMAINS} of {len(hosts):,}, " * (len(hosts) > _MOST_SUBDOMAINS)
+    yield from (heading("Subdomains", f"{more}not counted above or below"), table)
 
 
 def _show_latest(health: Health, out: str | None) -> Advice:

@@ -2,9 +2,9 @@
 
 import re
 
+from fetchaudit.model.headers import header_map
 from fetchaudit.model.records import Fetch
 from fetchaudit.readers.dialects.crawls.found import Found
-from fetchaudit.readers.http import header_map
 
 # As Chrome's `_resourceType` and the Sec-Fetch-Dest header name them.
 _PAGE_KINDS = ("document", "xhr", "fetch", "other", "empty", "iframe", "frame")

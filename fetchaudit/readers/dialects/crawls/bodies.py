@@ -11,6 +11,7 @@ from fetchaudit.readers.dialects.base import BadRecord
 from fetchaudit.readers.dialects.crawls.found import Found, as_text
 from fetchaudit.readers.dialects.crawls.names import PARSED_BODY_NAMES, PREVIEW_WORDS
 from fetchaudit.readers.payload import set_body
+from fetchaudit.readers.restated import BLANK
 
 FILE_PATH = re.compile(r"[\w./\\:-]{1,200}\.html?")
 # <!DOCTYPE, <!doctype and <html
@@ -71,7 +72,7 @@ def _empty_or_not_logged(found: Found, fetch: Fetch, body: object) -> str | None
         return "" if said_empty and found.layout.omits_empty_body and not fetch.error else None
     if said_empty:
         return ""
-    if found.context.intake.blank_is_ambiguous:
+    if body is BLANK:
         found.context.note("an empty CSV cell could be an empty body or none logged, so it is UNJUDGED")
         return None
     return None if found.layout.blanks_unsaved_body else ""

@@ -1,10 +1,12 @@
 """Native records and flat fetch logs: from the values of a record's fields to a fetch or a step."""
 
 import re
+from collections.abc import Iterator
 
 from fetchaudit.model.enums import StepKind
+from fetchaudit.model.headers import header_map
 from fetchaudit.model.loose_json import Json, as_id, unstring
-from fetchaudit.model.records import Fetch, Record, Step
+from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Record, Step
 from fetchaudit.readers import http, path_dates
 from fetchaudit.readers.dialects.base import BadRecord, Context
 from fetchaudit.readers.dialects.crawls.assets import set_aside_asset
@@ -13,9 +15,10 @@ from fetchaudit.readers.dialects.crawls.found import Found, as_text
 from fetchaudit.readers.dialects.crawls.names import LOOSE_URL_FIELDS
 from fetchaudit.readers.dialects.crawls.outcomes import read_outcome
 from fetchaudit.readers.dialects.crawls.paths import plans_for
-from fetchaudit.readers.responses import MAX_URL_CHARS
 from fetchaudit.readers.restated import Restated
+from fetchaudit.readers.shard_intake import is_like_a_body
 
+_DEEPEST_OFFER = 2
 _REPORTED_FIELDS = ("url", "body", "base64", "status", "ts")
 
 
@@ -26,6 +29,14 @@ def is_web_url(value: object) -> bool:
 def renamed(where: dict[str, str]) -> str:
     """The fields that were taken under another name, as the report lists them."""
     return " ".join(f"{name}={path}" for name in _REPORTED_FIELDS if (path := where.get(name, name)) != name)
+
+
+def _texts_in(record: Json, prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in record.items():
+        if is_like_a_body(value):
+            yield f"{prefix}{key}", value
+        elif isinstance(value, dict) and prefix.count(".") < _DEEPEST_OFFER:
+            yield from _texts_in(value, f"{prefix}{key}.")
 
 
 class Fields(Found):
@@ -84,12 +95,25 @@ class Fields(Found):
         if "final_url" in values and is_web_url(values["final_url"]):
             fetch.final_url = values["final_url"]
         fetch.chunk = self.layout.chunked or "chunk" in values
-        self.headers = http.header_map(values["headers"]) if "headers" in values else {}
+        self.headers = header_map(values["headers"]) if "headers" in values else {}
         http.apply_headers(fetch, self.headers, values.get("content_type"), values.get("content_length"))
         read_outcome(self, fetch)
+        http.note_request(fetch, values.get("request_body"))
+        http.note_redirect(fetch, values.get("location") or self.headers.get("location"))
+        if "chunk_place" in values:
+            fetch.part = as_id(values["chunk_place"])
         if not (self.layout.has_assets and set_aside_asset(self, fetch)):
             read_body(self, fetch)
+        if "body" not in values and not fetch.absence:
+            self._offer_body_field()
         return fetch
+
+    def _offer_body_field(self) -> None:
+        known = {path.partition(".")[0] for path in self.where.values()}
+        texts = {key: text for key, text in _texts_in(self._record) if key.partition(".")[0] not in known or "." in key}
+        if texts:
+            name = max(texts, key=lambda key: len(texts[key]))
+            self.context.note(f"no body was found; if it is in {name[:40]}, pass --field body={name[:40]}")
 
     def _borrowed_time(self) -> int | None:
         """For a fetch that has none of its own. The report says where it came from."""
@@ -97,7 +121,7 @@ class Fields(Found):
         if time is None and isinstance(self._record, Restated):
             time, source = self.context.time(self._record.time), self._record.time_source
         if time is None:
-            time, source = self.context.intake.path_time, path_dates.TIME_SOURCE
+            time, source = self.context.path_time, path_dates.TIME_SOURCE
         if time is not None:
             self.where["ts"] = source
         return time

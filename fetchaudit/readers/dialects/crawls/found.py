@@ -3,9 +3,10 @@
 import json
 from typing import Any
 
+from fetchaudit.model.decoding import decoded
+from fetchaudit.model.headers import Headers
 from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.layouts import Layout
-from fetchaudit.readers.http import Headers
 
 _NOTHING = ("", "null", "none", "nan", "false", "0", "n/a", "na", "-", "[]", "{}", "no", "ok")
 
@@ -27,7 +28,7 @@ def as_text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return decoded(value)
     if isinstance(value, float) and value != value:
         return None
     # Selectors export a list of strings, and API clients the parsed JSON.

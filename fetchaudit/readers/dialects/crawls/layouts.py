@@ -126,7 +126,17 @@ LAYOUTS = (
         "requests with responses",
         (("url", "body", "method", "response"), ("url", "body", "response_body")),
         # Here `body` is what was sent.
-        {"body": ("response_body", "response.body", "response.text", "response.content", "response.html", "response")},
+        {
+            "body": (
+                "response_body",
+                "response.body",
+                "response.text",
+                "response.content",
+                "response.html",
+                "response",
+            ),
+            "request_body": ("body",),
+        },
     ),
     Layout("fetch records", ((),)),
 )

@@ -59,6 +59,15 @@ DETAILS: Paths = {
     "sent_size": (),
     "request_headers": (),
     "chunk": ("chunk_id", "chunk_index", "chunk_number", "chunk", "chunk_text", "metadata.start_index"),
+    "chunk_place": (
+        *("chunk_index", "chunk_number", "start_index", "metadata.start_index", "metadata.chunk_index"),
+        *("metadata.chunk", "metadata.page", "metadata.seq_num", "chunk_id", "metadata.chunk_id"),
+    ),
+    "request_body": (
+        *("request_body", "request.body", "request.postData", "request.data", "request.json", "post_data"),
+        *("request_data", "request_payload", "payload", "form_data", "json"),
+    ),
+    "location": ("redirect_url", "redirect_location", "response.redirectURL"),
     "warning": (),
     "resource_type": (),
     "download": (),

@@ -28,7 +28,7 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
     is_by_url = 2 * sum(map(is_web_url, envelope)) > len(envelope)
     for key, value in envelope.items():
         if (is_web_url(key) or (is_by_url and "/" in key)) and isinstance(value, (dict, str)):
-            yield Restated({"url": key} | (value if isinstance(value, dict) else {"body": value}), None, *time)
+            yield with_time({"url": key} | (value if isinstance(value, dict) else {"body": value}), time)
         elif key in _LOG_LINES and isinstance(line := unstring(value), dict) and is_record(line, False):
             yield with_time(line, time)
         elif key in NOT_FETCHED:
@@ -36,7 +36,7 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
         elif isinstance(value, list):
             if key in _FAILURE_LISTS:
                 failures = [{"url": item} if is_web_url(item) else item for item in value]
-                yield from (Restated({"error": key} | failure, None, *time) for failure in dicts(failures))
+                yield from (with_time({"error": key} | failure, time) for failure in dicts(failures))
             elif key in _OUTCOME_LISTS and any(is_web_url(item.get("id")) for item in dicts(value)):
                 yield from (Restated(failure, None, *time) for failure in _failures(dicts(value)))
             elif any(is_record(item, True) for item in dicts(value[:20])):

@@ -6,17 +6,16 @@ It gives just what the router would, and declines any record that it is not sure
 from functools import lru_cache
 from typing import NamedTuple
 
-from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json, as_id
-from fetchaudit.model.records import Fetch, Location
+from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location
 from fetchaudit.readers import http, path_dates
+from fetchaudit.readers.dialects.base import Context
 from fetchaudit.readers.dialects.crawls.bodies import FILE_PATH, MARKUP_IN_BASE64, what_the_name_says
 from fetchaudit.readers.dialects.crawls.fields import is_web_url, renamed
 from fetchaudit.readers.dialects.crawls.layouts import LAYOUTS
 from fetchaudit.readers.dialects.crawls.paths import plans_for
 from fetchaudit.readers.dialects.traces import DIALECTS
-from fetchaudit.readers.responses import MAX_URL_CHARS, STATUS_CODES
-from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.responses import STATUS_CODES
 from fetchaudit.readers.times import parse_time
 
 _PLAIN_LAYOUT = LAYOUTS[-1]
@@ -59,13 +58,18 @@ def _plan_for(record_keys: tuple[str, ...], has_path_time: bool) -> _Plan | None
 
 
 class Shortcut:
-    def __init__(self, config: Config, intake: ShardIntake) -> None:
-        self._is_off, self._dates, self._intake = bool(config.fields), config.dates, intake
+    def __init__(self, context: Context) -> None:
+        self._is_off, self._dates, self._intake = bool(context.config.fields), context.config.dates, context.intake
+        self._context = context
 
     def fetch(self, position: int, record: Json) -> Fetch | None:
         intake = self._intake
         # In a JSON document it is the router that counts rows.
-        if self._is_off or intake.container == "JSON" or not (plan := _plan_for(tuple(record), bool(intake.path_time))):
+        if (
+            self._is_off
+            or intake.container == "JSON"
+            or not (plan := _plan_for(tuple(record), bool(self._context.path_time)))
+        ):
             return None
         url, body, status, time, name, content_type, length, final_url, tool = map(record.get, plan.keys)  # type: ignore[arg-type]
         if not (type(url) is str and url.startswith(("https://", "http://")) and len(url) <= MAX_URL_CHARS):
@@ -80,7 +84,7 @@ class Shortcut:
             if record[key] is not None:
                 return None
         try:
-            ts = parse_time(time, self._dates) if plan.has_time else intake.path_time
+            ts = parse_time(time, self._dates) if plan.has_time else self._context.path_time
         except ValueError:
             return None
         if ts is None and plan.has_time:

@@ -10,7 +10,6 @@ _LOOSE_NAMES = ("ids", "input", "query", "__arg1")
 _QUESTIONS = ("prompt", "goal", "question", "info_to_extract", "instruction", "objective")
 _BARE_URL = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,9}[a-z]{2,}(?:[/?]\S*)?")
 _URL_IN_TEXT = re.compile(r"""https?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]""")
-_MOST_URLS = 1000
 
 
 def named_arguments(arguments: object) -> Json:
@@ -45,7 +44,7 @@ def urls_in(value: object, *, is_named: bool) -> list[str]:
     kept = (
         url for url in urls if is_web_url(url) or ((is_named or url.startswith("www.")) and _BARE_URL.fullmatch(url))
     )
-    return [*dict.fromkeys(kept)][:_MOST_URLS]
+    return [*dict.fromkeys(kept)]
 
 
 def named_urls(named: Json) -> list[str]:

@@ -4,7 +4,7 @@ import re
 
 from fetchaudit.model.enums import StepKind
 from fetchaudit.model.loose_json import Json, dig, first
-from fetchaudit.model.records import Fetch, Step, fetch_step
+from fetchaudit.model.records import SENDING_METHODS, Fetch, Step, fetch_step
 from fetchaudit.readers.dialects.base import MISFITS, Context
 from fetchaudit.readers.dialects.traces.arguments import (
     any_urls,
@@ -27,7 +27,6 @@ NO_CALL = Call(None, "tool", None)
 _WRITTEN = ("content", "contents", "file_text", "new_string", "new_str", "text", "edits")
 _LOGGERS_CUT = "...[truncated]"
 _PAGING_ARGUMENTS = ("start_index", "offset", "start_char", "cursor")
-_SENDING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 _DOCUMENT = re.compile(r"(?i)\s*<(?:!doctype html|html[\s>])")
 _SHOWS_A_SEARCH = re.compile(r"\]\(https?://(?:www\.)?(?:bing|google|duckduckgo)\.[a-z.]+/(?:search)?\?")
 _HEADER_CHARS = 1500
@@ -60,7 +59,7 @@ def _steps(call: Call, result: Returned, context: Context, open_page: str | None
         return [Step(StepKind.ANSWER, text_of(first(named, "answer", "input", "result") or named or text), tool)]
     if purpose in (Purpose.SHELL, Purpose.CODE):
         return program_steps(tool, named, text, result.error)
-    if purpose is Purpose.OTHER_ACTION or str(named.get("method")).upper() in _SENDING_METHODS:
+    if purpose is Purpose.OTHER_ACTION or str(named.get("method")).upper() in SENDING_METHODS:
         return [Step(StepKind.TOOL, text, tool)]
     urls = _urls(purpose, named)
     if urls and purpose is Purpose.UNKNOWN and not _DOCUMENT.match(text or ""):
