@@ -40,6 +40,9 @@ class Fact:
                 vars(self)[name] = tuple(dict.fromkeys(entry.name for entry in vars(self).pop("_find_doubts")()))
             return self.blocked_by
 
+    def __dir__(self) -> list[str]:
+        return [*{*super().__dir__(), "blocked_by"}]
+
     def __reduce__(self) -> tuple[type["Fact"], tuple[object, ...]]:
         return Fact, astuple(self)
 

@@ -39,10 +39,12 @@ def test_a_loop_of_redirects_ends(scan):
 
 def test_a_hook_judges_the_end_under_the_url_that_was_asked_for(cli):
     gate, results = fetchaudit.Gate(log="log.jsonl"), []
-    replies = {"/login": httpx.Response(200, html=FORM)}
-    site = httpx.MockTransport(
-        lambda asked: replies.get(asked.url.path) or httpx.Response(302, headers={"location": "/login"})
-    )
+
+    def reply(asked):
+        is_form = asked.url.path == "/login"
+        return httpx.Response(200, html=FORM) if is_form else httpx.Response(302, headers={"location": "/login"})
+
+    site = httpx.MockTransport(reply)
     hooks = {"response": [lambda response: results.append(response.read() * 0 or gate.check(response))]}
     for path in ("/p", "/login"):
         httpx.Client(transport=site, follow_redirects=True, event_hooks=hooks).get(SITE + path)

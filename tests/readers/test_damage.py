@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from logs import fetch, jsonl
 
 from fetchaudit.readers import reader
-from fetchaudit.readers.containers import csv_rows, delimited, documents, json_window, parquet, xml_feeds
+from fetchaudit.readers.containers import csv_rows, delimited, documents, json_window, xml_feeds
+from fetchaudit.readers.containers.parquet import _row_bytes
 
 MANY = [fetch(f"Page, number {n}", f"https://a.example/{n}") for n in range(8)]
 URLS = [record["url"] for record in MANY]
@@ -162,4 +163,4 @@ def test_a_body_that_parquet_stores_once_counts_at_its_size(tmp_path):
     table = pa.table({"url": ["https://a.example/"] * 50, "body": ["a" * 10**6] * 50})
     pq.write_table(table, file := tmp_path / "a.parquet")
     with file.open("rb") as stream:
-        assert parquet._row_bytes(stream, pq.ParquetFile(stream), 0) > 10**6
+        assert _row_bytes(stream, pq.ParquetFile(stream), 0) > 10**6

@@ -1,6 +1,7 @@
 """Finds pages in a result by its structure, however it is nested. None means "this is no envelope"."""
 
 import re
+from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
@@ -217,7 +218,8 @@ def _pages_by_shape(value: object, fetch: Fetch, depth: int, *, is_tools_own: bo
     (key, member), *others = rest.items()
     if not others and _is_a_lone_body(key, member, is_reply=is_tools_own or reply is not fetch):
         return _pages_of_one_fetch(member, under(reply, key), depth)
-    sizes = {key: _size(member) for key, member in rest.items()}
+    # Beside a tool's own text, many small facts are still only facts.
+    sizes = {key: (max if is_tools_own else sum)([0, *_sizes(member)]) for key, member in rest.items()}
     total = sum(sizes.values()) or 1
     found = (
         _pages_in_member(key, member, under(reply, key), sizes[key] / total, depth, is_tools_own=is_tools_own)
@@ -317,10 +319,10 @@ def _are_headers(value: object) -> bool:
     return not names or (None not in names and any(_HEADER_NAME.fullmatch(as_text(name)) for name in names))
 
 
-def _size(value: object, depth: int = 0) -> int:
-    """About how many characters of a result a value takes up."""
-    if isinstance(value, (str, Fetch)):
-        return len(value if isinstance(value, str) else value.body or "")
-    if isinstance(value, (dict, list, tuple)) and depth < _DEEPEST:
-        return sum(1 + _size(inner, depth + 1) for inner in (value.values() if isinstance(value, dict) else value))
-    return len(str(value)) if isinstance(value, (int, float)) else 0
+def _sizes(value: object, depth: int = 0) -> Iterator[int]:
+    """The length of each text and number in a value."""
+    if isinstance(value, (dict, list, tuple)):
+        for inner in (value.values() if isinstance(value, dict) else value) if depth < _DEEPEST else ():
+            yield from _sizes(inner, depth + 1)
+    elif value is not None and not _is_url(value):
+        yield len(value.body or "" if isinstance(value, Fetch) else str(value))
