@@ -22,6 +22,7 @@ _BLOCKS = "p, div, li, tr, br, pre, dt, dd, title, h1, h2, h3, h4, h5, h6, nav, 
 _NOT_FOR_TYPING = frozenset({"hidden", "submit", "button", "image", "checkbox", "radio"})
 _PAYWALLED = re.compile(r'isAccessibleForFree\\?"\s*:\s*\\?"?[Ff]alse')
 _ERROR_STYLE = re.compile(r"(?i)404|error|not.?found|maintenance|login")
+_SHADOW_ROOT = re.compile(r"<template(?=[^<>]*\sshadowroot)")
 _MOST_HEADINGS = 3
 _NOSCRIPT_NOTICE_CHARS = 1000
 _NO_TEXT_CHARS = 30
@@ -30,6 +31,9 @@ _BREAK = "\x1f"
 
 
 def html_page(source: str, long_chars: int) -> Page:
+    if "shadowroot" in source:
+        # A browser shows what a declarative shadow root holds, unlike any other template.
+        return replace(_page(_SHADOW_ROOT.sub("<span", source), long_chars), source=source)
     page = _page(source, long_chars)
     if page.main_chars < _NO_TEXT_CHARS and (repaired := with_raw_elements_closed(source)) != source:
         return replace(_page(repaired, long_chars), source=source)

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.secrets import MASK, masked
+from fetchaudit.model.urls import host_name
 
 if TYPE_CHECKING:
     import regex
@@ -73,7 +74,10 @@ class Scope(Section, frozen=True):
 
     def matches(self, url: str, host: str) -> bool:
         """Whether a fetch is in this scope. Its `url` may be written as the tables show it, with secrets masked."""
-        globs = ((self.host and self.host.lower(), host), (self.url, masked(url) if MASK in (self.url or "") else url))
+        globs = (
+            (self.host and ".".join(map(host_name, self.host.split("."))), host),
+            (self.url, masked(url) if MASK in (self.url or "") else url),
+        )
         return all(_glob(glob).fullmatch(name) for glob, name in globs if glob)
 
 

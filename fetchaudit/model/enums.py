@@ -57,6 +57,12 @@ class ToolWarning(StrEnum):
     BROWSER_ERROR = "browser error"
     NO_SNAPSHOT = "no snapshot"
 
+    @classmethod
+    def in_text(cls, warning: str) -> "ToolWarning | None":
+        """What a reader service's warning is about."""
+        warning = warning.lower()
+        return cls.CAPTCHA if "captcha" in warning else cls.NOT_LOADED if "not yet fully loaded" in warning else None
+
 
 UNUSABLE = frozenset(verdict.value for verdict in Verdict) - {"OK", "UNJUDGED"}
 # Steps of these kinds hand the agent something; any other kind is its own work.

@@ -4,6 +4,8 @@ from fetchaudit.model.loose_json import dicts, first, unstring
 
 Headers = dict[str, str]
 
+# Several lines of one of these are one list.
+_LISTS = ("content-encoding", "transfer-encoding")
 _CHALLENGE_HEADERS = ("cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "x-sucuri-block")
 
 
@@ -25,7 +27,16 @@ def header_map(value: object) -> Headers:
         pairs = [line.partition(":")[::2] for line in _text(value).split("\n")]
     else:
         return {}
-    return {_text(name).lower().replace("_", "-"): _text(text) for name, text in pairs if text}
+    headers = Headers()
+    for key, text in pairs:
+        name = _text(key).lower().replace("_", "-")
+        if text and name in _LISTS:
+            headers[name] = ",".join(
+                filter(None, map(_text, [headers.get(name), *(text if isinstance(text, list) else [text])]))
+            )
+        elif text:
+            headers[name] = _text(text)
+    return headers
 
 
 def _text(value: object) -> str:

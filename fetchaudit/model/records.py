@@ -13,6 +13,8 @@ MAX_BYTES = 128 << 20
 MAX_URL_CHARS = 20_000
 # Stands for a trace that has spans but no step, so that its run is still counted.
 PLACEHOLDER_STEP = "(no content)"
+# The `sequence` of a step that comes after all others of its time, as the answer of a root span does.
+LAST_STEP = 1 << 40
 # A record's time is in microseconds since this.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR, DAY = 3600 * 10**6, 86400 * 10**6
@@ -144,6 +146,8 @@ class Step(Struct, gc=False):
     copy: bool = False  # taken from a model's input, where a trace repeats what it has shown before
     incomplete: bool = False  # its span lacks the call's arguments or result, so a copy may say more
     unread: str | None = None  # it seems to fetch a page that could not be found or judged: why, and what to do
+    # Of an unread call that is only a guess: its URL. If the run has a fetch of that, the guess is dropped.
+    named_url: str | None = None
 
 
 Record = Fetch | Step

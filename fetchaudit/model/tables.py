@@ -39,9 +39,16 @@ SIGNATURE: Columns = {
     "_extractor": pl.UInt8(),
     "_quantities": pl.UInt32(),
 }
-# With `position`, the way back to a body: the source's absolute path, the scanned folder if it is a saved page, the
-# `Location`'s item, and hashes of the body and of the rest of the record.
-WAY_BACK: Columns = {"_path": TEXT, "_root": TEXT, "_item": COUNT, "_body_digest": TEXT, "_record_digest": pl.UInt64()}
+# With `position`, the way back to a body: the source's absolute path, the scanned folder, whether it is a saved page,
+# the `Location`'s item, and hashes of the body and of the rest of the record.
+WAY_BACK: Columns = {
+    "_path": TEXT,
+    "_root": TEXT,
+    "_is_page": FLAG,
+    "_item": COUNT,
+    "_body_digest": TEXT,
+    "_record_digest": pl.UInt64(),
+}
 # `ts` may be missing or coarse. `_when` is the best guess at the time, `_latest` the latest that it can be, and `_file`
 # the rank of the record's file.
 TIMING: Columns = {"_when": TIME, "_latest": TIME, "_file": pl.UInt32()}

@@ -1,5 +1,7 @@
 """`hashing`, `secrets` and `urls` for whole columns. Those modules stay free of polars, for live calls."""
 
+from collections.abc import Callable
+
 import polars as pl
 from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 
@@ -42,8 +44,16 @@ def excerpt_of(text: pl.Expr) -> pl.Expr:
     return mask_secrets(text.str.head(UNMASKED_EXCERPT_CHARS)).str.head(EXCERPT_CHARS) + ""
 
 
-def page_of(url: pl.Expr) -> pl.Expr:
-    def pages(urls: pl.Series) -> pl.Series:
-        return pl.Series([one and page_and_host(one)[0] for one in urls], dtype=pl.String)
+def named_by(name_of: Callable[[str], str], url: pl.Expr) -> pl.Expr:
+    """Apply a function to each distinct URL of a column."""
 
-    return url.map_batches(pages, pl.String, is_elementwise=True)
+    def names(urls: pl.Series) -> pl.Series:
+        distinct = urls.drop_nulls().unique()
+        return urls.replace(distinct, pl.Series([*map(name_of, distinct)], dtype=pl.String)) if len(distinct) else urls
+
+    return url.map_batches(names, pl.String, is_elementwise=True)
+
+
+def page_of(url: pl.Expr) -> pl.Expr:
+    """The name of the page at each URL."""
+    return named_by(lambda one: page_and_host(one)[0], url)

@@ -24,7 +24,7 @@ from fetchaudit.readers.shards import Source
 from fetchaudit.readers.sources import Shard
 from fetchaudit.store import files
 
-_SOURCE = ("source", "_path", "_root")
+_SOURCE = ("source", "_path", "_root", "_is_page")
 _KEY = ("_path", "position", "_item", "_body_digest", "_record_digest")
 _ROWS_AT_ONCE = 20_000
 _NO_WAY_BACK = "these tables are from an earlier release, which did not note where each body is: scan again"
@@ -38,11 +38,11 @@ def reading_config(out: str) -> Config:
 
 def fetch_again(verdict: pl.DataFrame, config: Config) -> Fetch:
     """Read the fetch of one row of the verdicts again."""
-    (name, path, root), key = verdict.select(_SOURCE).row(0), verdict.select(_KEY).row(0)
+    (name, path, root, is_page), key = verdict.select(_SOURCE).row(0), verdict.select(_KEY).row(0)
     if path is None:
         raise AuditError(_NO_WAY_BACK)
     with files.explained(name):
-        for source in SourceFinder().find(name, path, root or "", is_page=root is not None):
+        for source in SourceFinder().find(name, path, root or "", is_page=is_page):
             records = with_envelopes_opened(reopen(Shard(source), {Location(*key[1:3])}, config))
             for fetch in filter(None, map(fetch_of, records)):
                 if _hashed(*key) in _keys_of(path, fetch):
@@ -52,16 +52,18 @@ def fetch_again(verdict: pl.DataFrame, config: Config) -> Fetch:
 
 def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
     """Read the fetches of these rows again, in the order of the logs. All that is held of each row is one hash."""
-    wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None]]()
-    for batch in verdicts.select("_file", "source", "_root", *_KEY).collect_batches(chunk_size=_ROWS_AT_ONCE):
+    wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None, bool]]()
+    for batch in verdicts.select("_file", "source", "_root", "_is_page", *_KEY).collect_batches(
+        chunk_size=_ROWS_AT_ONCE
+    ):
         if batch["_path"].null_count():
             raise AuditError(_NO_WAY_BACK)
         wanted.extend(starmap(_hashed, batch.select(_KEY).iter_rows()))
         counts.update(batch.select("_file", *_SOURCE).iter_rows())
     to_find, finder = _Hashes(wanted), SourceFinder()
     logs = [
-        (finder.find(name, path, root or "", is_page=root is not None), rank, name, path, missing)
-        for (rank, name, path, root), missing in counts.items()
+        (finder.find(name, path, root or "", is_page=is_page), rank, name, path, missing)
+        for (rank, name, path, root, is_page), missing in counts.items()
     ]
     # The members of an archive can be read only in their own order.
     first_ranks = {sources[0].archive: rank for sources, rank, *_ in sorted(logs, key=itemgetter(1), reverse=True)}

@@ -27,7 +27,7 @@ RUN_FETCHES = Channel(
     | TIMING
     | _IN_SHARD
     | only(_STEP, "family")
-    | only(_VERDICTS, "fetch_id", "source", "_path", "_root"),
+    | only(_VERDICTS, "fetch_id", "source", "_path", "_root", "_is_page"),
 )
 STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
 _HOP = only(FETCH_ROW, "final_url", "redirects_to")

@@ -8,6 +8,7 @@ from math import ceil
 
 from msgspec.structs import replace
 
+from fetchaudit.model.hashing import digest
 from fetchaudit.pipeline.cache import CacheEntry, ReadShard, content_of, load_entry, make_entry
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.workers import Workers
@@ -50,6 +51,8 @@ def read_sources(job: Job, sources: list[Source], workers: Workers) -> Reading:
     # A conversation may turn up deep in a file that began as something else.
     torn = {one.shard.source for one in reads if one.intake.needs_whole_file and one.shard != Shard(one.shard.source)}
     reads = [one for one in reads if one.shard.source not in torn] + read([*map(Shard, torn)])
+    if followed := {path for one in reads for path in one.intake.followed}:
+        reads = [one for one in reads if digest(one.shard.source.path) not in followed]
     used = {one.entry for one in reads}
     return Reading(sorted(reads, key=lambda one: _order(one.shard)), [entry for entry in entries if entry.name in used])
 

@@ -34,6 +34,9 @@ def _logged_in_full(steps: pl.DataFrame) -> int:
 def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:
     own = fetches.select(*ORIGIN, "fetch_id", "url", "verdict", page_key=page_key(pl.col("url")), fetched="identity")
     steps = steps.join(own, on=[*ORIGIN], how="left", maintain_order="left")
+    if steps["named_url"].count():
+        named = steps.with_columns(page_key=pl.coalesce("page_key", page_key(pl.col("named_url"))))
+        steps = named.filter(pl.col("named_url").is_null() | pl.col("url").is_null().all().over("family", "page_key"))
     # Two steps that fetch one page at one time are two fetches.
     return steps.with_columns(
         fetch_id=digests(steps["fetch_id"] + steps["identity"]),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.model.tables import COUNT, TEXT
+from fetchaudit.model.tables import COUNT, FLAG, TEXT
 from fetchaudit.model.text_columns import digests
 from fetchaudit.pipeline import channels
 from fetchaudit.pipeline.cache import CacheEntry, RowFile
@@ -23,7 +23,15 @@ from fetchaudit.store import files
 
 BUCKET_ROWS = 100_000
 
-_SHARDS = {"shard": TEXT, "source": TEXT, "_path": TEXT, "_root": TEXT, "lines_before": COUNT, **FILE_TIMES}
+_SHARDS = {
+    "shard": TEXT,
+    "source": TEXT,
+    "_path": TEXT,
+    "_root": TEXT,
+    "_is_page": FLAG,
+    "lines_before": COUNT,
+    **FILE_TIMES,
+}
 _NO_STEP = dict.fromkeys(("run_id", "step_id"), pl.lit(None, TEXT))
 
 
@@ -42,7 +50,7 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
     sources = [reads[0][0].shard.source for reads in by_source]
     for source, place, reads in zip(sources, file_places(sources, now), by_source, strict=True):
         stored = source.masked()
-        names = stored.name, stored.path, stored.root if source.is_page else None
+        names = stored.name, stored.path, stored.root, source.is_page
         timed = [(lines + read.first_timed[0], read.first_timed[1]) for read, lines in reads if read.first_timed]
         times = *place, source.modified or now, *min(timed, default=(None, None))
         for read, lines in reads:
@@ -85,7 +93,9 @@ def placed_rows(task: SortTask, kind: RowKind) -> pl.DataFrame | None:
 def _with_ids(fetches: pl.DataFrame) -> pl.DataFrame:
     """A record with a time of its own is known by what it says, and any other also by where it stands."""
     # A saved page has its date below the scanned folder, and so keeps its id when that moves.
-    path = pl.coalesce(pl.when("ts_from_path").then(pl.col("_path").str.strip_prefix(pl.col("_root"))), "_path")
+    path = pl.coalesce(
+        pl.when("ts_from_path", "_is_page").then(pl.col("_path").str.strip_prefix(pl.col("_root"))), "_path"
+    )
     place = pl.concat_str(path, "position", "_item", "identity", separator=":")
     places = fetches.select(pl.when(pl.col("ts").is_null() | pl.col("ts_from_path")).then(place)).to_series()
     return fetches.with_columns(fetch_id=pl.coalesce(digests(places), "identity"))

@@ -7,11 +7,13 @@ from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES
 from fetchaudit.provenance.columns import RESOLVED_STEPS
 from fetchaudit.provenance.edges import declared_edges
 from fetchaudit.provenance.inference import inferred_edges
+from fetchaudit.provenance.mentions import page_key
 from fetchaudit.provenance.problems import find_problems
 from fetchaudit.provenance.propagation import with_states
 
 kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")
 _NAMED_FETCH_UNREAD = "the fetch that it names is not in the logs, or has no body: scan the log that holds it too"
+_MISSING_STEP = "it rests on a step that is not in the logs: scan the log that holds it too"
 _RANKED_STATE = pl.Enum([state.value for state in State])
 
 
@@ -22,6 +24,7 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     steps = (
         conform(steps, RESOLVED_STEPS)
         .with_row_index("row")
+        .with_columns(page_key=_page_read())
         .with_columns(
             is_answer=(kind == "answer") | ((kind == "write") & ~pl.col("declared")) | (~has_answer & is_last & is_own),
             unread=_unread(),
@@ -36,6 +39,8 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     edges = edges.sort("carries", descending=True, maintain_order=True).filter(
         pl.col("from_row").is_null() | pl.struct("from_row", "to_row").is_first_distinct()
     )
+    rests_on_a_gap = row.is_in(edges.filter(pl.col("from_row").is_null())["to_row"].implode())
+    steps = steps.with_columns(unread=pl.coalesce("unread", pl.when(rests_on_a_gap).then(pl.lit(_MISSING_STEP))))
     steps = with_states(steps.drop("given_values", "visible_values", "mentions"), edges)
     runs = _summarise(steps).join(find_problems(steps, edges), on="run_id", how="left", maintain_order="left")
     edges = edges.drop_nulls("from_row").sort("to_row", "from_row")
@@ -46,6 +51,12 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
         name: conform(frame, TABLES[name])
         for name, frame in {"steps": steps, "edges": named_edges, "runs": runs}.items()
     }
+
+
+def _page_read() -> pl.Expr:
+    """An archive's good copy counts as the page itself, unless the run has failed at that very copy."""
+    is_copy = IS_OK & pl.col("url").str.contains(r"/\d{4}.*/https?:/") & ~IS_UNUSABLE.any().over("family", "page_key")
+    return pl.coalesce(page_key(pl.when(is_copy).then("url"), keeps_date=False), "page_key")
 
 
 def _unread() -> pl.Expr:

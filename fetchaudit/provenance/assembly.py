@@ -5,7 +5,7 @@ from itertools import groupby
 import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS
-from fetchaudit.model.records import PLACEHOLDER_STEP
+from fetchaudit.model.records import LAST_STEP, PLACEHOLDER_STEP
 from fetchaudit.model.tables import TEXT
 
 _STEP = ("run_id", "step_id")
@@ -28,7 +28,7 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
     steps = (
         steps.sort("family", "run_id", *_FILE_ORDER)
         .with_columns(moment=pl.col("ts").forward_fill().over("run_id"))
-        .sort("family", "run_id", "moment", maintain_order=True)
+        .sort("family", "run_id", "moment", pl.col("sequence") == LAST_STEP, maintain_order=True)
         .drop("moment")
     )
     if has_repeats:

@@ -8,7 +8,7 @@ from fetchaudit.provenance.mentions import KEY, MENTIONS
 # The fields of a `Step` that become columns as they are.
 STEP_FIELDS: Columns = {
     **dict.fromkeys(("run_id", "step_id", "family", "parent_run_id", "child_run_id"), TEXT),
-    **dict.fromkeys(("kind", "tool", "fetch_ref", "unread"), TEXT),
+    **dict.fromkeys(("kind", "tool", "fetch_ref", "unread", "named_url"), TEXT),
     "ts": TIME,
     "sequence": COUNT,
     "depends_on": pl.List(TEXT),

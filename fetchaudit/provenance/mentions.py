@@ -1,12 +1,14 @@
 """The values and URLs in a run's texts, as hashes, so that bodies can be dropped before any edge is drawn."""
 
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS
 from fetchaudit.model.tables import FLAG, TEXT, Columns
-from fetchaudit.model.text_columns import mask_secrets, page_of
+from fetchaudit.model.text_columns import mask_secrets, named_by
+from fetchaudit.model.urls import page_read
 from fetchaudit.provenance.sentences import VALUE, find_claims
 from fetchaudit.provenance.wording import FAILED_FETCH
 
@@ -37,10 +39,9 @@ class Mention(NamedTuple):
         return self.sort in ("rare", "common")
 
 
-def page_key(url: pl.Expr) -> pl.Expr:
-    """A page read through a reader service or an archive is the same page."""
-    inner = url.str.replace(r"^https?://[^?#]*/(https?://)", "${1}")
-    return ("url " + page_of(inner).str.strip_prefix("www.")).hash()
+def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:
+    """A hash of the page that a URL reads. See `page_read`."""
+    return pl.when(url.is_not_null()).then(("url " + named_by(partial(page_read, keeps_date=keeps_date), url)).hash())
 
 
 def values_in(given: pl.Series, visible: pl.Series) -> pl.DataFrame:

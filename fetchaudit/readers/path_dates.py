@@ -3,12 +3,15 @@
 import re
 from contextlib import suppress
 from datetime import datetime
+from urllib.parse import unquote
 
 from fetchaudit.model.records import DAY, HOUR, RoughTime
 from fetchaudit.readers.times import parse_time
 
 TIME_SOURCE = "the date in the path"
 
+_PARTITION = re.compile(r"([\w%. -]+)=(.*)")
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _UNBOUNDED = 100 * 365 * DAY
 _DATE = re.compile(
     r"(?<![^\W_])(?:year=)?(?P<year>20\d\d)(?P<between>[-_./]?)(?:month=)?(?P<month>[01]\d)(?P=between)(?:day=)?"
@@ -49,3 +52,15 @@ def _time(found: re.Match[str]) -> int | None:
     with suppress(ValueError):
         return parse_time(datetime(year, month, day, hour, minute, second), None)
     return None
+
+
+def partition_of(path: str) -> dict[str, object]:
+    """The columns that the folders of a Hive-style table stand for, as in status=503/part-0.parquet."""
+    columns: dict[str, object] = {}
+    for folder in reversed(path.split("/")[:-1]):
+        if not (pair := _PARTITION.fullmatch(folder)):
+            break
+        value = unquote(pair[2])
+        is_number = re.fullmatch(r"0|-?[1-9]\d{0,17}", value)
+        columns[unquote(pair[1])] = None if value == _HIVE_NULL else int(value) if is_number else value
+    return dict(reversed(columns.items()))

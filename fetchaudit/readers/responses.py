@@ -6,7 +6,7 @@ from fetchaudit.model.headers import Headers
 from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location, whole_characters
 from fetchaudit.readers import http, path_dates
 from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.payload import set_body
+from fetchaudit.readers.http import set_body
 from fetchaudit.readers.times import parse_time
 
 STATUS_CODES = range(100, 1000)
@@ -50,7 +50,7 @@ class Response(Struct, kw_only=True):
         fetch.ts, time_source = self._time(position, context)
         intake.used(self.store, time_source and f"ts={time_source}")
         http.apply_headers(fetch, self.headers)
-        http.note_redirect(fetch, self.headers.get("location"))
+        http.note_status(fetch, self.headers)
         http.note_request(fetch, self.request_body)
         fetch.absence = self.absence or http.why_no_body_is_due(fetch.method)
         if fetch.absence is None and isinstance(self.body, bytes):

@@ -33,6 +33,8 @@ class ShardIntake(Struct, omit_defaults=True):
     # Why an unknown number of its records could not be read, if that is so.
     loss: str | None = None
     rejected: int = 0
+    # A hash of the path of each file that a record named as its body. Such a file is no saved page besides.
+    followed: list[str] = []
     # Records read, by dialect and then by the fields that were taken under another name.
     formats: dict[str, dict[str, int]] = {}
     irrelevant: int = 0

@@ -107,7 +107,23 @@ def _under(paths: list[str]) -> list[Source]:
             for identity, source in _sources(given, root):
                 if found.setdefault(identity, source) is source:
                     by_folder[root.rpartition("/")[0] if source.path == root else root].append(source)
+    by_folder = {folder: _without_copies(sources) for folder, sources in by_folder.items()}
     return sorted(with_pages_marked(by_folder), key=lambda source: source.name)
+
+
+def _without_copies(sources: list[Source]) -> list[Source]:
+    """Leave out the indexes of a WACZ package, and the backups that wget makes before it rewrites a page's links."""
+    paths = {source.path for source in sources}
+    packages = {path.partition("/archive/")[0] for path in paths if "/archive/" in path and ".warc" in path}
+    packages = {package for package in packages if f"{package}/datapackage.json" in paths}
+    indexes = tuple(
+        f"{package}/{part}" for package in packages for part in ("pages/", "indexes/", "logs/", "datapackage")
+    )
+
+    def is_backup(path: str) -> bool:
+        return path.endswith(".orig") and not paths.isdisjoint((path[: -len(".orig")], path[: -len("orig")] + "html"))
+
+    return [source for source in sources if not (source.path.startswith(indexes) or is_backup(source.path))]
 
 
 def _real(path: str) -> str:

@@ -6,7 +6,10 @@ import gzip
 import json
 import lzma
 import re
+import struct
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from io import BufferedReader, RawIOBase
 from itertools import chain, islice
@@ -14,7 +17,17 @@ from typing import IO, Any, NamedTuple, cast
 
 import pyarrow as pa
 
+from fetchaudit.model.records import MAX_BYTES
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 HEAD_BYTES = 1 << 16
+_DICTIONARY_FRAME, _FRAME_HEAD = b"\x5d\x2a\x4d\x18", struct.Struct("<II")
+# That of `zstd --long=31`.
+_LONGEST_WINDOW_BITS = 31
 _BUFFER_BYTES = 1 << 20
 # Arrow's decompressors drop all of the read in hand when they meet damage.
 _ARROW_READ_BYTES = 1 << 13
@@ -51,16 +64,27 @@ def _by_streams(new_inflater: Callable[[], Any], packed: IO[bytes]) -> Blocks:
         raise EOFError("the compressed stream is cut off")
 
 
-def _by_arrow(codec: str, packed: IO[bytes]) -> Blocks:
-    return iter(partial(pa.CompressedInputStream(packed, codec).read, _ARROW_READ_BYTES), b"")
+def _by_zstd(packed: IO[bytes]) -> Blocks:
+    """A WARC file may start with a dictionary, itself perhaps compressed, in a frame that other readers skip."""
+    dictionary = None
+    if cast(BufferedReader, packed).peek(_FRAME_HEAD.size).startswith(_DICTIONARY_FRAME):
+        content = packed.read(min(MAX_BYTES, _FRAME_HEAD.unpack(packed.read(_FRAME_HEAD.size))[1]))
+        with suppress(ValueError, zstd.ZstdError):
+            dictionary = zstd.ZstdDict(inflated(stream_of(iter([content]))).content.read(MAX_BYTES))
+    options = {int(zstd.DecompressionParameter.window_log_max): _LONGEST_WINDOW_BITS}
+    return _by_streams(partial(zstd.ZstdDecompressor, dictionary, options), packed)
+
+
+def _by_lz4(packed: IO[bytes]) -> Blocks:
+    return iter(partial(pa.CompressedInputStream(packed, "lz4").read, _ARROW_READ_BYTES), b"")
 
 
 _CODECS: dict[re.Pattern[bytes], Callable[[IO[bytes]], Blocks]] = {
     re.compile(rb"\x1f\x8b"): _by_gzip,
     re.compile(rb"BZh[1-9](?:1AY|\x17rE)"): partial(_by_streams, bz2.BZ2Decompressor),
     re.compile(rb"\xfd7zXZ"): partial(_by_streams, lzma.LZMADecompressor),
-    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): partial(_by_arrow, "zstd"),
-    re.compile(rb"\x04\x22\x4d\x18"): partial(_by_arrow, "lz4"),
+    re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"): _by_zstd,
+    re.compile(rb"\x04\x22\x4d\x18"): _by_lz4,
 }
 
 

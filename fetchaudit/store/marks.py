@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.hashing import digest
 from fetchaudit.model.marks import Mark
+from fetchaudit.model.urls import host_name, page_and_host
 from fetchaudit.store import files, publishing
 
 MARKS_FILE = "fetchaudit-marks.json"
@@ -35,9 +37,11 @@ def read_marks(out: str) -> tuple[Mark, ...]:
     try:
         if (version := msgspec.json.decode(content, type=_Versioned).version) > _VERSION:
             raise AuditError(f"{path} has version {version}, from a later fetchaudit; this one reads {_VERSION}")
-        return msgspec.json.decode(content, type=_Marks).marks
+        marks = msgspec.json.decode(content, type=_Marks).marks
     except msgspec.DecodeError as error:
         raise AuditError(f"{path}: {error}; mend the file, or move it away to go on without its marks") from None
+    # Earlier releases, and people who edit the file, spell a page in other ways.
+    return tuple(replace(one, host=host_name(one.host), page=one.page and page_and_host(one.page)[0]) for one in marks)
 
 
 def write_marks(out: str, marks: Sequence[Mark]) -> None:

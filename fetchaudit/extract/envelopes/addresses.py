@@ -1,15 +1,11 @@
 """Matches the URLs that a result names with those that the call asked for, and notes where each page stands in it."""
 
-import re
 from functools import cached_property
-from urllib.parse import unquote
 
 from msgspec.structs import replace
 
 from fetchaudit.model.records import Fetch
-
-# Up to the last scheme, since a reader service takes the page's URL as its path.
-_BEFORE_THE_PAGE = re.compile(r"^(?:[^?#]*https?://)?(?:www\.)?|#.*")
+from fetchaudit.model.urls import page_read
 
 
 class OtherUrls(tuple[str, ...]):
@@ -17,8 +13,8 @@ class OtherUrls(tuple[str, ...]):
 
     @cached_property
     def by_spelling(self) -> dict[str, str]:
-        """Each URL under its loose spelling, and under itself."""
-        return {_spelling(url): url for url in reversed(self)} | {url: url for url in self}
+        """Each URL under the page that it reads, and under itself."""
+        return {page_read(url): url for url in reversed(self)} | {url: url for url in self}
 
 
 def asked_for(fetch: Fetch, url: str | None) -> str | None:
@@ -28,7 +24,7 @@ def asked_for(fetch: Fetch, url: str | None) -> str | None:
     others = fetch.also_asked.by_spelling if isinstance(fetch.also_asked, OtherUrls) else {}
     if url in others:
         return others[url]
-    return fetch.url if _spelling(url) == _spelling(fetch.url) else others.get(_spelling(url))
+    return fetch.url if page_read(url) == page_read(fetch.url) else others.get(page_read(url))
 
 
 def at_url(fetch: Fetch, url: str | None) -> Fetch:
@@ -43,7 +39,3 @@ def under(fetch: Fetch, *steps: str | int | tuple[int, int] | None) -> Fetch:
         if fetch.places
         else fetch
     )
-
-
-def _spelling(url: str) -> str:
-    return unquote(_BEFORE_THE_PAGE.sub("", url.strip().lower())).rstrip("/")

@@ -38,7 +38,8 @@ _KNOWN = frozenset(
         "citations iserror success ok title description summary finalurl redirectedurl contenttype mimetype mediatype "
         "headers length contentlength size bytes truncated istruncated warning message reason usage links images "
         "retrievedat fetchedat timestamp publishedtime publisheddate author favicon responsetime requestid elapsed "
-        "durationms format language encoding cached stderr exitcode returncode outcome interrupted cachecontrol"
+        "durationms resulttype blob format language encoding cached stderr exitcode returncode outcome interrupted "
+        "cachecontrol"
     )
 )
 _HTTP_CODES = range(HTTPStatus.CONTINUE, 600)
@@ -101,6 +102,13 @@ class Fields:
         if reason is None and self.is_flagged:
             reason = self.text("message", "reason")
         return None if reason is None else as_text(reason)[:_ERROR_CHARS]
+
+    @property
+    def outcome(self) -> str | None:
+        """The word for how a fetch went, if that and the URL are all that the object says."""
+        status = self.own.get("status")
+        is_all = all(name in (*_URLS, "status", "type") for name, item in self.own.items() if item is not None)
+        return status.lower() if is_all and isinstance(status, str) else None
 
     @property
     def is_paged(self) -> bool:

@@ -96,9 +96,9 @@ LAYOUTS = (
     ),
     Layout(
         "navigation",
-        starts=r"\W{0,4}(?:Successfully n|N)avigat(?:ed|ing) to:? \S+(?: [^\n]{0,60})?\s*$",
+        starts=r"\W{0,4}(?:Successfully n|N)avigat(?:ed|ing) to:? \S+(?: [^\n]{0,200})?\s*$",
         remove=r"(?s).+",
-        status=r"status code (\d{3})",
+        status=r"(?:status(?: code)?:?|HTTP) (\d{3})",
         page_is_optional=True,
         needs_a_tool=True,
     ),

@@ -10,6 +10,7 @@ from fetchaudit.extract.envelopes.fields import PAGE, PAGE_ONLY, Fields
 from fetchaudit.extract.envelopes.layouts import JINA_STATUS
 from fetchaudit.extract.envelopes.text import open_layouts
 from fetchaudit.extract.envelopes.tool_facts import OBJECT_CAPS, OBJECT_NAMES, crawls, may_wrap
+from fetchaudit.model.enums import ToolWarning
 from fetchaudit.model.headers import challenge_lines, header_map
 from fetchaudit.model.records import Fetch
 
@@ -39,6 +40,7 @@ def page_of_object(fields: Fields, fetch: Fetch) -> Fetch | None:
         # A whole document has a title of its own.
         envelope_title=None if _DOCUMENT.match(body or "") else fields.text("title"),
         envelope_status=int(warned[1]) if warned else fields.status,
+        envelope_warning=ToolWarning.in_text(fields.text("warning") or ""),
         final_url=fetch.final_url or (final_url if final_url != fields.url else None),
         content_type=None if name in PAGE_ONLY else _media_type(fields),
         content_length=None,

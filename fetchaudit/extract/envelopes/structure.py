@@ -1,12 +1,16 @@
 """Finds pages in a result by its structure, however it is nested. None means "this is no envelope"."""
 
+import base64
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from http import HTTPStatus
+from operator import or_
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from w3lib.encoding import html_to_unicode
 
 from fetchaudit.extract.envelopes.addresses import asked_for, at_url, under
 from fetchaudit.extract.envelopes.fields import FAILURE_LISTS, INNER, PAGE, PAGE_ONLY, Fields, is_known
@@ -39,6 +43,11 @@ _WRAPPING_BLOCKS = (
 )
 _PROTOCOL_FIELDS = ("iserror", "toolcallid", "structuredcontent")
 _NO_TEXT = "the result is an image or a file, with no text"
+_ONLY_AN_OUTCOME = "the provider ran this tool, and logs only how it went: fetch the page with a tool of your own"
+_SUCCESSES = ("completed", "success", "succeeded", "ok")
+_CALL_OUTCOMES = ("completed", "failed", "incomplete", "in_progress", "searching")
+_HALF = 0.5
+_NOTE_CHARS = 200
 _ERROR_CHARS = 1000
 _MARKUP = re.compile(r"(?i)\s*<(?:!doctype html|html|head|title|body)[\s>]")
 _HEADER_NAME = re.compile(r"(?i)\w+-[\w-]+|server|date|location|etag|vary|connection")
@@ -101,7 +110,13 @@ def _pages_in_object(value: Json, fetch: Fetch, depth: int) -> list[Fetch] | Non
     kind, is_all_known = fields.own.get("type"), fields.known_share == 1
     if kind in _MEDIA_BLOCKS and may_wrap(fetch) and not fields.page_field:
         return [replace(fetch, body=None, absence=_NO_TEXT)]
-    is_protocol = is_all_known and (
+    if (outcome := fields.outcome) and may_wrap(fetch) and (asked_for(fetch, fields.url) or outcome in _CALL_OUTCOMES):
+        error = None if outcome in _SUCCESSES else f"the tool says {outcome[:_ERROR_CHARS]}"
+        return [replace(at_url(fetch, fields.url), body=None, error=error, absence=_ONLY_AN_OUTCOME)]
+    if (blob := fields.text("blob")) and "uri" in fields.own:
+        return _pages_in_a_blob(blob, fields.text("mimetype") or "", under(at_url(fetch, fields.url), "blob"), depth)
+    # A protocol's next version will have more fields.
+    is_protocol = (is_all_known or (may_wrap(fetch) and fields.known_share >= _HALF)) and (
         kind in _TEXT_BLOCKS + _WRAPPING_BLOCKS or any(name in fields.own for name in _PROTOCOL_FIELDS)
     )
     is_record = fields.url or fields.status or any(name in fields.own for name in ("title", "id", "type"))
@@ -111,6 +126,15 @@ def _pages_in_object(value: Json, fetch: Fetch, depth: int) -> list[Fetch] | Non
     is_wrapper = is_protocol or is_bare
     inside = replace(at_url(fetch, fields.url if is_protocol else None), content_type=None, content_length=None)
     pages = _pages_inside(fields, inside, depth, is_wrapper=is_wrapper, is_protocol=is_protocol)
+    if pages and "structuredcontent" in fields.own:
+        # The text beside structured content may be only a note that it is there.
+        structured = pages_in_data(
+            fields.own["structuredcontent"], under(inside, *fields.keys("structuredcontent")), depth
+        )
+        is_fuller = structured and (
+            _chars(structured) > _chars(pages) or (_chars(pages) < _NOTE_CHARS and not pages[0].envelope)
+        )
+        pages = structured if is_fuller else pages
     if failures := _listed_failures(fields, inside):
         return [page for page in pages or () if page.body or page.envelope] + failures
     if pages is None and (fields.error or fields.is_flagged) and is_protocol:
@@ -118,6 +142,17 @@ def _pages_in_object(value: Json, fetch: Fetch, depth: int) -> list[Fetch] | Non
     if pages is None or not (fields.error or fields.is_flagged):
         return pages or ([page] if is_bare and (page := page_of_object(fields, fetch)) else None)
     return [replace(page, error=fields.error or (page.body or "failed")[:_ERROR_CHARS]) for page in pages]
+
+
+def _chars(pages: list[Fetch]) -> int:
+    return sum(len(page.body or "") for page in pages)
+
+
+def _pages_in_a_blob(blob: str, media_type: str, fetch: Fetch, depth: int) -> list[Fetch]:
+    with suppress(ValueError):
+        if re.search("text|html|json|xml", media_type):
+            return pages_in_text(html_to_unicode(media_type, base64.b64decode(blob))[1], fetch, depth)
+    return [replace(fetch, body=None, absence=_NO_TEXT)]
 
 
 def _pages_inside(
@@ -134,6 +169,8 @@ def _pages_inside(
         elif pages := _pages(inner, within, depth):
             # An API may have blocks of text somewhere in its reply.
             return pages if is_wrapper or "lc" in fields.own or all(page.envelope for page in pages) else None
+        elif is_wrapper and (pages := _pages_by_shape(inner, within, depth) if may_wrap(fetch) else None):
+            return pages
         elif is_protocol or (is_wrapper and inner == [] and name in ("results", "pages", "documents")):
             return [replace(within, body=as_text(inner) if inner else "")]
     return None
@@ -160,7 +197,13 @@ def _pages_in_list(items: list[object], fetch: Fetch, depth: int) -> list[Fetch]
             found[number] = (
                 [page] if (page := page_of_object(fields, under(at_url(fetch, fields.url), number))) else None
             )
-    return _joined([page for pages in found for page in pages or ()]) if all(found) else None
+    # A block of an unknown type must not hide those beside it.
+    is_block = [isinstance(item, dict) and isinstance(item.get("type"), str) for item in items]
+    return (
+        _joined([page for pages in found for page in pages or ()])
+        if all(map(or_, map(bool, found), is_block))
+        else None
+    )
 
 
 def _joined(parts: list[Fetch]) -> list[Fetch]:
@@ -238,10 +281,11 @@ def _pages_in_member(
             is_page = is_tools_own or is_main or is_item
         else:
             is_page = len(member) >= _LEAST_PAGE_CHARS and (
-                (is_main and is_tools_own) or (is_item and bool(fetch.also_asked))
+                (is_main and (is_tools_own or _is_a_lone_body(key, member, is_reply=False)))
+                or (is_item and bool(fetch.also_asked))
             )
         return pages_in_text(member, fetch, depth) if is_page else []
-    pages = _pages(member, fetch, depth) if is_tools_own or isinstance(member, Fetch) else None
+    pages = _pages(member, fetch, depth) if is_tools_own or is_main or isinstance(member, Fetch) else None
     if not pages and (is_tools_own or is_main or is_item):
         pages = _pages_by_shape(member, fetch, depth, is_tools_own=is_tools_own and is_main)
     # A small note beside a page, such as its metadata, is no second page.

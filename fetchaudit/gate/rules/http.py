@@ -46,6 +46,9 @@ def no_body_due(case: Case) -> str | None:
     if not status or status == SUCCESS:
         return None
     is_hop = status >= REDIRECT and status < FAILURE and len(case.page.text) < _REDIRECT_CHARS
+    # A browser logs the copy from its cache beside a 304.
+    if status == HTTPStatus.NOT_MODIFIED and case.page.kind != ContentKind.TEXT:
+        return None
     if status < SUCCESS or status in STATUSES_WITHOUT_BODY or is_hop or (is_empty and status in _MAY_BE_EMPTY):
         return f"status {status} needs no body"
     return None

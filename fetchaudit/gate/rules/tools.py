@@ -31,6 +31,7 @@ _FAILURE = re.compile(
             r"HTTPS?ConnectionPool\(host=",
             r"(?:[a-z_]+\.)*(?:Connect|Read|Timeout|HTTP|SSL|URL|Proxy|Client)[A-Za-z]*(?:Error|Timeout|Exception)[:(]",
             r"An unexpected error occurred: ",
+            r"An error occurred while running the tool",
             r"Error: (?:Jina API|Request to Jina|HTTP|[A-Za-z.]*(?:Error|Exception|Timeout)\()",
             r"Failed to (?:crawl|scrape|load|retrieve)[ .:]",
             r"No extracted results found for",

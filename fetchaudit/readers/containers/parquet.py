@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from fetchaudit.model.records import TypedRow
 from fetchaudit.model.tables import METADATA_KEY
+from fetchaudit.readers.path_dates import partition_of
 from fetchaudit.readers.reader import Opened, Reader, Values
 from fetchaudit.readers.shard_intake import ShardIntake
 
@@ -37,7 +38,7 @@ def _rows(opened: Opened, stream: IO[bytes]) -> Values:
     if METADATA_KEY.encode() in (file.metadata.metadata or {}):
         return
     by_group = file.num_row_groups >= 2 * shard.shares
-    end = 0
+    end, partition = 0, partition_of(shard.source.path)
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         row, end = end, end + group.num_rows
@@ -48,7 +49,7 @@ def _rows(opened: Opened, stream: IO[bytes]) -> Values:
             for number, batch in enumerate(file.iter_batches(size, row_groups=[index], use_threads=False)):
                 is_mine = by_group or number % shard.shares == shard.share
                 if is_mine and _is_wanted(opened, row, row + batch.num_rows):
-                    yield from rows_of(batch, row + 1, intake)
+                    yield from rows_of(_with_columns(batch, partition), row + 1, intake)
                 row += batch.num_rows
         except (OSError, ValueError, pa.ArrowException) as error:
             if getattr(error, "errno", None):
@@ -81,27 +82,40 @@ def _is_wanted(opened: Opened, before: int, last: int) -> bool:
     return opened.only is None or not opened.only.isdisjoint(range(before + 1, last + 1))
 
 
+def _with_columns(batch: pa.RecordBatch, values: dict[str, object]) -> pa.RecordBatch:
+    for name in [name for name in values if name not in batch.schema.names]:
+        batch = batch.append_column(name, pa.repeat(values[name], batch.num_rows))
+    return batch
+
+
+def _without_nanoseconds(kind: Any) -> Any:
+    """Python's times have none, and pyarrow would need pandas for them."""
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_nanoseconds(field.type)) for field in kind)
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_field, kind.item_field.with_type(_without_nanoseconds(kind.item_type)))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        items = kind.value_field.with_type(_without_nanoseconds(kind.value_type))
+        return pa.list_(items) if pa.types.is_list(kind) else pa.large_list(items)
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz and "UTC")
+    is_fine = getattr(kind, "unit", None) == "ns"
+    return kind if not is_fine else pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+
+
 def rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
     """The rows of a batch, numbered from `first`."""
-    stored = batch
-    # Python's times have no nanoseconds.
-    columns = [
-        column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
-        if pa.types.is_timestamp(column.type)
-        else column
-        for column in batch.columns
-    ]
-    batch = pa.RecordBatch.from_arrays(columns, batch.schema.names)
+    plain = pa.schema(_without_nanoseconds(pa.struct(batch.schema)))
     try:
-        rows = batch.to_pylist()
+        rows = (batch if plain == batch.schema else batch.cast(plain, safe=False)).to_pylist(maps_as_pydicts="lossy")
     except (ValueError, OverflowError) as error:
         if batch.num_rows == 1:
             intake.reject(first, f"a value cannot be read: {error}")
         else:
             for offset in range(batch.num_rows):
-                yield from rows_of(stored.slice(offset, 1), first + offset, intake)
+                yield from rows_of(batch.slice(offset, 1), first + offset, intake)
     else:
-        yield from ((first + index, TypedRow(row, stored, index)) for index, row in enumerate(rows))
+        yield from ((first + index, TypedRow(row, batch, index)) for index, row in enumerate(rows))
 
 
 READER = Reader("Parquet", _claims, _read, "shares")

@@ -1,19 +1,27 @@
 """WARC archives, and the WET files that hold the text of one."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from fetchaudit.model.errors import missing_extra
 from fetchaudit.model.records import MAX_BYTES
-from fetchaudit.readers.http import split_message
+from fetchaudit.readers.http import Message, split_message
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
 from fetchaudit.readers.responses import Response
 
 # The version line, the blank lines around a record, and padding in its header.
 _SLACK_BYTES = 64
 _FETCHES = ("response", "revisit", "resource", "conversion")
-_LONGEST_METHOD = 10
+_LONGEST_METHOD, _REQUEST_BYTES = 10, 1 << 14
+_MOST_REQUESTS, _MOST_WAITING, _MOST_WAITING_BYTES = 500, 32, 8 << 20
+
+
+class _Request(NamedTuple):
+    url: str
+    method: str
+    body: bytes
 
 
 @dataclass
@@ -23,13 +31,14 @@ class _Capture:
     headers: dict[str, str]
     # None if it is for another share to read, or was rejected.
     block: bytes | None
-    method: str | None = None
+    request: _Request | None = None
 
     def values(self, opened: Opened, absence: str | None = None) -> Values:
         if self.block is None:
             return
         kind, content_type = self.headers["warc-type"], self.headers.get("content-type", "")
-        status, headers, payload = (None, {}, self.block) if kind == "conversion" else split_message(self.block)
+        is_bare = kind == "conversion" or (kind == "resource" and "application/http" not in content_type)
+        status, headers, payload, cut = Message(None, {}, self.block) if is_bare else split_message(self.block)
         try:
             response = Response(
                 store="text of pages" if kind == "conversion" else "HTTP responses",
@@ -37,7 +46,9 @@ class _Capture:
                 body=payload,
                 status=status,
                 headers=headers if status else {"content-type": content_type},
-                method=self.method,
+                method=self.request and self.request.method,
+                request_body=self.request and self.request.body,
+                cut=cut,
                 record_id=self.headers.get("warc-record-id"),
                 body_field="text" if kind == "conversion" else None,
                 time=(self.headers.get("warc-date"), "WARC-Date"),
@@ -55,42 +66,64 @@ class _Capture:
 
 
 def _read(opened: Opened) -> Values:
-    # A request stands just before or just after its response, and only it has the method.
-    waiting: _Capture | None = None
-    request: tuple[str, str] | None = None
+    # Only the request has the method. It stands shortly before or after its response, and one may name the other.
+    waiting: deque[_Capture] = deque()
+    requests: dict[str, _Request] = {}
     segmented: dict[str | None, _Capture] = {}
     try:
         for number, headers, record in _records(opened):
             kind, url = headers.get("warc-type"), headers.get("warc-target-uri", "").strip("<>")
             if kind == "request":
-                request = url, record.reader.read(_LONGEST_METHOD).partition(b" ")[0].decode("latin-1")
-                if waiting and waiting.url == url:
-                    waiting.method, request = request[1], None
-            if waiting:
-                yield from waiting.values(opened)
-                waiting = None
+                _pair(_request(url, record), headers, waiting, requests)
             if kind == "continuation" and (origin := headers.get("warc-segment-origin-id")) in segmented:
                 if _is_complete_with(segmented[origin], number, headers, record, opened):
-                    yield from segmented.pop(origin).values(opened)
+                    waiting.append(segmented.pop(origin))
             elif kind not in _FETCHES or not url.startswith("http"):
                 opened.intake.irrelevant += opened.wants(number)
             else:
                 capture = _Capture(
                     number, url, headers, _block(number, record, opened) if opened.wants(number) else None
                 )
-                capture.method, request = request[1] if request and request[0] == url else None, None
+                names = (headers.get("warc-concurrent-to"), headers.get("warc-record-id"), url)
+                capture.request = next((requests.pop(name) for name in names if name in requests), None)
+                requests.pop(url, None)
                 if "warc-segment-number" in headers and "warc-segment-total-length" not in headers:
                     segmented[headers.get("warc-record-id")] = capture
-                elif capture.method:
-                    yield from capture.values(opened)
                 else:
-                    waiting = capture
+                    waiting.append(capture)
+            while waiting and (waiting[0].request or len(waiting) > _MOST_WAITING or _is_heavy(waiting)):
+                yield from waiting.popleft().values(opened)
     except Exception:
-        yield from waiting.values(opened) if waiting else ()
+        yield from (value for capture in waiting for value in capture.values(opened))
         raise
-    yield from waiting.values(opened) if waiting else ()
+    yield from (value for capture in waiting for value in capture.values(opened))
     for capture in segmented.values():
         yield from capture.values(opened, "it is stored in segments, and the rest are not in this file")
+
+
+def _request(url: str, record: Any) -> _Request:
+    message = record.reader.read(_REQUEST_BYTES)
+    return _Request(
+        url, message[:_LONGEST_METHOD].partition(b" ")[0].decode("latin-1"), message.partition(b"\r\n\r\n")[2]
+    )
+
+
+def _pair(request: _Request, headers: dict[str, str], waiting: deque[_Capture], requests: dict[str, _Request]) -> None:
+    """Give a request to its response, or keep it for one that is yet to come."""
+    own_id, named = headers.get("warc-record-id"), headers.get("warc-concurrent-to")
+    for capture in reversed(waiting):
+        theirs = capture.headers.get("warc-concurrent-to")
+        is_named = named == capture.headers.get("warc-record-id") or theirs == own_id
+        if capture.request is None and (is_named if named or theirs else capture.url == request.url):
+            capture.request = request
+            return
+    requests.update(dict.fromkeys(filter(None, (named or own_id, request.url)), request))
+    while len(requests) > _MOST_REQUESTS:
+        del requests[next(iter(requests))]
+
+
+def _is_heavy(waiting: deque[_Capture]) -> bool:
+    return len(waiting) > 1 and sum(len(capture.block or b"") for capture in waiting) > _MOST_WAITING_BYTES
 
 
 def _is_complete_with(capture: _Capture, number: int, headers: dict[str, str], record: Any, opened: Opened) -> bool:

@@ -1,5 +1,6 @@
 """What a dialect is, and what it knows of the file that it reads."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from fetchaudit.readers.path_dates import date_in_path
 from fetchaudit.readers.shard_intake import ShardIntake
 from fetchaudit.readers.shards import Source
 from fetchaudit.readers.times import parse_time
+
+_MOST_SUBFOLDERS = 12
 
 
 class BadRecord(Exception):
@@ -43,6 +46,12 @@ class Context:
     def path_time(self) -> int | None:
         """The date in the source's path, for records that have no time."""
         return date_in_path(self.source.path, self.source.root)
+
+    @cached_property
+    def subfolders(self) -> list[str]:
+        """The source's own folder and the first few in it, where a store may keep bodies by their hashes."""
+        names = sorted(entry.name for entry in os.scandir(PurePath(self.source.path).parent) if entry.is_dir())
+        return [".", *[name for name in names if len(name) > len("ff")][:_MOST_SUBFOLDERS]]
 
     def note(self, message: str, example: object = "") -> None:
         self.intake.note(self.position, message, example)

@@ -3,11 +3,15 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from fetchaudit.model.loose_json import Json, dicts, dig
+from fetchaudit.readers.dialects.traces.content import text_of
+from fetchaudit.readers.dialects.traces.roles import role_of
 from fetchaudit.readers.reader import Values
 from fetchaudit.readers.stores import pickles
 from fetchaudit.readers.stores.database import Database
@@ -34,18 +38,22 @@ def read_langgraph(database: Database) -> Values:
     database.opened.intake.container = "LangGraph checkpoints"
     database.opened.intake.needs_whole_file = True
     graphs = "SELECT min(_rowid_), thread_id, checkpoint_ns FROM checkpoints GROUP BY 2, 3 ORDER BY 2, 3"
-    known: set[object] = set()
-    for position, thread, namespace in database.query(graphs):
-        history = _History(database, thread, namespace)
-        # A subgraph that shares its parent's messages adds nothing.
-        if namespace and history.messages.keys() <= known:
-            continue
-        known = known if namespace else set(history.messages)
-        run_id = f"{thread}/{namespace}" if namespace else thread
-        if history.messages:
-            yield position, {"run_id": run_id, "timestamp": history.time, "messages": [*history.messages.values()]}
-        elif history.state:
-            yield position, {"run_id": run_id, **history.state}
+    for thread, of_thread in groupby(database.query(graphs), itemgetter(1)):
+        histories = {
+            namespace: (position, _History(database, thread, namespace)) for position, _, namespace in of_thread
+        }
+        # The deepest first, since a subgraph may have subgraphs.
+        for namespace in sorted(filter(None, histories), key=len, reverse=True):
+            parent = histories.get(namespace.rpartition("|")[0])
+            if parent and parent[1].take_in(histories[namespace][1]):
+                del histories[namespace]
+        for namespace, (position, history) in histories.items():
+            run_id = f"{thread}/{namespace}" if namespace else thread
+            if history.messages:
+                messages = [*history.messages.values()]
+                yield position, {"run_id": run_id, "timestamp": history.time, "messages": messages}
+            elif history.state:
+                yield position, {"run_id": run_id, **history.state}
 
 
 class _History:
@@ -68,6 +76,25 @@ class _History:
             before = at
         # These are of a step that was interrupted.
         self._add(self._written_after(before))
+
+    def take_in(self, subgraph: "_History") -> bool:
+        """Put a subgraph's work before the message that hands on its last one. False if none does."""
+        own = {key: message for key, message in subgraph.messages.items() if key not in self.messages}
+        if not own:
+            return bool(subgraph.messages)
+        last_key, last = [*subgraph.messages.items()][-1]
+        said, messages = text_of(last.get("content")), [*self.messages.items()]
+        for place, (key, message) in enumerate(messages):
+            if key == last_key or (said and said in (text_of(message.get("content")) or "")):
+                # Its prompts are the parent's own words, and its last text is about to be repeated.
+                work = [
+                    (name, one)
+                    for name, one in own.items()
+                    if one is not last and role_of(one) not in ("user", "system")
+                ]
+                self.messages = dict([*messages[:place], *work, *messages[place:]])
+                return True
+        return False
 
     def _written_after(self, at: tuple[int, str] | None) -> list[Json]:
         if at is None or not self._database.has("writes", "channel", "value"):

@@ -10,7 +10,7 @@ from pathlib import Path
 from fetchaudit.model.decoding import decoded
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers.reader import Opened
-from fetchaudit.readers.stores.database import Database
+from fetchaudit.readers.stores.database import Database, is_busy
 from fetchaudit.store import files
 
 _PATIENCE_SECONDS = 10
@@ -27,9 +27,21 @@ def open_database(opened: Opened) -> Iterator[Database]:
         stack.enter_context(closing(connection))
         connection.text_factory = decoded
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_BYTES)
-        # The second lets a file that was cut short be read as far as it goes.
-        connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA writable_schema = ON")
+        # This lets a file that was cut short be read as far as it goes.
+        connection.execute("PRAGMA writable_schema = ON")
         yield Database(connection, opened)
+
+
+def _needs_recovery(path: str) -> bool:
+    """Whether a writer has crashed and left its journal, which only a connection that may write can roll back."""
+    if not Path(f"{path}-journal").exists():
+        return False
+    try:
+        with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro", _PATIENCE_SECONDS, uri=True)) as connection:
+            connection.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return not is_busy(error)
+    return False
 
 
 def _address(opened: Opened, stack: ExitStack) -> str:
@@ -37,7 +49,12 @@ def _address(opened: Opened, stack: ExitStack) -> str:
     path = opened.shard.source.path
     page_bytes = max(_SMALLEST_PAGE, int.from_bytes(opened.head[_PAGE_SIZE]))
     page_bytes = 1 << 16 if opened.head[_PAGE_SIZE] == b"\0\1" else page_bytes
-    if opened.is_plain and not files.is_remote(path) and opened.shard.source.size % page_bytes == 0:
+    if (
+        opened.is_plain
+        and not files.is_remote(path)
+        and opened.shard.source.size % page_bytes == 0
+        and not _needs_recovery(path)
+    ):
         has_log = Path(f"{path}-wal").exists()
         if opened.head[_VERSIONS] != _WRITE_AHEAD or (has_log and Path(f"{path}-shm").exists()):
             return f"{Path(path).as_uri()}?mode=ro"

@@ -21,9 +21,10 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection, opened: Opened) -> None:
         self._connection, self.opened = connection, opened
-        listed = self.query("SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
-        self.views = {name for name, kind in listed if kind == "view"}
-        self.columns = {name: self._columns_of(name) for name, _ in listed if not name.startswith("sqlite_")}
+        listed = self.query("SELECT name, type, sql FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name")
+        self.views = {name for name, kind, _ in listed if kind == "view"}
+        self.endless = {name for name, kind, sql in listed if kind == "view" and "with" in str(sql).lower()}
+        self.columns = {name: self._columns_of(name) for name, *_ in listed if not name.startswith("sqlite_")}
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
         return self._connection.execute(statement, parameters).fetchall()

@@ -35,7 +35,12 @@ def read_own_table(database: Database, chosen: str | None) -> Values:
 
 def _likeliest(database: Database) -> list[str | None]:
     """The tables that have most of what a fetch has. One that is empty is no rival."""
-    ranks = {table: _rank(database, table) for table in database.columns if table not in database.views}
+    # A view counts for less than a table with the same fields, and one that may never end for nothing.
+    ranks = {
+        table: _rank(database, table) - (table in database.views) / 2
+        for table in database.columns
+        if table not in database.endless
+    }
     best = max(ranks.values(), default=0)
     tables = [table for table, rank in ranks.items() if rank == best > 0]
     if len(tables) > 1:

@@ -14,6 +14,9 @@ from fetchaudit.readers.shards import STDIN
 from fetchaudit.readers.stores.page_folders import HTML_SUFFIXES, MARKDOWN_SUFFIXES, TEXT_SUFFIXES, url_of
 
 _HTML_START = re.compile(rb"(?is)(?:<\?xml[^>]*>\s*|<!--.{0,500}?-->\s*){0,3}<(?:!doctype html|html)|HTTP/[\d.]+ \d{3}")
+_FRAGMENT = re.compile(rb"(?i)<(?:[a-z][a-z0-9]*[\s/>]|!)(?<!<svg )(?<!<svg>)")
+_SCRIPT_SUFFIXES = ("php", "asp", "aspx", "jsp", "cfm", "cgi", "do", "action", "pl")
+_ASSET_SUFFIXES = ("svg", "rss", "atom", "xsl", "vue")
 # YAML between ---, or TOML between +++.
 _FRONT_MATTER = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(---|\+\+\+)[ \r]*\n(.*?)\n\1[ \r]*(?:\n|\Z)")
 _PAIR = re.compile(r"""(?m)^([\w -]+?) *[:=] *(?:[>|]-?\s+)?["']?(.*?)["']?\s*$""")
@@ -32,11 +35,13 @@ def _claims(opened: Opened) -> bool:
     if _claims_text(opened) and re.match(rb"\[(?!\s*\{)", opened.start):
         return True
     # A mirror keeps the URL's own suffix, if any. Elsewhere HTML under such a name is a template, or a failed download.
+    if opened.shard.source.is_page and _suffix(opened) not in TEXT_SUFFIXES and _FRAGMENT.match(opened.start):
+        return _suffix(opened) not in _ASSET_SUFFIXES
     return (opened.shard.source.is_page or not opened.suffix) and bool(_HTML_START.match(opened.start))
 
 
 def _claims_text(opened: Opened) -> bool:
-    is_blank_page = not (opened.start or opened.suffix)
+    is_blank_page = not opened.start and _suffix(opened) in ("", *_SCRIPT_SUFFIXES)
     return (
         opened.shard.source.is_page
         and not _OWN_REPORT.match(opened.start)
@@ -53,7 +58,7 @@ def _read(opened: Opened) -> Values:
     url, dated_part = url_of(source)
     facts, content = _front_matter(content)
     # As saved by `curl -i` or `wget --save-headers`.
-    status, headers, content = split_message(content)
+    status, headers, content, cut = split_message(content)
     said_url, said_status = _named(facts, _URL_NAMES)[0], _named(facts, FIELDS["status"])[0] or ""
     is_markdown, is_text = _suffix(opened) in MARKDOWN_SUFFIXES, _suffix(opened) in TEXT_SUFFIXES
     body: bytes | str = content
@@ -66,6 +71,7 @@ def _read(opened: Opened) -> Values:
         body=body,
         status=int(said_status) if said_status.isdecimal() else status,
         headers=headers,
+        cut=cut,
         body_field="markdown" if is_markdown else "text" if is_text and not _HTML_START.match(opened.start) else None,
         time=_named(facts, FIELDS["ts"]),
         rough_time=(source.modified, "the file's time"),

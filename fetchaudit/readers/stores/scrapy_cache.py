@@ -4,12 +4,15 @@ import ast
 import zlib
 
 from fetchaudit.model.headers import header_map
+from fetchaudit.model.loose_json import dig
 from fetchaudit.model.records import MAX_BYTES
+from fetchaudit.readers.dialects.crawls.names import CUT_FLAGS
 from fetchaudit.readers.reader import Opened, Reader, Values, too_large
 from fetchaudit.readers.responses import Response
+from fetchaudit.readers.stores import pickles
 
 _GZIP = b"\x1f\x8b"
-_PARTS = ("/meta", "/request_body", "/response_headers", "/response_body")
+_PARTS = ("/meta", "/request_body", "/response_headers", "/response_body", "/response_data")
 _LONGEST_META = 100_000
 
 
@@ -23,6 +26,7 @@ def _read(opened: Opened) -> Values:
         url, final_url, status = meta["url"], meta.get("response_url"), meta["status"]
     except (ValueError, SyntaxError, TypeError, LookupError):
         raise ValueError("the `meta` of this Scrapy cache entry is damaged") from None
+    facts = pickles.data_of(_part(parts, "response_data", is_packed=is_packed)) if "/response_data" in parts else None
     response = Response(
         store="HTTP responses",
         url=url,
@@ -32,6 +36,7 @@ def _read(opened: Opened) -> Values:
         headers=header_map(_part(parts, "response_headers", is_packed=is_packed)),
         body=_part(parts, "response_body", is_packed=is_packed),
         request_body=parts.get("/request_body") and _part(parts, "request_body", is_packed=is_packed),
+        cut=next((flag for flag in CUT_FLAGS if flag in (dig(facts, "flags") or ())), None),
         time=(meta.get("timestamp"), "timestamp"),
     )
     yield 1, response

@@ -23,9 +23,14 @@ def set_aside_asset(found: Found, fetch: Fetch) -> bool:
         if has_failed:
             fetch.absence += f" (it failed: {fetch.error or f'HTTP {fetch.status}'})"
             fetch.status = fetch.error = None
-    elif not found.values.get("body") and not ("html" in (fetch.content_type or "") and fetch.method in (None, "GET")):
+    elif not (found.values.get("body") or found.values.get("body_file") or _is_body_due(fetch)):
         fetch.absence = "no body was logged, or none was due"
     return fetch.absence is not None
+
+
+def _is_body_due(fetch: Fetch) -> bool:
+    """Pings and beacons are answered with nothing, but seldom as a page or as JSON."""
+    return fetch.method in (None, "GET") and any(kind in (fetch.content_type or "") for kind in ("html", "json", "xml"))
 
 
 def _asset_kind(found: Found, fetch: Fetch, has_failed: bool) -> str | None:

@@ -10,10 +10,10 @@ from fetchaudit.readers import http
 from fetchaudit.readers.dialects.base import BadRecord
 from fetchaudit.readers.dialects.crawls.found import Found, as_text
 from fetchaudit.readers.dialects.crawls.names import PARSED_BODY_NAMES, PREVIEW_WORDS
-from fetchaudit.readers.payload import set_body
+from fetchaudit.readers.dialects.crawls.references import follow_reference, is_reference
+from fetchaudit.readers.http import set_body
 from fetchaudit.readers.restated import BLANK
 
-FILE_PATH = re.compile(r"[\w./\\:-]{1,200}\.html?")
 # <!DOCTYPE, <!doctype and <html
 MARKUP_IN_BASE64 = ("PCFET0NUWVBF", "PCFkb2N0eXBl", "PGh0bW")
 _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4}){4,}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?\s*")
@@ -23,6 +23,11 @@ def read_body(found: Found, fetch: Fetch) -> None:
     body, path = found.values.get("body"), found.where.get("body", "body")
     fetch.absence = _why_no_body_is_due(found, fetch, body)
     if fetch.absence:
+        return
+    named = body or (None if "base64" in found.values else found.values.get("body_file"))
+    # Beside no body, a column such as `path` may be the URL's own.
+    if is_reference(named, fetch.url) and (body or str(named) not in fetch.url):
+        follow_reference(str(named), fetch, found.context)
         return
     if isinstance(body := _unpacked(found, body), bytes):
         set_body(fetch, body, found.headers.get("content-encoding"))
@@ -46,9 +51,6 @@ def what_the_name_says(path: str) -> tuple[bool, str | None]:
 def _why_no_body_is_due(found: Found, fetch: Fetch, body: object) -> str | None:
     if "absence" in found.values:
         return str(found.values["absence"])
-    if isinstance(body, str) and FILE_PATH.fullmatch(body):
-        found.context.note("the body is the name of a file, which is not followed, so it is UNJUDGED", body)
-        return "the log has only the name of a file"
     if not body and found.values.get("download"):
         return "a file was downloaded"
     return http.why_no_body_is_due(fetch.method)

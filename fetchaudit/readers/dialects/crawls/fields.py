@@ -99,7 +99,7 @@ class Fields(Found):
         http.apply_headers(fetch, self.headers, values.get("content_type"), values.get("content_length"))
         read_outcome(self, fetch)
         http.note_request(fetch, values.get("request_body"))
-        http.note_redirect(fetch, values.get("location") or self.headers.get("location"))
+        http.note_status(fetch, self.headers, values.get("location"))
         if "chunk_place" in values:
             fetch.part = as_id(values["chunk_place"])
         if not (self.layout.has_assets and set_aside_asset(self, fetch)):

@@ -67,6 +67,11 @@ DETAILS: Paths = {
         *("request_body", "request.body", "request.postData", "request.data", "request.json", "post_data"),
         *("request_data", "request_payload", "payload", "form_data", "json"),
     ),
+    "body_file": (
+        *("body_path", "body_file", "html_path", "html_file", "content_path", "content_file", "markdown_path"),
+        *("file_path", "local_path", "saved_path", "saved_to", "filename", "file", "path"),
+        *("body_hash", "content_hash", "html_hash", "sha256", "sha1", "md5"),
+    ),
     "location": ("redirect_url", "redirect_location", "response.redirectURL"),
     "warning": (),
     "resource_type": (),
@@ -77,8 +82,8 @@ LOOSE_URL_FIELDS = ("link", "href", "address", "source", "uri")
 PREVIEW_WORDS = ("snippet", "preview", "excerpt")
 # Under these names a list is a reply's parsed JSON. Under any other it is the pieces of text that a selector found.
 PARSED_BODY_NAMES = ("body", "response")
-# Of the values of these fields, only the one given means a cut. Scrapy's other flags also occur on whole pages.
-CUT_ONLY_WITH = {"flags": "download_stopped"}
+# Scrapy's flags for a transfer that broke off. A body that looks whole beside one is whole.
+CUT_FLAGS = ("download_stopped", "dataloss")
 # In a database these tell when a row was written. In an exported item they may be the page's own dates.
 STORED_TIMES = (
     *("updated_at", "last_crawled", "last_fetched", "saved_at", "stored_at", "cached_at", "inserted_at", "created_at"),

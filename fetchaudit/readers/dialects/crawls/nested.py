@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from fetchaudit.model.loose_json import Json, dicts, first, unstring
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
+from fetchaudit.readers.dialects.crawls.paths import plain
 from fetchaudit.readers.restated import Restated
 
 _DEEPEST = 3
@@ -11,7 +12,7 @@ _DEEPEST = 3
 NOT_FETCHED = frozenset(
     {"links", "images", "media", "assets", "internal", "external", "internal_links", "external_links"}
 )
-_FAILURE_LISTS = frozenset({"failed_urls", "failedUrls", "failed", "robotsBlocked", "failed_results"})
+_FAILURE_LISTS = frozenset({"failedurls", "failed", "failures", "robotsblocked", "failedresults"})
 # Exa lists how each URL fared, as its `id`. Those that did not fail are also among the results.
 _OUTCOME_LISTS = frozenset({"statuses"})
 # Docker and log shippers keep a program's line as a string.
@@ -34,7 +35,7 @@ def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], dept
         elif key in NOT_FETCHED:
             continue
         elif isinstance(value, list):
-            if key in _FAILURE_LISTS:
+            if plain(key) in _FAILURE_LISTS:
                 failures = [{"url": item} if is_web_url(item) else item for item in value]
                 yield from (with_time({"error": key} | failure, time) for failure in dicts(failures))
             elif key in _OUTCOME_LISTS and any(is_web_url(item.get("id")) for item in dicts(value)):

@@ -2,10 +2,10 @@
 
 import re
 
-from fetchaudit.model.enums import Verdict
+from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 from fetchaudit.readers.dialects.crawls.found import Found, as_text
-from fetchaudit.readers.dialects.crawls.names import CUT_ONLY_WITH
+from fetchaudit.readers.dialects.crawls.names import CUT_FLAGS
 from fetchaudit.readers.responses import STATUS_CODES
 
 _FAILURE_WORDS = re.compile(r"(?i)fail|error|time[d_ ]*out|block|denied|refused|abort|exception|forbidden|not.found")
@@ -17,7 +17,7 @@ def read_outcome(found: Found, fetch: Fetch) -> None:
     status = values.get("status")
     if found.layout.status_in_warning and "warning" in values:
         warned = re.search(found.layout.status_in_warning, str(values["warning"]))
-        status = warned[1] if warned else status
+        status, fetch.envelope_warning = warned[1] if warned else status, ToolWarning.in_text(str(values["warning"]))
     if status is not None:
         _read_status(found, fetch, status)
     if "error" in values and found.is_set("error"):
@@ -29,10 +29,10 @@ def read_outcome(found: Found, fetch: Fetch) -> None:
     if "verdict" in values and (verdict := str(values["verdict"]).strip().upper()) in Verdict.__members__:
         fetch.logged_verdict = verdict
     if "cut" in values and found.is_set("cut"):
-        if (sign := CUT_ONLY_WITH.get(found.where["cut"])) is None:
+        if found.where["cut"] == "flags":
+            fetch.logged_cut = next((flag for flag in CUT_FLAGS if flag in str(values["cut"])), None)
+        else:
             fetch.logged_cut = f"{found.where['cut']}: {values['cut']}"[:60]
-        elif sign in str(values["cut"]):
-            fetch.logged_cut = sign
 
 
 def _read_status(found: Found, fetch: Fetch, status: object) -> None:

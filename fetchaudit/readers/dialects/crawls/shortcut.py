@@ -4,16 +4,18 @@ It gives just what the router would, and declines any record that it is not sure
 """
 
 from functools import lru_cache
+from http import HTTPStatus
 from typing import NamedTuple
 
 from fetchaudit.model.loose_json import Json, as_id
 from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location
 from fetchaudit.readers import http, path_dates
 from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.dialects.crawls.bodies import FILE_PATH, MARKUP_IN_BASE64, what_the_name_says
+from fetchaudit.readers.dialects.crawls.bodies import MARKUP_IN_BASE64, what_the_name_says
 from fetchaudit.readers.dialects.crawls.fields import is_web_url, renamed
 from fetchaudit.readers.dialects.crawls.layouts import LAYOUTS
 from fetchaudit.readers.dialects.crawls.paths import plans_for
+from fetchaudit.readers.dialects.crawls.references import is_reference
 from fetchaudit.readers.dialects.traces import DIALECTS
 from fetchaudit.readers.responses import STATUS_CODES
 from fetchaudit.readers.times import parse_time
@@ -23,8 +25,7 @@ _TRACE_KEYS = frozenset(key for dialect in DIALECTS for key in dialect.keys)
 _DETAILS = ("content_type", "content_length", "final_url", "tool")
 _TAKEN = ("url", "body", "status", "ts", "id", *_DETAILS)
 # These matter only in a step.
-_IGNORED = ("text", "kind", "run_id", "depends_on", "fetch")
-_FILE_ENDINGS = (".html", ".htm")
+_IGNORED = ("text", "kind", "run_id", "depends_on", "fetch", "body_file")
 
 
 class _Plan(NamedTuple):
@@ -76,9 +77,11 @@ class Shortcut:
             return None
         if type(body) is not str or not body or body.startswith(MARKUP_IN_BASE64):
             return None
-        if body.endswith(_FILE_ENDINGS) and FILE_PATH.fullmatch(body):
+        if is_reference(body, url):
             return None
-        if plan.has_status and not (type(status) is int and status in STATUS_CODES):
+        if plan.has_status and not (
+            type(status) is int and status in STATUS_CODES and status != HTTPStatus.PARTIAL_CONTENT
+        ):
             return None
         for key in plan.other_keys:
             if record[key] is not None:

@@ -5,7 +5,7 @@ import re
 from fetchaudit.model.loose_json import Json, dicts, first, unstring
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
 
-_URL_NAMES = ("url", "urls", "uri", "link", "links", "href", "address", "website_url", "page_url", "target_url")
+URL_NAMES = ("url", "urls", "uri", "link", "links", "href", "address", "website_url", "page_url", "target_url")
 _LOOSE_NAMES = ("ids", "input", "query", "__arg1")
 _QUESTIONS = ("prompt", "goal", "question", "info_to_extract", "instruction", "objective")
 _BARE_URL = re.compile(r"(?:[a-z0-9-]{1,63}\.){1,9}[a-z]{2,}(?:[/?]\S*)?")
@@ -33,6 +33,8 @@ def named_arguments(arguments: object) -> Json:
 
 def routed(tool: str, named: Json) -> tuple[str, Json]:
     """A router takes the real tool's name and arguments as its own."""
+    if named.get("type") == "open_page":
+        return "open_page", named
     inner, arguments = named.get("tool_name"), first(named, "params", "arguments", "args", "tool_input")
     return (inner, named_arguments(arguments)) if isinstance(inner, str) and arguments is not None else (tool, named)
 
@@ -48,7 +50,7 @@ def urls_in(value: object, *, is_named: bool) -> list[str]:
 
 
 def named_urls(named: Json) -> list[str]:
-    return urls_in(first(named, *_URL_NAMES), is_named="url" in named)
+    return urls_in(first(named, *URL_NAMES), is_named="url" in named)
 
 
 def any_urls(named: Json) -> list[str]:

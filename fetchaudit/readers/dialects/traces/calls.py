@@ -30,10 +30,13 @@ OUTPUTS = (
     "response",
     "outputs",
 )
-_FAILED = ("error", "failed", "failure", "denied", "output-error", "output-denied")
+_FAILED = (
+    *("error", "failed", "failure", "denied", "output-error", "output-denied", "retried", "timeout", "timed_out"),
+    *("cancelled", "canceled", "interrupted", "rejected"),
+)
 _KINDS = {
     "result": re.compile(
-        r"(?:tool|function|call|execution)(?:result|response|output|return|end|completed?)|retryprompt"
+        r"(?:tool|function|call|execution)(?:result|response|output|return|end|error|completed?)|retryprompt"
     ),
     "call": re.compile(r"tool(?:use|call|invocation|start)|call$|dynamictool"),
 }
@@ -63,7 +66,13 @@ def call_in(node: Json, *, expected: bool) -> Call | None:
     if name is not None and name is arguments:
         # An action with its arguments beside it.
         arguments = node if "url" in node and purpose_of(name) in MAY_FETCH else None
-    arguments = dig(node, "state", "input") if arguments is None else arguments
+    # They may stand under the block's own type, or be the code that an interpreter ran.
+    others = (
+        dig(node, "state", "input"),
+        node.get(kind) if "name" in node else None,
+        kind.endswith("_call") and node.get("code"),
+    )
+    arguments = next(filter(None, others), None) if arguments is None else arguments
     expected = expected or holder is not node or meaning_of(kind) == "call"
     if name is None and (plain := _first_text(holder, ("name",))):
         name = plain if expected or "arguments" in node or purpose_of(plain) in MAY_FETCH else None
@@ -72,7 +81,8 @@ def call_in(node: Json, *, expected: bool) -> Call | None:
         is_typed = (kind.startswith("tool-") and "toolCallId" in node) or kind.endswith("_call")
         name, expected = (kind.removeprefix("tool-").removesuffix("_call"), True) if is_typed else (None, False)
     is_definition = dig(arguments, "properties") is not None
-    if name in (None, "message") or is_definition or (arguments is None and not expected):
+    # The call that was approved is logged again when it is made.
+    if name in (None, "message") or is_definition or "approval" in kind or (arguments is None and not expected):
         return None
     return Call(as_id(first(node, *_CALL_IDS, "id")), str(name), arguments)
 
@@ -101,7 +111,9 @@ def own_result(node: Json, call: Call) -> Returned | None:
 
 def result_in(node: Json, *, expected: bool) -> Returned | None:
     kind, call_id = kind_of(node), as_id(first(node, *_CALL_IDS))
-    content = first(node, "content", *OUTPUTS, "results", "parts", "value", "text", "data")
+    content = first(node, "content", *OUTPUTS, "results", "parts", "value", "text", "data", kind)
+    if "approval" in kind:
+        return None
     if not (expected or meaning_of(kind) == "result" or (call_id and content is not None and meaning_of(kind) is None)):
         return None
     name = _first_text(node, ("name", *_TOOL_NAMES))
@@ -118,7 +130,9 @@ def error_in(node: Json, content: object) -> str | None:
     if (error := node.get("error") or node.get("errorText")) and error is not True:
         return text_of(first(error, "message") or error)
     flagged = error or node.get("is_error") is True or node.get("isError") is True or node.get("success") is False
-    if flagged or any(node.get(key) in _FAILED for key in ("status", "outcome", "state")):
+    if flagged or any(
+        isinstance(word := node.get(key), str) and word.lower() in _FAILED for key in ("status", "outcome", "state")
+    ):
         return text_of(content) or "error"
     return None
 

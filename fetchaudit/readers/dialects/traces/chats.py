@@ -11,7 +11,7 @@ from fetchaudit.model.records import Step
 from fetchaudit.readers.dialects.base import Context, Dialect
 from fetchaudit.readers.dialects.traces.content import text_of
 from fetchaudit.readers.dialects.traces.conversation import Conversation
-from fetchaudit.readers.dialects.traces.events import Call, Event, Said
+from fetchaudit.readers.dialects.traces.events import Call, Event, Returned, Said
 from fetchaudit.readers.dialects.traces.messages import events
 from fetchaudit.readers.dialects.traces.model_calls import HISTORIES, reply_in, request_in
 from fetchaudit.readers.dialects.traces.roles import is_message, role_by_label
@@ -19,18 +19,32 @@ from fetchaudit.readers.dialects.traces.roles import is_message, role_by_label
 _MESSAGE_PARTS = ("content", "parts", "data", "kwargs", "tool_calls", "call_id", "raw", "processed_at", "payload")
 # The first that a record has names its run. A bare `thread` comes last, since loggers put their own there.
 _RUN_NAMES = (
-    *("runid", "conversationid", "threadid", "sessionid", "traceid", "episodeid", "trajectoryid", "chatid"),
+    *("runid", "conversationid", "threadid", "sessionid", "traceid", "episodeid", "trajectoryid", "chatid", "customid"),
     *("run", "conversation", "session", "episode", "trajectory", "chat", "trace", "thread"),
 )
 # Under a bare word there may as well be a transcript or a traceback.
 _LONGEST_RUN_NAME = 200
 _TIMES = ("timestamp", "created_at", "created", "processed_at", "createdAt")
+_LINK_HOLDERS = (("request",), ("request", "body"), ("response",), ("thread",), ("request", "thread"))
 _OPENING_RECORDS = 8
 
 
 class Chats(Dialect):
     name = "chat messages"
-    keys = (*HISTORIES, "values", "choices", "candidates", "output", "request", "response", "role", "type", "parts")
+    keys = (
+        *HISTORIES,
+        "values",
+        "choices",
+        "candidates",
+        "output",
+        "request",
+        "response",
+        "role",
+        "type",
+        "parts",
+        "finishReason",
+        "custom_id",
+    )
     needs_whole_file = True
 
     def __init__(self, context: Context) -> None:
@@ -52,18 +66,26 @@ class Chats(Dialect):
         said = [[*events(message)] for message in request]
         histories = list(_running_hashes(said))
         known = next((n for n in range(len(request) - 1, 0, -1) if histories[n - 1] in self._continued_by), 0)
-        earlier = first(record, "previous_response_id") or dig(record, "response", "previous_response_id")
-        run = self._continued_by.pop(histories[known - 1] if known else as_id(earlier), None) or self._new_run(record)
+        # A request may send only what is new, and name what it follows, or just answer the calls of that.
+        links = [*_links(record), *(event.id for event in chain(*said[:1]) if isinstance(event, Returned))]
+        earlier = (
+            self._continued_by.pop(key, None) for key in ([histories[known - 1]] if known else filter(None, links))
+        )
+        run = next(filter(None, earlier), None) or self._new_run(record)
         system = record.get("system") or record.get("instructions")
         opening = [Said("system", system)] if isinstance(system, str) and not known else []
         # The reply to the last request is in this one's history, and was read then.
         while 0 < known < len(request) and reply and _is_assistants(request[known]):
             known += 1
-        for key in filter(None, (*histories[-1:], as_id(record.get("id") or dig(record, "response", "id")))):
+        answered = [*events(reply)]
+        calls = (event.id for event in answered if isinstance(event, Call))
+        reply_id = as_id(record.get("id") or dig(record, "response", "id"))
+        for key in filter(None, (*histories[-1:], reply_id, _conversation(record), *calls)):
             self._continued_by[key] = run
-        found = [*opening, *chain(*said[known:]), *events(reply)]
+        found = [*opening, *chain(*said[known:]), *answered]
         if not reply and all(isinstance(event, Said) for event in chain(*said)):
             found = _with_calls_beside(record, found)
+        run.check(record if not known else [[*request[known:], *reply]], found)
         return run.add(found, self._time(record))
 
     def read_by_structure(self, record: Json, *, has_url: bool) -> list[Step] | None:
@@ -77,7 +99,8 @@ class Chats(Dialect):
             self._opening += [record] if found and not has_url else []
             return None
         if has_calls and any(isinstance(event, Said) and event.role == "user" for event in found):
-            return self._new_run(record).add(found, self._time(record))
+            (run := self._new_run(record)).check(record, found)
+            return run.add(found, self._time(record))
         return self._add_part(record, found)
 
     def finish(self) -> Iterable[Step]:
@@ -91,6 +114,7 @@ class Chats(Dialect):
             steps += self._loose_run(earlier).add(events(earlier), self._time(earlier))
         self.context.intake.irrelevant += not found
         run = self._loose_run(record)
+        run.check([record], found)
         steps += run.add(found, self._time(record))
         return steps + run.end_turn() if record.get("stop_reason") == "end_turn" else steps
 
@@ -125,12 +149,30 @@ def _run_name(record: Json) -> str | None:
     # Pydantic AI gives each turn of a conversation a run id of its own.
     if "parts" in record and record.get("conversation_id"):
         return as_id(record["conversation_id"])
+    if "stepNumber" in record and record.get("callId"):
+        return as_id(record["callId"])
     for key in _run_keys(tuple(record)):
         value = record[key].get("id") if isinstance(record[key], dict) else record[key]
         name = None if isinstance(value, bool | list) else as_id(value)
         if name and (key[-2:].lower() == "id" or (len(name) <= _LONGEST_RUN_NAME and "\n" not in name)):
             return name
     return as_id(dig(record, "metadata", "thread_id"))
+
+
+def _links(record: Json) -> Iterator[str | None]:
+    """The ids by which a request says what it continues."""
+    for holder in (record, *(dig(record, *path) for path in _LINK_HOLDERS)):
+        yield as_id(first(holder, "previous_response_id", "previous_message_id", "previous_interaction_id"))
+    yield _conversation(record)
+
+
+def _conversation(record: Json) -> str | None:
+    """The id of a conversation that the provider stores."""
+    named = (dig(record, *path, "conversation") for path in ((), *_LINK_HOLDERS))
+    return next(
+        (found for one in named if isinstance(found := dig(one, "id") or one, str) and len(found) <= _LONGEST_RUN_NAME),
+        None,
+    )
 
 
 def is_lone_message(record: Json) -> bool:

@@ -48,7 +48,9 @@ class ClaudeCode(Dialect):
             return run.add(closing) + run.end_turn()
         time = self.context.time(record.get("timestamp"))
         steps: list[Step] = []
-        for event in events({"role": record["type"]} | message):
+        found = [*events({"role": record["type"]} | message)]
+        run.check([message], found)
+        for event in found:
             steps += self._add(run, session, event, record, time)
         return steps
 

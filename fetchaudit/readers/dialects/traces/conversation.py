@@ -10,6 +10,7 @@ from fetchaudit.readers.dialects.traces.events import Call, Event, Said
 from fetchaudit.readers.dialects.traces.pairing import Exchange, Pairing
 from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 from fetchaudit.readers.dialects.traces.tools import tool_steps
+from fetchaudit.readers.dialects.traces.unaccounted import unaccounted, unread_step, urls_of_calls
 
 _BROWSER_STATE = re.compile(r"(?i:current (?:page(?: url)?|url):? *https?://)|RootWebArea")
 _SHOWN_AS_A_PROMPT = "a browser's page was shown as a user's message: log it as a tool's result, with its URL"
@@ -23,6 +24,9 @@ class Conversation:
         self._time: int | None = None
         self._pairing = Pairing()
         self._open_page: str | None = None
+        # The URLs that calls were given, and those of parts that were not understood, each with the name of its part.
+        self._called: set[str] = set()
+        self._unaccounted: dict[str, str] = {}
         # The latest text is held back until it is known whether the turn ends with it.
         self._latest: Step | None = None
 
@@ -41,12 +45,19 @@ class Conversation:
                 steps += self._release(StepKind.MODEL)
         return steps
 
+    def check(self, record: object, events: list[Event]) -> None:
+        """Note what the record holds beside the events that were found in it."""
+        self._called |= urls_of_calls(events)
+        self._unaccounted.update(unaccounted(record, events))
+
     def end_turn(self) -> list[Step]:
         return self._release(StepKind.ANSWER)
 
     def close(self) -> list[Step]:
         last = self.end_turn()
-        return last + [step for exchange in self._pairing.close() for step in self._exchanged(exchange, None)]
+        last += [step for exchange in self._pairing.close() for step in self._exchanged(exchange, None)]
+        unknown = {url: name for url, name in self._unaccounted.items() if url not in self._called}
+        return last + [self._step(unread_step(url, name)) for url, name in unknown.items()]
 
     def _said(self, said: Said) -> list[Step]:
         if said.role != "assistant":

@@ -44,7 +44,10 @@ class Langfuse(SpanDialect):
         )
 
     def _observation(self, observation: Json, *, in_a_trace: bool) -> Span:
-        kind, attributes = observation.get("type"), dig(unstring(observation.get("metadata")), "attributes")
+        kind, attributes = (
+            str(observation.get("type")).upper(),
+            dig(unstring(observation.get("metadata")), "attributes"),
+        )
         # The Vercel AI SDK names every tool span alike.
         tool = dig(unstring(attributes), "ai.toolCall.name")
         name = str(tool or observation.get("name"))
@@ -53,7 +56,11 @@ class Langfuse(SpanDialect):
         return Span(
             run_id=as_id(first(observation, "traceId", "trace_id")),
             span_id=as_id(observation.get("id")),
-            is_root=not in_a_trace and not first(observation, "parentObservationId", "parent_observation_id"),
+            is_root=not in_a_trace
+            and (
+                first(observation, "isRootObservation", "is_root_observation") is True
+                or not first(observation, "parentObservationId", "parent_observation_id")
+            ),
             role="tool" if is_tool else "model" if kind == "GENERATION" else "other",
             name=name,
             start=self.context.time(first(observation, "startTime", "start_time")),

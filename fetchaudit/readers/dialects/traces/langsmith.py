@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, unstring
 from fetchaudit.readers.dialects.traces.spans import Span, SpanDialect
-from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 
 
 class LangSmith(SpanDialect):
@@ -19,23 +18,23 @@ class LangSmith(SpanDialect):
         run_id = as_id(
             record.get("trace_id") or trace_id or root_in_order or record.get("parent_run_id") or record["id"]
         )
-        kind, output = record.get("run_type"), unstring(record.get("outputs"))
-        # A traced function is a chain unless its author says otherwise.
-        is_fetch = purpose_of(str(record.get("name"))) is Purpose.WEB_PAGE and dig(
-            unstring(record.get("inputs")), "url"
-        )
-        is_tool = kind in ("tool", "retriever") or bool(is_fetch and record.get("parent_run_id"))
+        kind, output = str(record.get("run_type")).lower(), unstring(record.get("outputs"))
+        is_tool = kind in ("tool", "retriever")
         yield Span(
             run_id=run_id,
             span_id=as_id(record["id"]),
-            is_root=run_id == as_id(record["id"]) or ("parent_run_id" in record and not record["parent_run_id"]),
+            is_root=record.get("is_root") is True
+            or run_id == as_id(record["id"])
+            or ("parent_run_id" in record and not record["parent_run_id"]),
             role="tool" if is_tool else "model" if kind == "llm" else "other",
             name=str(record.get("name")),
             start=self.context.time(record.get("start_time")),
             end=self.context.time(record.get("end_time")),
             input=record.get("inputs"),
-            output=dig(output, "output") if is_tool and dig(output, "output") is not None else output or None,
-            error=as_id(record.get("error")) or ("error" if record.get("status") == "error" else None),
+            output=dig(output, "output")
+            if (is_tool or (kind != "llm" and run_id != as_id(record["id"]))) and dig(output, "output") is not None
+            else output or None,
+            error=as_id(record.get("error")) or ("error" if str(record.get("status")).lower() == "error" else None),
         )
         for child in dicts(record.get("child_runs")):
             yield from self.spans(child, run_id)

@@ -34,6 +34,9 @@ _TEXTS = ("text", "content", "message")
 _OBSERVATIONS = ("observations", "tool_results", "tool_outputs", "results", *OUTPUTS)
 # These repeat what the record has elsewhere, or describe tools without calling them.
 _SKIPPED = re.compile(r"(?i)input_?messages|_message$|^raw$|^functions$|schema|definition|usage|metadata|config|^lc_")
+# Results that a harness joins with line ends can be told apart if each is a whole document or a guard's notice.
+_RESULT_END = re.compile(r"(?<=</html>)\s*\n(?=\S)|\n(?=\[fetch unusable: |(?i:<!doctype html))")
+_NOTICE_LINE = re.compile(r"(?m)^(\[fetch unusable: [^\n]*)\n")
 _NUMBERED = re.compile(r"(.+)_(\d+)")
 
 
@@ -94,7 +97,11 @@ def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Even
         yield result
     elif own_role:
         yield from _call_with_a_role(node, own_role) or _message(node, own_role, depth)
-    elif role and kind in _TEXT_KINDS and (text := text_of(first(node, "text", "content"))) is not None:
+    elif (
+        role
+        and (kind in _TEXT_KINDS or isinstance(node.get("text"), str))
+        and (text := text_of(first(node, "text", "content"))) is not None
+    ):
         notes = dicts(node.get("annotations")) + dicts(node.get("citations"))
         cited = [url for note in notes if isinstance(url := note.get("url"), str) and url not in text]
         yield from events_in_text("\n".join([text, *cited]), role)
@@ -222,10 +229,16 @@ def _observed(step: Json, observed: object, calls: list[Call], depth: int) -> It
         yield from results
     elif isinstance(observed, list) and len(observed) == len(calls):
         yield from (Returned(call.id, one) for call, one in zip(calls, observed, strict=True))
+    elif isinstance(observed, str) and len(parts := _joined_results(observed)) == len(calls) > 1:
+        yield from (Returned(call.id, part) for call, part in zip(calls, parts, strict=True))
     elif len(calls) == 1:
         yield Returned(calls[0].id, observed, error)
     elif observed or error:
         yield Returned(None, observed, error)
+
+
+def _joined_results(text: str) -> list[str]:
+    return [part for piece in _RESULT_END.split(text.strip()) for part in _NOTICE_LINE.split(piece) if part]
 
 
 def _numbered_steps(node: Json) -> list[Json]:

@@ -4,8 +4,8 @@ from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
 from fetchaudit.readers.dialects.traces.roles import is_message
 
 HISTORIES = ("messages", "conversations", "contents", "history", "chat_history", "conversation", "input")
-_REQUESTS = ((), ("values",), ("request",), ("request", "body"), ("input", "inputBodyJson"))
-_RESPONSES = ((), ("response",), ("response", "body"), ("output", "outputBodyJson"))
+_REQUESTS = ((), ("values",), ("request",), ("request", "body"), ("input", "inputBodyJson"), ("params",), ("body",))
+_RESPONSES = ((), ("response",), ("response", "body"), ("output", "outputBodyJson"), ("result", "message"))
 
 
 def request_in(record: Json) -> list[Json]:

@@ -9,7 +9,13 @@ from fetchaudit.readers.dialects.traces.spans import Role, Span, SpanDialect
 from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 
 _TOOL_NAMES = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "tool_name", "traceloop.entity.name")
-_KINDS = ("openinference.span.kind", "traceloop.span.kind", "mlflow.spanType", "langfuse.observation.type")
+_KINDS = (
+    "openinference.span.kind",
+    "traceloop.span.kind",
+    "mlflow.spanType",
+    "langfuse.observation.type",
+    "langsmith.span.kind",
+)
 _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "call_llm")
 _MODEL_ATTRIBUTES = ("ai.prompt.messages", "gcp.vertex.agent.llm_request", "llm.request.type", "gen_ai.prompt.0.role")
 
@@ -47,13 +53,14 @@ class OpenTelemetry(SpanDialect):
                 first(span, "traceId", "context.trace_id", "trace_id") or dig(span, "context", "trace_id"), 32
             ),
             span_id=hex_id(first(span, "spanId", "context.span_id", "span_id") or dig(span, "context", "span_id"), 16),
-            is_root=not parent,
+            is_root=not parent or attributes.get("langfuse.internal.is_app_root") is True,
             role=role,
             name=name,
             start=self.context.time(first(span, "startTimeUnixNano", "start_time_unix_nano", "start_time")),
             end=self.context.time(first(span, "endTimeUnixNano", "end_time_unix_nano", "end_time")),
             input=input_of(attributes, events, role),
             output=output_of(attributes, events, role),
+            reply=attributes.get("output.value") if role == "model" else None,
             call_id=as_id(first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")),
             error=str(error) if failed else None,
         )

@@ -35,6 +35,9 @@ def _any_value(value: object) -> object:
         return attributes_of({"attributes": dig(pairs, "values")})
     if (items := dig(value, "arrayValue")) is not None:
         return [_any_value(item) for item in dicts(dig(items, "values"))]
+    # JSON has no 64-bit integers, so OTLP writes them as text.
+    if isinstance(number := dig(value, "intValue"), str) and re.fullmatch(r"-?\d{1,19}", number):
+        return int(number)
     return next(iter(value.values()), None) if isinstance(value, dict) else value
 
 

@@ -11,13 +11,13 @@ _INPUTS = (
     *("gen_ai.tool.call.arguments", "gen_ai.tool.args", "gen_ai.input.messages", "input.value", "tool_arguments"),
     *("ai.toolCall.args", "ai.toolCall.input", "ai.prompt.messages", "ai.prompt", "traceloop.entity.input"),
     *("gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.llm_request", "mlflow.spanInputs"),
-    *("langfuse.observation.input", "input", "url"),
+    *("langfuse.observation.input", "gen_ai.prompt", "input", "url"),
 )
 _OUTPUTS = (
     *("gen_ai.tool.call.result", "gen_ai.output.messages", "gen_ai.output", "output.value", "tool_response"),
     *("ai.toolCall.result", "ai.toolCall.output", "ai.response.text", "traceloop.entity.output", "final_result"),
     *("gcp.vertex.agent.tool_response", "gcp.vertex.agent.llm_response", "mlflow.spanOutputs"),
-    *("langfuse.observation.output", "output", "result"),
+    *("langfuse.observation.output", "gen_ai.completion", "output", "result"),
 )
 # What Google ADK writes where it records no content.
 _WITHHELD = ("{}", "N/A")

@@ -54,6 +54,8 @@ def _find_messages(value: object, depth: int = 0) -> list[Json]:
             return reply_in(reply)
         case dict(message) if is_message(message):
             return [message]
+        case {"output": list(items)} if any(map(is_message, items)):
+            return dicts(items)
         case dict(holder):
             return _find_messages(first(holder, *_HOLDERS), depth + 1)
         case [str(role), content] if role_of({"role": role}):

@@ -6,10 +6,11 @@ import warnings
 from typing import NamedTuple
 
 from fetchaudit.readers.dialects.crawls.fields import is_web_url
-from fetchaudit.readers.dialects.traces.shell import ProgramFetch
+from fetchaudit.readers.dialects.traces.shell import ProgramFetch, shell_fetches
 from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 
 _WORTH_PARSING = re.compile(r"https?://|final_answer|requests|httpx|url")
+_NOTEBOOK_LINE = re.compile(r"(?m)^([ \t]*)[!%]\w.*")
 _LONGEST_CODE = 50_000
 _HTTP_CLIENTS = ("requests.get", "httpx.get", "urlopen", "request.urlopen")
 _SAME_TEXT = ("text", "content", "read", "decode", "strip")
@@ -27,7 +28,7 @@ def read_code(source: str) -> Code | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _Program(ast.parse(source)).read()
+            return _Program(ast.parse(_NOTEBOOK_LINE.sub(r"\1pass", source))).read()
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -52,6 +53,8 @@ class _Program:
 
     def _fetches(self, call: ast.Call) -> list[ProgramFetch]:
         name, argument = _name(call), _first_argument(call, "url")
+        if name.startswith(("subprocess.", "os.system", "os.popen")):
+            return [one._replace(verbatim=False) for one in shell_fetches(" ".join(self._strings(argument)))]
         purpose, urls = purpose_of(name), [url for url in self._strings(argument) if is_web_url(url)]
         is_fetch = name in _HTTP_CLIENTS or purpose is Purpose.WEB_PAGE
         if argument is None or name in self._own or not (is_fetch or (urls and _may_fetch(name))):
@@ -108,7 +111,13 @@ def _name(call: ast.Call) -> str:
 
 
 def _may_fetch(name: str) -> bool:
-    return purpose_of(name.rpartition(".")[2]) in (Purpose.WEB_PAGE, Purpose.FETCH)
+    last = name.rpartition(".")[2]
+    return purpose_of(last) in (Purpose.WEB_PAGE, Purpose.FETCH) or last in (
+        "Request",
+        "read_html",
+        "read_csv",
+        "read_json",
+    )
 
 
 def _first_argument(call: ast.Call, keyword: str) -> ast.expr | None:

@@ -8,8 +8,8 @@ from fetchaudit.readers.dialects.traces.calls import kind_of, meaning_of
 
 _ROLES = {
     **dict.fromkeys(("system", "developer", "session", "span"), "system"),
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "gpt", "model", "agent", "bot", "gemini"), "assistant"),
+    **dict.fromkeys(("user", "human", "userinput"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "agent", "bot", "gemini", "modeloutput"), "assistant"),
     **dict.fromkeys(("tool", "function", "toolresponse", "toolresult", "functionresponse", "ipython"), "tool"),
     **dict.fromkeys(("observation", "environment"), "tool"),
     **dict.fromkeys(("toolcall", "functioncall"), "assistant"),
@@ -48,6 +48,8 @@ def role_of(message: Json) -> str | None:
     speaker, kind = speaker_of(message), kind_of(message)
     if role := (speaker and _role(speaker)) or ("call" not in kind.lower() and _role(kind)):
         return role
+    if _is_a_models_step(message):
+        return "assistant"
     if "parts" in message and kind in ("request", "response"):
         return "user" if kind == "request" else "assistant"
     is_named_member = speaker and "content" in message and ("role" in message or kind.endswith("Message"))
@@ -76,7 +78,11 @@ def is_message(value: object) -> bool:
     message = unwrapped(value)
     has_known_speaker = _role(speaker_of(message) or "") or _role(kind_of(message))
     is_item = kind_of(message).endswith(("_call", "_call_output"))
-    return bool(has_known_speaker or is_item or ("parts" in message and role_of(message)))
+    return bool(has_known_speaker or is_item or _is_a_models_step(message) or ("parts" in message and role_of(message)))
+
+
+def _is_a_models_step(record: Json) -> bool:
+    return "finishReason" in record and isinstance(record.get("content"), list)
 
 
 def unwrapped(message: Json) -> Json:

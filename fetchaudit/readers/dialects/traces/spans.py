@@ -4,17 +4,24 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
 from fetchaudit.model.enums import StepKind
 from fetchaudit.model.hashing import digest
-from fetchaudit.model.loose_json import Json
-from fetchaudit.model.records import PLACEHOLDER_STEP, Step
+from fetchaudit.model.loose_json import Json, unstring
+from fetchaudit.model.records import LAST_STEP, PLACEHOLDER_STEP, Step
 from fetchaudit.readers.dialects.base import MISFITS, BadRecord, Context, Dialect, misfit
+from fetchaudit.readers.dialects.traces.arguments import lone_urls, named_arguments
 from fetchaudit.readers.dialects.traces.events import Call, Event, Returned, Said
 from fetchaudit.readers.dialects.traces.pairing import NO_RESULT, Exchange, Pairing
 from fetchaudit.readers.dialects.traces.payloads import payload_events, tool_result
+from fetchaudit.readers.dialects.traces.tool_names import Purpose, purpose_of
 from fetchaudit.readers.dialects.traces.tools import is_fetch_tool, tool_steps
+from fetchaudit.readers.dialects.traces.unaccounted import unaccounted, unread_step, urls_of_calls
 
 _REMEMBERED_COPIES = 100_000
+# With more, an input is the state of a graph.
+_MOST_ARGUMENTS = 4
 
 Role = Literal["tool", "model", "other"]
 
@@ -32,6 +39,8 @@ class Span:
     output: object
     call_id: str | None = None
     error: str | None = None
+    # A model's whole reply, where `output` has only the parts that its tracer knows.
+    reply: object = None
 
 
 class SpanDialect(Dialect):
@@ -76,20 +85,34 @@ class SpanDialect(Dialect):
 
     def _steps(self, span: Span) -> Iterator[Step]:
         end = span.end or span.start
-        if span.role == "tool":
+        urls = _urls_given(span)
+        # A traced function is of no kind unless its author says so.
+        if span.role == "tool" or (urls and purpose_of(span.name) is Purpose.WEB_PAGE):
             result = tool_result(span.output)
             call = Call(span.call_id or result.id or span.span_id, span.name, span.input)
             yield from self._tool_steps(call, result._replace(error=span.error or result.error), end, copy=False)
         elif span.role == "model" or span.is_root:
             yield from self._copied_steps(span, payload_events(span.input, "user"), span.start)
-            output = payload_events(span.output, "assistant")
+            output, reply = payload_events(span.output, "assistant"), unstring(span.reply or span.output)
+            whole = payload_events(reply, "assistant") if span.reply else output
             # Hosted tools answer within the output, and a call that is never answered is seen only there.
-            yield from self._copied_steps(span, [event for event in output if _is_logged_as_data(event)], end)
+            exchanged = whole if any(isinstance(event, Returned) for event in whole) else output
+            yield from self._copied_steps(span, [event for event in exchanged if _is_logged_as_data(event)], end)
+            if span.role == "model":
+                called = urls_of_calls([*output, *whole])
+                yield from self._guesses(span, (one for one in unaccounted([reply], whole) if one[0] not in called))
             said = [event.text for event in output if isinstance(event, Said) and event.role == "assistant"]
             if span.role == "model" and said:
                 yield Step(step_id=str(span.span_id), kind=StepKind.MODEL, text="\n".join(said), ts=end)
             elif said:
-                yield Step(step_id=str(span.span_id), kind=StepKind.ANSWER, text=said[-1], ts=end)
+                yield Step(step_id=str(span.span_id), kind=StepKind.ANSWER, text=said[-1], ts=end, sequence=LAST_STEP)
+        else:
+            yield from self._guesses(span, ((url, span.name) for url in urls))
+
+    def _guesses(self, span: Span, found: Iterable[tuple[str, str]]) -> Iterator[Step]:
+        for url, name in found:
+            if self._is_earliest(span, step_id := f"unread-{digest(url)[:8]}"):
+                yield replace(unread_step(url, name), step_id=step_id, ts=span.start)
 
     def _copied_steps(self, span: Span, events: list[Event], time: int | None) -> Iterator[Step]:
         pairing = Pairing()
@@ -115,6 +138,14 @@ class SpanDialect(Dialect):
             step.step_id, step.ts, step.copy = f"{call.id}.{number}" if number else str(call.id), time, copy
             step.incomplete = call.arguments is None or (result.content is None and not result.error)
         return steps
+
+
+def _urls_given(span: Span) -> list[str]:
+    """The URL of a span of no known kind that was given one and little else, and returned something."""
+    if span.role != "other" or span.is_root or (span.output is None and not span.error):
+        return []
+    named = named_arguments(span.input)
+    return lone_urls(named) if len(named) <= _MOST_ARGUMENTS else []
 
 
 def _is_logged_as_data(event: Event) -> bool:
