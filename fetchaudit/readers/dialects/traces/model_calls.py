@@ -11,7 +11,9 @@ _RESPONSES = ((), ("response",), ("response", "body"), ("output", "outputBodyJso
 def request_in(record: Json) -> list[Json]:
     for path in _REQUESTS:
         holder = dig(record, *path)
-        if messages := _messages(first(holder, *HISTORIES)):
+        if not isinstance(holder, dict):
+            continue
+        if messages := next(filter(None, (_messages(holder[key]) for key in HISTORIES if key in holder)), None):
             return messages
         if isinstance(prompt := first(holder, "input", "contents"), str) and reply_in(record):
             return [{"role": "user", "content": prompt}]

@@ -60,6 +60,9 @@ class Pairing:
     def _called(self, call: Call) -> Iterator[Exchange]:
         if self._is_answering or len(self._latest) >= _MOST_PARALLEL_CALLS:
             yield from self._settle()
+        # A result may repeat the call that it answers.
+        if call.id and self._earlier.get(call.id) == call:
+            del self._earlier[call.id]
         if not call.in_text:
             self._latest = [other for other in self._latest if not other.in_text]
         elif any(not other.doubtful for other in self._latest) and call.doubtful:
