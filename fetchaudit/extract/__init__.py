@@ -9,7 +9,7 @@ from fetchaudit.extract.kinds import kind_of
 from fetchaudit.extract.markdown import text_page
 from fetchaudit.extract.menus import collapsed
 from fetchaudit.extract.signature import signatures
-from fetchaudit.extract.structured import json_page, xml_page
+from fetchaudit.extract.structured import document_in_json, json_page, xml_page
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.judgement import Extracted
@@ -40,7 +40,7 @@ def extract_page(body: str, long_chars: int = LONG_CHARS) -> Page:
         case ContentKind.TEXT:
             return text_page(source, long_chars)
         case ContentKind.JSON:
-            return json_page(source)
+            return html_page(document, long_chars) if (document := document_in_json(source)) else json_page(source)
         case ContentKind.XML:
             return xml_page(source)
 

@@ -2,6 +2,9 @@
 
 import html
 import re
+from contextlib import suppress
+
+import msgspec
 
 from fetchaudit.extract.menus import collapsed
 from fetchaudit.model.enums import ContentKind
@@ -13,6 +16,9 @@ _MOST_KEYS, _KEY_CHARS = 16, 4000
 _KEY = re.compile(r'"([A-Za-z_@$][A-Za-z_ -]{0,30})" ?:')
 _EMPTY_LIST = re.compile(r"\[\s*\]")
 _STRING = re.compile(r'(?s)"(?:[^"\\]++|\\.)*+(?:"|\\?\Z)')
+_DOCUMENT_START = re.compile(r'"(?:<|\\u003[cC])(?i:!doctype html|html)')
+_DOCUMENT_END = re.compile(r"(?i)/html(?:>|\\u003e)")
+_DOCUMENT_SHARE, _END_CHARS = 2 / 3, 40
 _ROOT = re.compile(r"(?s)(?:<[?!].*?>\s*)*+<([A-Za-z][A-Za-z0-9:_.-]*)")
 _LONE_ELEMENT = re.compile(r"(?:<\?[^>]*>\s*)*<[^<>]*/>")
 # CDATA is text, and in feeds it is most of the text.
@@ -27,6 +33,16 @@ def json_page(source: str) -> Page:
     cut = f"JSON ends {depth} levels deep" if depth > 0 else None
     text = collapsed(source)
     return Page(ContentKind.JSON, source, text, text, len(text), closed=not cut, cut=cut, keys=",".join(keys))
+
+
+def document_in_json(source: str) -> str | None:
+    """The HTML document that makes up most of a JSON text, as when a scraping service is called with curl."""
+    start = _DOCUMENT_START.search(source, 0, len(source) // 3)
+    string = start and _STRING.match(source, start.start())
+    if string and len(string[0]) >= len(source) * _DOCUMENT_SHARE and _DOCUMENT_END.search(string[0][-_END_CHARS:]):
+        with suppress(ValueError):
+            return msgspec.json.decode(string[0], type=str).strip()
+    return None
 
 
 def _left_open(source: str) -> int:

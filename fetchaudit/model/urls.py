@@ -40,14 +40,15 @@ def page_and_host(url: str) -> tuple[str, str]:
     rest, mark, route = masked(host + port + rest)[len(host + port) :].partition("#")
     path, _, query = rest.partition("?")
     if not _PLAIN_PATH.fullmatch(path):
-        path = _canonical(path)
+        path = _canonical(path.replace(" ", "%20"))
     kept = (one for one in query.split("&") if one and not _TRACKING.match(one))
-    parameters = [one if _PLAIN_PARAMETER.fullmatch(one) else _canonical(f"/?{one}")[2:] for one in kept]
+    parameters = [
+        one if _PLAIN_PARAMETER.fullmatch(one) else _canonical(f"/?{one}".replace(" ", "+"))[2:] for one in kept
+    ]
     # The values of one name keep their order, which may mean something.
     parameters.sort(key=lambda parameter: parameter.partition("=")[0])
-    return host + port + path.rstrip("/") + "?" * bool(parameters) + "&".join(parameters) + (mark + route).rstrip(
-        "/#"
-    ), host
+    query = "?" * bool(parameters) + "&".join(parameters)
+    return host + port + path.rstrip("/") + query + (mark + route).rstrip("/#"), host
 
 
 def host_name(host: str) -> str:

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fetchaudit.extract import extract_page, readable_text, tree
 from fetchaudit.model.records import Fetch
+from scripts.synthetic import pages
 
 LINKS = ("Rope", "Paint", "Charts", "Contact")
 TEXT = "High water is at noon, and the slipway is clear for three hours."
@@ -84,3 +87,9 @@ def test_an_indexed_tree_and_a_cheap_look_give_what_the_plain_way_does(pieces):
         assert extract_page(body) == indexed
     cleared = extract_page(body, long_chars=10)
     assert (cleared.text, cleared.title, cleared.main_chars) == (indexed.text, indexed.title, indexed.main_chars)
+
+
+def test_json_that_is_mostly_one_document_is_that_document():
+    wall = pages.challenge()
+    assert extract_page(json.dumps({"job": {"delivered": wall, "credits": 1}})).text == extract_page(wall).text
+    assert extract_page(json.dumps({"sample": wall, "notes": "A long note. " * 200})).kind == "json"

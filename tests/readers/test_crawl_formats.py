@@ -2,8 +2,11 @@
 
 import gzip
 import json
+import subprocess
 import sys
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from containers import CONTAINERS, PAGES, RECORDS, WARC, b64, har_entry, warc
 from logs import column, only, verdicts
@@ -90,3 +93,18 @@ def test_previews_and_chunks_are_not_truncated_or_drifted(scan):
     chunks = [page[start : start + 3000] for start in range(0, len(page), 3000)] + ["The end."]
     log = [DIALECTS["LangChain"]("https://a.example/", chunk) for chunk in chunks]
     assert set(verdicts(scan([*log, {"url": "https://b.example/", "body_preview": page[:900]}]))) == {"OK"}
+
+
+def test_parquet_with_nanoseconds_needs_no_pandas():
+    nanoseconds = {"took": pa.duration("ns"), "clock": pa.time64("ns")}
+    columns = {name: pa.array([123], kind) for name, kind in nanoseconds.items()}
+    columns["ts"] = pa.array([1_772_323_200_000_000_123], pa.timestamp("ns"))
+    columns["timings"] = pa.array([{"dns": 1001}], pa.struct({"dns": pa.duration("ns")}))
+    pq.write_table(pa.table({"url": ["https://a.example/"], "body": [pages.challenge()], **columns}), "log.parquet")
+    code = """if True:
+        import sys
+        sys.modules["pandas"] = None
+        import fetchaudit
+        print(fetchaudit.scan("log.parquet").verdicts.collect().select("verdict", "ts").write_csv())"""
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "BLOCKED,2026-03-01T00:00:00" in printed

@@ -4,9 +4,12 @@ import shutil
 import sqlite3
 import zlib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from containers import PAGES, RECORDS, read, sqlite
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from logs import fetch, verdicts
 
 import fetchaudit
@@ -107,3 +110,36 @@ def test_a_damaged_page_costs_only_its_rows(write):
     lost = sorted(set(range(1, 101)) - {fetch.location.position for fetch in fetches})
     assert 0 < len(lost) < 10
     assert intake.rejects == [(lost[0], f"rows {lost[0]} to {lost[-1]} of pages are on damaged or missing pages")]
+
+
+@settings(max_examples=60)
+@given(st.integers(2, 39), st.integers(0, 4095), st.binary(min_size=1, max_size=12), st.booleans())
+def test_every_row_of_a_damaged_database_is_read_or_accounted_for(page, offset, noise, is_in_the_header):
+    content = bytearray(sqlite(pages=[fetch("text " * 100, f"https://a.example/{n}") for n in range(1, 281)]))
+    start = page * 4096 + (offset % 12 if is_in_the_header else offset)
+    content[start : start + len(noise)] = noise
+    Path("crawl.db").write_bytes(content)
+    fetches, intake = read("crawl.db")
+    assert len(fetches) >= 280 or intake.rejects or intake.unrecognised
+
+
+def test_a_view_may_use_json_functions():
+    with closing(sqlite3.connect("crawl.db")) as owner:
+        owner.executescript(
+            """CREATE TABLE items (item);
+            INSERT INTO items VALUES ('{"at": "https://a.example/", "got": "x"}');
+            CREATE VIEW pages AS SELECT json_extract(item, '$.at') AS url, item ->> 'got' AS body FROM items"""
+        )
+    assert urls("crawl.db", fields={"table": "pages"}) == ["https://a.example/"]
+
+
+def test_a_crashed_writers_changes_are_rolled_back(tmp_path):
+    Path("crawl.db").write_bytes(sqlite(pages=RECORDS * 50))
+    with closing(sqlite3.connect("crawl.db", isolation_level=None)) as owner:
+        # With so small a cache, the changes reach the file before they are committed.
+        owner.executescript("PRAGMA cache_size = 1; BEGIN; UPDATE pages SET url = 'https://never.example/'")
+        crashed = shutil.copytree(tmp_path, tmp_path / "crashed", ignore=shutil.ignore_patterns("crashed"))
+    before = {path: path.read_bytes() for path in crashed.iterdir()}
+    assert b"never.example" in before[crashed / "crawl.db"]
+    assert urls(crashed) == [*PAGES] * 50
+    assert {path: path.read_bytes() for path in crashed.iterdir()} == before

@@ -346,7 +346,8 @@ def _is_a_lone_body(key: object, member: object, *, is_reply: bool) -> bool:
         return isinstance(member, Fetch)
     is_sentence = len(member) >= _LEAST_PAGE_CHARS and " " in member
     # An API's own message has a name that envelopes use too, and is judged as JSON.
-    return bool(_MARKUP.match(member)) or ((is_reply or is_sentence) and not (isinstance(key, str) and is_known(key)))
+    is_message = isinstance(key, str) and is_known(key) and key.lower() not in INNER
+    return bool(_MARKUP.match(member)) or ((is_reply or is_sentence) and not is_message)
 
 
 def _is_url(value: object) -> bool:

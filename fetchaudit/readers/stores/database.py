@@ -9,6 +9,7 @@ from fetchaudit.readers.reader import Opened, Values, too_large
 Row = dict[str, Any]
 
 _BATCH_ROWS = 1000
+_MOST_CHECKED_BYTES = 256 << 20
 _FIRST_ROWID, _LAST_ROWID = -(1 << 63), (1 << 63) - 1
 
 
@@ -80,7 +81,7 @@ class Database:
         return table not in self.views
 
     def _rowids(self, table: str) -> Iterator[int]:
-        start, size = _FIRST_ROWID, _BATCH_ROWS
+        start, size, is_damage_known = _FIRST_ROWID, _BATCH_ROWS, False
         while start <= _LAST_ROWID and (batch := self._rowids_from(table, start, size)) != []:
             if batch:
                 yield from batch
@@ -92,7 +93,24 @@ class Database:
                 after = self._past_damage(table, first)
                 rows = f"rows {first} to {after - 1}" if after else f"the rows from {first}"
                 self.opened.reject_once(first, f"{rows} of {table} are on damaged or missing pages")
-                start, size = after or _LAST_ROWID + 1, _BATCH_ROWS
+                start, size, is_damage_known = after or _LAST_ROWID + 1, _BATCH_ROWS, True
+        if not is_damage_known and self.opened.shard.share == 0 and (fault := self._hidden_damage(table)):
+            self.opened.reject_once(1, f"rows of {table} may be missing, since a page is damaged: {fault}")
+
+    def _hidden_damage(self, table: str) -> str | None:
+        """SQLite's own word on damage that drops rows with no error, such as a wrong count of them on a page."""
+        # The check is one long query, which only in WAL mode holds up no writer.
+        is_quick = self.opened.shard.source.size <= _MOST_CHECKED_BYTES
+        if not (is_quick or self.query("PRAGMA journal_mode") == [("wal",)]):
+            return None
+        try:
+            lines = [
+                line for (text,) in self.query(f"PRAGMA quick_check({quoted(table)})") for line in text.split("\n")
+            ]
+        except sqlite3.DatabaseError as error:
+            return None if is_busy(error) else str(error)
+        # It reports broken constraints too, which cost no row.
+        return lines[1] if lines[0].startswith("*** in database") else None
 
     def _rowids_from(self, table: str, start: int, size: int) -> list[int] | None:
         """None if the pages there are damaged."""

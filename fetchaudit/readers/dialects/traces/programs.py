@@ -27,7 +27,7 @@ _COMPUTED = "the program fetches a URL that it works out as it runs: log each fe
 
 
 def program_steps(tool: str, named: Json, output: str | None, error: str | None) -> list[Step]:
-    source = _source(named)
+    source = source_in(named)
     output, error = _printed(output, error)
     code = read_code(source)
     found, answer = (
@@ -73,7 +73,8 @@ def _fetch_steps(tool: str, found: list[ProgramFetch], output: str | None, error
     ]
 
 
-def _source(named: Json) -> str:
+def source_in(named: Json) -> str:
+    """The command or code among a call's arguments."""
     source = first(named, *SOURCES)
     if isinstance(source, list):
         words = [*map(str, source)]

@@ -11,7 +11,7 @@ from fetchaudit.readers.dialects.crawls.fields import is_web_url
 from fetchaudit.readers.dialects.traces.arguments import URL_NAMES
 from fetchaudit.readers.dialects.traces.calls import ARGUMENTS, kind_of
 from fetchaudit.readers.dialects.traces.events import Call, Event, Returned
-from fetchaudit.readers.dialects.traces.programs import SOURCES, fetches_in
+from fetchaudit.readers.dialects.traces.programs import SOURCES, fetches_in, source_in
 
 _DEEPEST = 16
 # Keys and types of what holds URLs without fetching them: sources, attachments, settings and descriptions of tools.
@@ -58,8 +58,8 @@ def _in(value: object, name: str, read: set[int], depth: int, *, is_argument: bo
         for key, inner in value.items():
             if isinstance(inner, str) and ("://" not in inner or id(inner) in read):
                 continue
-            if key in SOURCES and isinstance(inner, str) and key not in ARGUMENTS:
-                yield from ((fetch.url, name) for fetch in fetches_in(inner) if fetch.url)
+            if key in SOURCES and key not in ARGUMENTS and "://" in (source := source_in({key: inner})):
+                yield from ((fetch.url, name) for fetch in fetches_in(source) if fetch.url)
             elif key in URL_NAMES:
                 # A record's own URL is that of the model's API, or the one that the task starts from.
                 if depth > 1 or (depth and kind):
