@@ -14,7 +14,8 @@ HOST_RULES = {
     "wrong_page": "A settled page changes to exactly the text of another URL on its host",
 }
 
-page, chars, kind, digest = pl.col("page"), pl.col("text_chars"), pl.col("content_kind"), pl.col("_text_digest")
+page, chars, kind = pl.col("page"), pl.col("text_chars"), pl.col("content_kind")
+digest = pl.col("_text_digest")
 
 _IS_COMPARED = PASSED_GATE & pl.col("_view").is_not_null()
 _NOTICE_KEY = pl.col("fingerprint").hash() ^ pl.col("_quantities").fill_null(0).cast(pl.UInt64)

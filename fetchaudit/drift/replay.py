@@ -22,7 +22,8 @@ _SERIES = ("page", "_view")
 _OUTCOMES = {**FINDINGS, "left_text": TEXT, "is_chunk": FLAG}
 _ROWS_AT_ONCE = 10_000
 
-series, digest = pl.col("series"), pl.col("_text_digest")
+series = pl.col("series")
+digest = pl.col("_text_digest")
 
 
 def with_url_drift(fetches: pl.DataFrame, baseline: pl.DataFrame, config: Config) -> pl.DataFrame:
