@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fetchaudit.live.gate import Gate, Result, sanity_check
+    from fetchaudit.live.gate import Gate, sanity_check
+    from fetchaudit.live.judging import Result
     from fetchaudit.live.ledger import Fact, Ledger
     from fetchaudit.model.errors import AuditError
     from fetchaudit.pipeline.scan import scan

@@ -2,7 +2,7 @@
 
 from scrapy.settings import BaseSettings
 
-from fetchaudit.live.scrapy_middleware import CacheRefreshMiddleware, GateMiddleware, UnusableResponse
+from fetchaudit.live.scrapy import CacheRefreshMiddleware, GateMiddleware, UnusableResponse
 
 __all__ = ["Addon", "UnusableResponse"]
 

@@ -4,10 +4,9 @@ import json
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.records import Step
-from fetchaudit.pipeline.opening import with_envelopes_opened
-from fetchaudit.readers.dialects.router import Router
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.shards import Source
+from fetchaudit.pipeline.rows import with_envelopes_opened
+from fetchaudit.readers.router import Router
+from fetchaudit.readers.shards import ShardIntake, Source
 
 A, B = "https://port.example/ships", "https://port.example/forecast"
 PAGES = {A: "Ships came and went all year.", B: "Verify you are human."}

@@ -15,8 +15,8 @@ from logs import fetch, jsonl
 
 from fetchaudit.model.config import Config
 from fetchaudit.readers import read_shard
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard, find_sources
+from fetchaudit.readers.shards import Shard, ShardIntake
+from fetchaudit.readers.sources import find_sources
 from scripts.synthetic import pages
 
 

@@ -5,9 +5,6 @@ import os
 import random
 from pathlib import Path
 
-# Sums must come in one order for the weights to be the same each time.
-os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-
 import numpy as np
 
 from fetchaudit.gate.scorer import is_scorable
@@ -18,6 +15,9 @@ from training.folds import UNITS, unseen_features, unseen_odds
 from training.validation import print_figures
 from training.variants import variants
 from training.written import written_examples, written_pages
+
+# Sums must come in one order for the weights to be the same each time.
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 WEIGHTS = Path(__file__).parents[1] / "fetchaudit/gate/scorer/weights.npz"
 # A score of 0.5 is put where this share of the real good pages that the scorer reads, on unseen sites, lies above it.

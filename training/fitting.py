@@ -13,9 +13,17 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from fetchaudit.gate.scorer.features import PASSAGE_CHARS, gist_of, parts_of, shape_features
+from fetchaudit.gate.scorer.features import (
+    HASH_BITS,
+    PASSAGE_CHARS,
+    Floats,
+    Texts,
+    damping,
+    opening_of,
+    parts_of,
+    shape_features,
+)
 from fetchaudit.gate.scorer.weights import KIND_SHIFT, LEAF_STEPS
-from fetchaudit.gate.scorer.wording import HASH_BITS, Floats, Texts, damping
 from training.corpus import GOOD, Example
 from training.written import SOURCE, Written, fragments
 
@@ -65,7 +73,7 @@ def _passages_of(example: Example, dice: random.Random) -> Iterator[tuple[str, b
     page = example.case.page
     title, headings, _, main = parts_of(page)
     if example.kind == GOOD:
-        yield gist_of(page), False, 1.0
+        yield opening_of(page), False, 1.0
         yield from ((line, False, 0.5) for line in (title, headings) if line)
         for length in (PASSAGE_CHARS // 2, PASSAGE_CHARS, 3 * PASSAGE_CHARS):
             text = dice.choice((page.main, page.main, page.text))
@@ -73,7 +81,7 @@ def _passages_of(example: Example, dice: random.Random) -> Iterator[tuple[str, b
             yield text[start : start + length], False, 0.5
     # An empty shell has only its site's name to say.
     elif example.kind not in (None, "skeleton") and (example.label or {}).get("kind") != "paywall":
-        yield gist_of(page), True, 1.0
+        yield opening_of(page), True, 1.0
         yield from ((line, True, 0.4) for line in (title, headings) if line)
         if len(main) <= _NOTICE_CHARS and example.kind != "placeholder":
             yield main, True, 0.5
@@ -163,7 +171,7 @@ def as_arrays(model: HistGradientBoostingClassifier) -> list[NDArray[np.generic]
 
 def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
     notices = [example for example in examples if example.kind != GOOD]
-    gists = [gist_of(example.case.page) for example in notices]
+    gists = [opening_of(example.case.page) for example in notices]
     shapes = shape_features([example.fetch for example in notices], [example.case.page for example in notices])
     kinds, texts = zip(*fragments(), strict=True)
     # Shape is kept small beside wording, or the corpus's habits would decide.

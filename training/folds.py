@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from xxhash import xxh32_intdigest
 
-from fetchaudit.gate.scorer.features import shape_features, wording_features
-from fetchaudit.gate.scorer.wording import Floats
+from fetchaudit.gate.scorer.features import Floats, shape_features, wording_features
 from training.corpus import Example
 from training.fitting import Passage, fit_trees, fit_wording
 from training.written import SOURCE

@@ -8,7 +8,7 @@ import random
 import sys
 from pathlib import Path
 
-from fetchaudit.extract import extract_page
+from fetchaudit.extract import parse_body
 
 PAGES_PER_FOLDER = 40
 # Less is a stub or a redirect, which may well be garbage.
@@ -25,7 +25,7 @@ def main(corpus: Path, *folders: Path) -> None:
                 body = path.read_text("utf-8", "replace")
                 if (
                     taken < PAGES_PER_FOLDER
-                    and (page := extract_page(body)).is_examined
+                    and (page := parse_body(body)).is_examined
                     and len(page.main) >= _LEAST_CHARS
                 ):
                     taken += 1

@@ -1,10 +1,29 @@
-"""Commands that turn an audit into the next action: `refetch` and `suggest`."""
+"""The commands that turn an audit into the next action: `refetch`, `suggest` and `baseline`."""
 
 import sys
 from collections import Counter
+from typing import Annotated
+
+import polars as pl
+from rich.filesize import decimal
+from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT
+from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
+from fetchaudit.drift.baseline import updated_baseline
+from fetchaudit.model.tables import BASELINE
+from fetchaudit.pipeline.workspace import starting_baseline
+from fetchaudit.render.snippets import marker
+from fetchaudit.render.terminal.lists import draw_refetch
+from fetchaudit.render.text import ascii_url, count, printable, url_line
+from fetchaudit.settings import config_in_working_folder, load_config
+from fetchaudit.store import files
+from fetchaudit.store.audit import open_audit
+from fetchaudit.store.baselines import baseline_to_update, write_baseline
+from fetchaudit.views.refetch import to_refetch
+from fetchaudit.views.suggest import suggest as find_suggestions
+from fetchaudit.views.window import Window
 
 
 def refetch(
@@ -17,12 +36,6 @@ def refetch(
 
     On a terminal it is a table, by damage done, with what to try. Piped, it is one URL a line.
     """
-    from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
-    from fetchaudit.render.terminal.refetch import draw_refetch
-    from fetchaudit.render.text import ascii_url, url_line
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.refetch import to_refetch
-    from fetchaudit.views.window import Window
 
     urls = to_refetch(Window.parse(since, until, hosts).narrow(open_audit(out)[0]))
     usable = [url.url for url in urls if not url.obstacle]
@@ -38,10 +51,6 @@ def refetch(
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:
     """Print config for recurring texts that no rule knows."""
-    from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.render.snippets import marker
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.suggest import suggest as find_suggestions
 
     suggestions = find_suggestions(open_audit(out)[0].verdicts)
     if not suggestions:
@@ -49,3 +58,21 @@ def suggest(out: options.Out = DEFAULT_OUT) -> None:
         return
     advice = "\n# Texts that only history caught. Read them, then add them to fetchaudit.toml."
     emit("\n\n".join([advice, *map(marker, suggestions)]))
+
+
+def baseline(
+    file: Annotated[str, Argument(metavar="FILE", help="The Parquet file to write.")],
+    out: options.Out = DEFAULT_OUT,
+    config: options.ConfigFile = None,
+    max_urls: Annotated[int | None, Option(min=1, metavar="N", help="Keep only the latest N URLs.")] = None,
+) -> None:
+    """Save what each URL normally returns, for a live gate or a later scan."""
+
+    settings, verdicts = load_config(config or config_in_working_folder()), open_audit(out)[0].verdicts
+    earlier = (
+        pl.DataFrame(columns, BASELINE) for columns in (starting_baseline(files.locate(out)), baseline_to_update(file))
+    )
+    samples = updated_baseline(verdicts, settings, next(earlier), next(earlier), max_urls)
+    size = write_baseline(file, samples)
+    urls, hosts = (samples[name].n_unique() for name in ("page", "host"))
+    emit(f"Wrote {printable(file)}: {count(urls, 'URL')} on {count(hosts, 'host')}, {decimal(size)}")

@@ -4,31 +4,35 @@ import sys
 from io import TextIOWrapper
 from typing import Annotated
 
+from rich.filesize import decimal
 from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT
+from fetchaudit.cli.terminal import emit, warn
+from fetchaudit.extract import readable_text
 from fetchaudit.model.errors import AuditError
+from fetchaudit.model.secrets import masked
+from fetchaudit.model.text import whole_characters
+from fetchaudit.pipeline.reread import fetches_again, reading_config
+from fetchaudit.render.summary import unsure_note
+from fetchaudit.render.text import count, printable
+from fetchaudit.store.audit import open_audit
+from fetchaudit.views.rows import find_fetch
+from fetchaudit.views.window import Window
+from fetchaudit.workflow import export as exporting
 
 
 def show(
-    fetch_id: Annotated[str, Argument(metavar="ID", help="A fetch_id, a unique prefix, or the log's own id.")],
+    fetch_id: options.FetchId,
     out: options.Out = DEFAULT_OUT,
     raw: Annotated[bool, Option("--raw", help="Print the body as it was logged.")] = False,
 ) -> None:
     """Print a fetch's text, read again from its log."""
-    from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.extract import readable_text
-    from fetchaudit.model.records import whole_characters
-    from fetchaudit.model.secrets import masked
-    from fetchaudit.pipeline.bodies import fetch_again, reading_config
-    from fetchaudit.render.text import printable
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.lookup import find_fetch
 
     audit, _ = open_audit(out)
     row = find_fetch(audit, fetch_id)
-    fetch = fetch_again(audit.verdicts.filter(fetch_id=row.fetch_id).collect(), reading_config(out))
+    (fetch,) = fetches_again(audit.verdicts.filter(fetch_id=row.fetch_id), reading_config(out))
     if fetch.body is None:
         raise AuditError(f"fetch {row.fetch_id} has no body to show: {row.reason}")
     if raw and not sys.stdout.isatty():
@@ -59,14 +63,6 @@ def export(
     hosts: options.Hosts = None,
 ) -> None:
     """Copy the usable fetches out of the logs."""
-    from rich.filesize import decimal
-
-    from fetchaudit.cli.terminal import emit, warn
-    from fetchaudit.pipeline import export as exporting
-    from fetchaudit.render.summary import unsure_note
-    from fetchaudit.render.text import count, printable
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.window import Window
 
     window, (whole, intake) = Window.parse(since, until, hosts), open_audit(out)
     chosen = window.narrow(whole).verdicts

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from fetchaudit import __version__
+from fetchaudit.cli.explain import rule_book
 from fetchaudit.cli.options import unless_default
-from fetchaudit.cli.rules import rule_book
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import REPORT_SIGNATURE
-from fetchaudit.pipeline.outputs import ScannedPlaces
 from fetchaudit.render.html.page import html_report
 from fetchaudit.store import files
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.report import Room, report_of
 from fetchaudit.views.window import Window
+from fetchaudit.workflow.outputs import ScannedPlaces
 
 # What a mail can carry. Long URLs and large runs can pass it, and lists are then shortened until the page fits.
 _MOST_BYTES = 5_000_000

@@ -1,16 +1,25 @@
-"""Commands that look at one thing: `run`, `host`, `url`, `explain` and `check`."""
+"""The commands that look at one part of an audit: `run`, `host`, `url` and `diff`."""
 
-import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from fetchaudit.cli import options
-from fetchaudit.cli.exits import ExitCode
-from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
+from fetchaudit.cli.options import DEFAULT_OUT, unless_default
+from fetchaudit.cli.terminal import ExitCode, emit, show, warn
 from fetchaudit.model.errors import AuditError
+from fetchaudit.render.mermaid import mermaid
+from fetchaudit.render.summary import unsure_note
+from fetchaudit.render.terminal.lists import draw_diff
+from fetchaudit.render.terminal.run import draw_run
+from fetchaudit.render.terminal.timeline import draw_host, draw_url, host_cells, url_cells
+from fetchaudit.render.text import to_json
+from fetchaudit.store.audit import open_audit
+from fetchaudit.views.diff import diff_of, diff_since
+from fetchaudit.views.health import host_view, url_view
+from fetchaudit.views.run import run_view
+from fetchaudit.views.window import Window
 
 
 class RunFormat(StrEnum):
@@ -25,11 +34,6 @@ def run(
     in_full: options.All = False,
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
-    from fetchaudit.cli.terminal import emit, show
-    from fetchaudit.render.mermaid import mermaid
-    from fetchaudit.render.terminal.run import draw_run
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.run import run_view
 
     view = run_view(open_audit(out)[0], run_id)
     if style == RunFormat.mermaid:
@@ -40,92 +44,48 @@ def run(
 
 def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
     """Show when a host broke, and whether it recovered."""
-    from fetchaudit.cli.terminal import show
-    from fetchaudit.render.terminal.timeline import draw_host, host_cells
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.host import host_view
 
     show(lambda width: draw_host(host_view(open_audit(out)[0], name, host_cells(width)), unless_default(out), width))
 
 
 def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
     """Show one URL's history, and what changed."""
-    from fetchaudit.cli.terminal import show
-    from fetchaudit.render.terminal.timeline import draw_url, url_cells
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.url import url_view
 
     show(lambda width: draw_url(url_view(open_audit(out)[0], address, url_cells(width)), unless_default(out), width))
 
 
-def explain(
-    fetch_id: Annotated[str, Argument(metavar="FETCH_ID", help="A fetch_id, a unique prefix, or the log's own id.")],
-    out: options.Out = DEFAULT_OUT,
-) -> None:
-    """Show why a fetch got its verdict, and how to overrule it."""
-    from fetchaudit.cli.rules import rule_book
-    from fetchaudit.cli.terminal import show
-    from fetchaudit.render.terminal.explain import draw_explanation
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.explain import explanation_of
-
-    view = explanation_of(*open_audit(out), fetch_id, rule_book())
-    show(lambda width: draw_explanation(view, unless_default(out), width))
-
-
-def check(
-    file: Annotated[list[str], Argument(metavar="FILE...", help="Saved bodies, or - for standard input.")],
-    address: Annotated[str, Option("--url", metavar="URL", help="Where it came from. It is not requested.")] = "",
-    status: Annotated[
-        int | None, Option(min=100, max=999, metavar="CODE", help="The HTTP status that came with it.")
+def diff(
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Compare with how things stood at this UTC time, or age: 24h, 7d.")
     ] = None,
-    gate: options.GateChoice = GateName.default,
-    config: options.ConfigFile = None,
+    before: Annotated[str | None, Option(metavar="DIR", help="Compare with the audit in this folder.")] = None,
+    out: options.Out = DEFAULT_OUT,
+    hosts: options.Hosts = None,
     as_json: options.Json = False,
+    in_full: options.All = False,
+    max_broken: Annotated[int | None, Option(min=0, metavar="N", help="Exit 1 if more pages are newly broken.")] = None,
 ) -> None:
-    """Give the verdict for saved bodies, a line each."""
-    from fetchaudit.cli.terminal import emit, show_line, warn
-    from fetchaudit.live.engine import judge
-    from fetchaudit.readers import is_log
-    from fetchaudit.render.json import to_json
-    from fetchaudit.render.terminal.check import judgement_line
-    from fetchaudit.render.text import printable
-    from fetchaudit.settings import config_in_working_folder, load_config
-    from fetchaudit.store.files import locate
+    """List the pages that broke, recovered or are still broken."""
 
-    settings = load_config(config or config_in_working_folder())
-    is_one_of_many, any_unread = len(file) > 1, False
-    for name in file:
-        if Path(name).is_file() and is_log(name, locate(name), settings):
-            warn(f"fetchaudit: {name} looks like a log, not one body: audit it with `fetchaudit scan`")
-        try:
-            record = {"body": _saved_body(name), "url": address, "status": status}
-        except AuditError as error:
-            warn(f"fetchaudit: {error}")
-            any_unread = True
-            continue
-        found = judge(record, settings, classic=gate == GateName.classic).judgement
-        if as_json:
-            fields = {"verdict": found.verdict, "rule": found.rule, "reason": found.reason, "score": found.score}
-            emit(to_json({"file": printable(name), **fields} if is_one_of_many else fields))
-        else:
-            show_line(judgement_line(found, name if is_one_of_many else None))
-    if any_unread:
-        raise Exit(ExitCode.FAILED)
-
-
-def _saved_body(file: str) -> bytes:
-    from fetchaudit.model.records import MAX_BYTES
-    from fetchaudit.store import files
-
-    if Path(file).is_dir():
-        raise AuditError(f"{file} is a folder: name its files, or audit it with `fetchaudit scan`")
-    with files.explained(file):
-        if file == "-":
-            body = sys.stdin.buffer.read(MAX_BYTES + 1)
-        else:
-            with files.open_binary(files.locate(file)) as stream:
-                body = stream.read(MAX_BYTES + 1)
-    if len(body) > MAX_BYTES:
-        raise AuditError(f"{file}: larger than the limit of {MAX_BYTES >> 20} MB for a body")
-    return body
+    if (since is None) == (before is None):
+        raise AuditError("say what to compare with: either --since TIME, such as 24h, or --before DIR, another audit")
+    period, on_hosts = Window.parse(since, None, None), Window.parse(None, None, hosts)
+    audit = on_hosts.narrow(open_audit(out)[0])
+    if period.since:
+        found, against = diff_since(audit.verdicts, period.since), str(period)
+    else:
+        earlier = on_hosts.narrow(open_audit(str(before))[0])
+        found, against = diff_of(earlier.verdicts, audit.verdicts), f"in {out}, against {before}"
+    if as_json:
+        emit(to_json(found, indent=2))
+    else:
+        show(lambda width: draw_diff(found, against, unless_default(out), width, in_full=in_full))
+    if (unsure := period.unsure(audit)) and unsure.fetches:
+        warn(unsure_note(unsure))
+    if not found.pages_after:
+        warn(f"No fetch was judged {against}, so nothing can have changed. Is the crawler running?")
+    elif not found.pages_before:
+        warn("There is no earlier fetch to compare with, so every page is new.")
+    if max_broken is not None and len(found.broken) > max_broken:
+        warn(f"fetchaudit: newly broken pages: {len(found.broken):,}, above --max-broken {max_broken}")
+        raise Exit(ExitCode.LIMIT_EXCEEDED)

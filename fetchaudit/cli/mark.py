@@ -1,19 +1,25 @@
-"""`mark`: overrule a verdict, list the marks, or undo one."""
+"""The `mark` command: overrules a verdict, lists the marks, or undoes one."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import polars as pl
 from typer import Argument, Option
 
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT, unless_default
+from fetchaudit.cli.terminal import emit, progress_bar, show, warn
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.errors import AuditError, unknown_name
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from fetchaudit.model.marks import Mark
+from fetchaudit.model.marks import Mark
+from fetchaudit.pipeline.marking import covering, mark_on, with_mark
+from fetchaudit.render.terminal.lists import draw_marks, reach_of
+from fetchaudit.render.text import command_line, count
+from fetchaudit.store import files
+from fetchaudit.store.audit import open_audit
+from fetchaudit.store.marks import read_marks
+from fetchaudit.views.rows import find_fetch
+from fetchaudit.workflow.marks import change_marks
 
 # The other two say what the log holds, and not what a text is.
 _VERDICTS = [verdict.value for verdict in Verdict if verdict not in (Verdict.FETCH_ERROR, Verdict.UNJUDGED)]
@@ -43,10 +49,6 @@ def mark(
 
 
 def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
-    from fetchaudit.cli.terminal import emit
-    from fetchaudit.pipeline.marking import mark_on, with_mark
-    from fetchaudit.render.terminal.marks import reach_of
-    from fetchaudit.render.text import command_line
 
     if verdict not in _VERDICTS:
         raise AuditError(unknown_name("verdict", verdict, _VERDICTS))
@@ -57,10 +59,6 @@ def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
 
 
 def _undo(given: str, out: str, *, whole_host: bool) -> None:
-    from fetchaudit.pipeline.marking import covering
-    from fetchaudit.render.terminal.marks import reach_of
-    from fetchaudit.store import files
-    from fetchaudit.store.marks import read_marks
 
     marks = [one for one in read_marks(files.locate(out)) if one.page is None or not whole_host]
     # The fetch that a mark was made on may have left the logs long ago.
@@ -77,10 +75,6 @@ def _undo(given: str, out: str, *, whole_host: bool) -> None:
 
 
 def _list(out: str) -> None:
-    from fetchaudit.cli.terminal import show, warn
-    from fetchaudit.render.terminal.marks import draw_marks
-    from fetchaudit.store import files
-    from fetchaudit.store.marks import read_marks
 
     if marks := read_marks(files.locate(out)):
         show(lambda width: draw_marks(marks))
@@ -88,18 +82,13 @@ def _list(out: str) -> None:
         warn(f"There are no marks in {out}. Make one with `fetchaudit mark ID VERDICT`.")
 
 
-def _fetch(given: str, out: str) -> "pl.DataFrame":
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.lookup import find_fetch
+def _fetch(given: str, out: str) -> pl.DataFrame:
 
     audit, _ = open_audit(out)
     return audit.verdicts.filter(fetch_id=find_fetch(audit, given).fetch_id).collect()
 
 
-def _change(out: str, change: "Callable[[Sequence[Mark]], Sequence[Mark]]", done: str) -> "Sequence[Mark]":
-    from fetchaudit.cli.terminal import emit, progress_bar, warn
-    from fetchaudit.pipeline.remarking import change_marks
-    from fetchaudit.render.text import count
+def _change(out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], done: str) -> Sequence[Mark]:
 
     with progress_bar() as progress:
         outcome = change_marks(out, change, progress)

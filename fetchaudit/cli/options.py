@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
 from fetchaudit.model.errors import AuditError
 
@@ -29,6 +29,14 @@ GateChoice = Annotated[GateName, Option(help="classic is the three-check baselin
 ConfigFile = Annotated[
     Path | None, Option(metavar="FILE", help="TOML config. Default: fetchaudit.toml or pyproject.toml in this folder.")
 ]
+Fields = Annotated[
+    list[str] | None, Option("--field", metavar="NAME=PATH", help="Where a field is, such as body=response.html.")
+]
+Baseline = Annotated[
+    str | None, Option(metavar="FILE", help="Start drift from this history, saved by the baseline command.")
+]
+KeepSecrets = Annotated[bool, Option("--keep-secrets", help="Do not mask passwords and keys in URLs.")]
+FetchId = Annotated[str, Argument(metavar="ID", help="A fetch_id, a unique prefix, or the log's own id.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Html = Annotated[str | None, Option(metavar="FILE", help="Also write the report as one HTML page, to send to someone.")]
 All = Annotated[bool, Option("--all", help="Show what is left out for brevity.")]

@@ -1,12 +1,26 @@
-"""`scan` and `report`."""
+"""The commands that read logs: `scan` and `watch`."""
 
 import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Annotated
 
 from typer import Argument, Option
 
 from fetchaudit.cli import options
-from fetchaudit.cli.options import DEFAULT_OUT, GateName
+from fetchaudit.cli.options import DEFAULT_OUT, GateName, unless_default
+from fetchaudit.cli.report import Limits, print_report
+from fetchaudit.cli.terminal import emit, show_line, warn
+from fetchaudit.pipeline.scan import run_scan
+from fetchaudit.render.terminal.lines import draw_event
+from fetchaudit.render.text import to_json
+from fetchaudit.settings import config_in_working_folder
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.window import Window
+from fetchaudit.workflow.watch import Watcher
 
 
 def scan(
@@ -16,12 +30,8 @@ def scan(
     out: options.Out = DEFAULT_OUT,
     gate: options.GateChoice = GateName.default,
     config: options.ConfigFile = None,
-    field: Annotated[
-        list[str] | None, Option(metavar="NAME=PATH", help="Where a field is, such as body=response.html.")
-    ] = None,
-    baseline: Annotated[
-        str | None, Option(metavar="FILE", help="Start drift from this history, saved by the baseline command.")
-    ] = None,
+    field: options.Fields = None,
+    baseline: options.Baseline = None,
     as_json: options.Json = False,
     html: options.Html = None,
     since: options.Since = None,
@@ -32,16 +42,11 @@ def scan(
     min_fetches: options.MinFetches = None,
     strict: options.Strict = False,
     no_cache: Annotated[bool, Option("--no-cache", help="Read every log again, and keep no cache.")] = False,
-    keep_secrets: Annotated[bool, Option("--keep-secrets", help="Do not mask passwords and keys in URLs.")] = False,
+    keep_secrets: options.KeepSecrets = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
 ) -> None:
     """Audit logs: print the report, and write the tables."""
-    from fetchaudit.cli.limits import Limits
-    from fetchaudit.cli.reporting import print_report
     from fetchaudit.cli.terminal import progress_bar
-    from fetchaudit.pipeline.scan import run_scan
-    from fetchaudit.settings import config_in_working_folder
-    from fetchaudit.views.window import Window
 
     # What goes wrong on a cluster is told in one line, so Dask need not log it too.
     logging.disable(logging.CRITICAL if scheduler else logging.NOTSET)
@@ -66,28 +71,51 @@ def scan(
     )
 
 
-def report(
+def watch(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Files, folders or s3:// prefixes.")],
+    every: Annotated[float, Option(min=0.01, max=86400, metavar="SECONDS", help="How often to look.")] = 10,
     out: options.Out = DEFAULT_OUT,
-    as_json: options.Json = False,
-    html: options.Html = None,
-    in_full: options.All = False,
-    since: options.Since = None,
-    until: options.Until = None,
-    hosts: options.Hosts = None,
-    max_garbage: options.MaxGarbage = None,
-    max_poisoned: options.MaxPoisoned = None,
-    min_fetches: options.MinFetches = None,
-    strict: options.Strict = False,
+    gate: options.GateChoice = GateName.default,
+    config: options.ConfigFile = None,
+    field: options.Fields = None,
+    baseline: options.Baseline = None,
+    keep_secrets: options.KeepSecrets = False,
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each event.")] = False,
 ) -> None:
-    """Print the report again, from the tables."""
-    from fetchaudit.cli.limits import Limits
-    from fetchaudit.cli.reporting import print_report
-    from fetchaudit.store.audit import open_audit
-    from fetchaudit.views.window import Window
+    """Scan logs as they grow, and print what is new, until Ctrl-C."""
 
-    window = Window.parse(since, until, hosts)
-    audit, intake = open_audit(out)
-    figures = print_report(audit, intake, window, out, as_json=as_json, html=html, in_full=in_full)
-    Limits(max_garbage=max_garbage, max_poisoned=max_poisoned, min_fetches=min_fetches, strict=strict).enforce(
-        figures, audit, window
-    )
+    config_path, fields = config or config_in_working_folder(), dict(map(options.field_and_path, field or ()))
+
+    def scan() -> Audit:
+        return run_scan(
+            paths,
+            out,
+            gate=gate,
+            config_path=config_path,
+            fields=fields,
+            cache=True,
+            keep_secrets=keep_secrets,
+            client=None,
+            baseline=baseline,
+        )[0]
+
+    # A service manager's request to stop is as good as Ctrl-C.
+    handler, output = signal.signal(signal.SIGTERM, signal.default_int_handler), _output()
+    with suppress(KeyboardInterrupt):
+        for event in Watcher(paths, out, config_path, scan, warn).follow(every):
+            if as_json:
+                emit(to_json(event))
+            else:
+                show_line(draw_event(event, datetime.now(UTC), unless_default(out)))
+            if _output() != output:
+                break
+    signal.signal(signal.SIGTERM, handler)
+
+
+def _output() -> tuple[int, int] | None:
+    """Which file standard output is. It becomes the null device once its reader, such as `head`, has gone."""
+    try:
+        facts = os.fstat(sys.stdout.fileno())
+    except (OSError, ValueError):
+        return None
+    return facts.st_dev, facts.st_ino

@@ -1,22 +1,30 @@
-"""Results go to standard output; progress and warnings to standard error."""
+"""How commands print and end. Results go to standard output, and progress and warnings to standard error."""
 
 import codecs
 import os
+import signal
 import sys
+import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 from typing import TYPE_CHECKING, TextIO
 
+import typer
 from rich.console import Console, RenderableType
 from rich.text import Text
 
 from fetchaudit.model.errors import AuditError
+from fetchaudit.model.secrets import masked
 from fetchaudit.render.text import printable
 
 if TYPE_CHECKING:
     from fetchaudit.pipeline.workers import Progress
 
 _WIDEST = 140
+
+_DEBUG = "FETCHAUDIT_DEBUG"
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -57,7 +65,7 @@ def warn(message: str) -> None:
         _discard(sys.stderr)
 
 
-def drop_unwritable_output() -> None:
+def _drop_unwritable_output() -> None:
     """Or Python would try it again as it exits, and change the exit code."""
     try:
         sys.stdout.flush()
@@ -102,3 +110,67 @@ def progress_bar() -> Iterator["Progress | None"]:
         task = bar.add_task("Listing files", total=None)
         # A bar that reaches its total stops its clock for good.
         yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total + 1e-3)
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    LIMIT_EXCEEDED = 1
+    FAILED = 2
+    INTERRUPTED = 130
+    TERMINATED = 143
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    """Turn whatever ends a command into a message and an exit code."""
+    try:
+        with _stopping_cleanly():
+            yield
+    except SystemExit as stop:
+        cause = stop.__context__
+        if stop.code != ExitCode.LIMIT_EXCEEDED or cause is None or isinstance(cause, typer.Exit):
+            raise
+        # typer itself exits with 1 on a closed pipe, and on any EOFError.
+        sys.exit(ExitCode.DONE if isinstance(cause, BrokenPipeError) else _failed(cause.__cause__ or cause))
+    except KeyboardInterrupt:
+        sys.exit(ExitCode.INTERRUPTED)
+    except BaseException as error:
+        sys.exit(_failed(error))
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """SIGTERM, as from `timeout` or systemd, unwinds the command, so that it leaves no draft behind."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(ExitCode.TERMINATED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, handler)
+
+
+def _failed(error: BaseException) -> ExitCode:
+
+    _drop_unwritable_output()
+    if os.environ.get(_DEBUG):
+        warn(masked("".join(traceback.format_exception(error))))
+    cause = masked(f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0])
+    if isinstance(error, AuditError):
+        warn(f"fetchaudit: {error}")
+    elif _is_from_a_table(error):
+        warn(f"fetchaudit: a table could not be read ({cause}). If those under --out are damaged, scan again")
+    elif isinstance(error, OSError | MemoryError):
+        warn(f"fetchaudit: {cause}")
+    else:
+        warn(f"fetchaudit: unexpected error ({cause}). This is a bug; {_DEBUG}=1 shows where it is")
+    return ExitCode.FAILED
+
+
+def _is_from_a_table(error: BaseException) -> bool:
+    """Tables are read lazily, so damage inside one shows as an error, or a panic, of the library that reads it."""
+    from polars.exceptions import PanicException, PolarsError
+    from pyarrow import ArrowException
+
+    return isinstance(error, (PolarsError, PanicException, ArrowException))

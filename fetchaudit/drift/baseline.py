@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from fetchaudit.drift.findings import PASSED_GATE
-from fetchaudit.drift.memory import Memory
+from fetchaudit.drift.batch import PASSED_GATE
+from fetchaudit.drift.live import Memory
 from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Signature
-from fetchaudit.model.tables import BASELINE, FETCH_ORDER, SIGNATURE_COLUMNS, conform, in_fetch_order
+from fetchaudit.model.tables import BASELINE, FETCH_ORDER, SIGNATURE, conform, in_fetch_order
 
 _SERIES = ("page", "_view")
 _LAST_FETCH = {"last_fetch_id": pl.col("fetch_id"), "last_when": pl.col("_when").dt.epoch("us")}
@@ -18,8 +18,8 @@ def history_before(baseline: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFram
     if baseline.is_empty():
         return baseline
     learnt = baseline.join(fetches.select(**_LAST_FETCH), on=[*_LAST_FETCH], how="semi").select(_SERIES).unique()
-    marked = baseline.join(learnt.with_columns(is_repeat=True), on=_SERIES, how="left", maintain_order="left")
-    return marked.filter(pl.col("is_earlier") == pl.col("is_repeat").fill_null(False)).drop("is_repeat")
+    tagged = baseline.join(learnt.with_columns(is_repeat=True), on=_SERIES, how="left", maintain_order="left")
+    return tagged.filter(pl.col("is_earlier") == pl.col("is_repeat").fill_null(False)).drop("is_repeat")
 
 
 def updated_baseline(
@@ -27,9 +27,7 @@ def updated_baseline(
 ) -> pl.DataFrame:
     """Add a scan's fetches to the baseline that it `started_from`, and to the one `saved` in the target file."""
     passed = verdicts.filter(PASSED_GATE & pl.col("_view").is_not_null())
-    fetches = in_fetch_order(
-        passed.select("fetch_id", "url", "host", "page", *SIGNATURE_COLUMNS, *FETCH_ORDER).collect()
-    )
+    fetches = in_fetch_order(passed.select("fetch_id", "url", "host", "page", *SIGNATURE, *FETCH_ORDER).collect())
     last = fetches.unique(_SERIES, keep="last", maintain_order=True).select(*_SERIES, **_LAST_FETCH)
 
     def without(rows: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
@@ -56,7 +54,7 @@ def _after(before: pl.DataFrame, fetches: pl.DataFrame, series: pl.DataFrame, co
     ):
         memory = Memory(config, _HISTORIES_AT_ONCE)
         memory.load(earlier.get(batch, before.clear()).to_dict(as_series=False))
-        for url, host, page, *signature in rows.select("url", "host", "page", *SIGNATURE_COLUMNS).iter_rows():
+        for url, host, page, *signature in rows.select("url", "host", "page", *SIGNATURE).iter_rows():
             memory.learn(host, page, Signature(*signature), config.profiles([(url, host)])[0])
         parts.append(pl.DataFrame(memory.dump(), BASELINE))
     return pl.concat(parts)

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import polars as pl
 
-from fetchaudit.drift.samples import SAME_PAGE, Sample
+from fetchaudit.drift.url_rules import SAME_PAGE
+from fetchaudit.model.judgement import Signature
 
 # It takes this many different texts of one URL, in one second or in adjacent untimed lines, to look like chunks.
 _PIECES = 3
@@ -31,7 +32,7 @@ MAY_BE_CHUNK = (
 ).fill_null(False)
 
 
-def chunks_among(samples: Sequence[Sample], may_be_chunk: Sequence[bool]) -> set[int]:
+def chunks_among(samples: Sequence[Signature], may_be_chunk: Sequence[bool]) -> set[int]:
     """The places of the chunks among one URL's fetches. Retries and coarse times also put many texts in a second."""
     repeats = [False, *(_are_one_page(*pair) for pair in pairwise(samples)), False]
     chunks: set[int] = set()
@@ -46,7 +47,7 @@ def chunks_among(samples: Sequence[Sample], may_be_chunk: Sequence[bool]) -> set
     return chunks
 
 
-def _are_one_page(one: Sample, other: Sample) -> bool:
+def _are_one_page(one: Signature, other: Signature) -> bool:
     return one.digest == other.digest or one.similarity(other) >= SAME_PAGE
 
 

@@ -35,8 +35,8 @@ DAY_COLUMNS = ("host", "ts", "verdict", "silent", "text_chars")
 INCIDENT_COLUMNS = tuple(name for name in TIMELINE if name != "text_chars")
 
 # One URL's unusable fetches between two good ones.
-_SPELL = ("page", "page_good_before")
-_STRETCH = ("host", "verdict", "stretch")
+_PAGE_OUTAGE = ("page", "page_good_before")
+_HOST_OUTAGE = ("host", "verdict", "outage")
 
 good_before, gap, ts = pl.col("good_before"), pl.col("gap"), pl.col("ts")
 is_still_broken = pl.col("still_broken").any()
@@ -54,7 +54,7 @@ def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
 
 def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
     """`timeline` has all the fetches of its hosts."""
-    bad = _with_stretches(_unusable(timeline))
+    bad = _with_outages(_unusable(timeline))
     # An outage that comes and goes is not over until the host has been good for longer than it was in between.
     may_return = pl.col("good_after").last() <= gap.filter(gap < pl.col("recovery")).max()
     # Pages that broke once and were not fetched again do not keep a host broken that has long been good.
@@ -62,9 +62,12 @@ def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
     has_recovered = (pl.col("good_after").last() >= pl.col("recovery").last()) & (broken.n_unique() == broken.len())
     incidents = [
         _summarise(
-            bad.filter("host_wide"), _STRETCH, (is_still_broken & ~has_recovered) | may_return, pl.lit(None, pl.String)
+            bad.filter("host_wide"),
+            _HOST_OUTAGE,
+            (is_still_broken & ~has_recovered) | may_return,
+            pl.lit(None, pl.String),
         ),
-        _summarise(bad.filter(~pl.col("host_wide")), _SPELL, is_still_broken, pl.col("url").last()),
+        _summarise(bad.filter(~pl.col("host_wide")), _PAGE_OUTAGE, is_still_broken, pl.col("url").last()),
     ]
     return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason")
 
@@ -85,13 +88,13 @@ def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     return bad.with_columns(*details, good_after=pl.col("good_in_all") - good_before)
 
 
-def _with_stretches(bad: pl.DataFrame) -> pl.DataFrame:
-    """A URL that stays broken stays in the stretch where it broke, however many good fetches of others lie between."""
+def _with_outages(bad: pl.DataFrame) -> pl.DataFrame:
+    """A URL that stays broken stays in the outage where it broke, however many good fetches of others lie between."""
     return (
         bad.with_columns(gap=(good_before - good_before.shift()).fill_null(0).over("host", "verdict"))
-        .with_columns(stretch=(gap >= pl.col("recovery")).cum_sum().over("host", "verdict"))
-        .with_columns(pl.col("stretch").first().over(*_SPELL, "verdict"))
-        .with_columns(host_wide=pl.col("page").n_unique().over(_STRETCH) >= HOST_WIDE_URLS)
+        .with_columns(outage=(gap >= pl.col("recovery")).cum_sum().over("host", "verdict"))
+        .with_columns(pl.col("outage").first().over(*_PAGE_OUTAGE, "verdict"))
+        .with_columns(host_wide=pl.col("page").n_unique().over(_HOST_OUTAGE) >= HOST_WIDE_URLS)
     )
 
 

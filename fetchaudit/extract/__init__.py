@@ -1,28 +1,25 @@
-"""From a body as it was logged to the `Page` in it."""
+"""Turns a body as it was logged into a `Document` and a `Signature`."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from fetchaudit.extract.html import html_page, visible_lines
-from fetchaudit.extract.kinds import kind_of
-from fetchaudit.extract.markdown import text_page
-from fetchaudit.extract.menus import collapsed
+from fetchaudit.extract.html import html_document, visible_lines
 from fetchaudit.extract.signature import signatures
-from fetchaudit.extract.structured import document_in_json, json_page, xml_page
+from fetchaudit.extract.structured import document_in_json, json_document, kind_of, xml_document
+from fetchaudit.extract.text import collapsed, text_document
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.judgement import Extracted
-from fetchaudit.model.page import LONG_CHARS, Page
+from fetchaudit.model.judgement import LONG_CHARS, Document, Extracted
 from fetchaudit.model.records import Fetch
 
 _BLANK = "\ufeff \t\r\n"
 
 
 def extract(fetches: Sequence[Fetch], config: Config) -> list[Extracted]:
-    """A body that comes again in the batch is parsed once, and gets the same `Page`."""
+    """A body that comes again in the batch is parsed once, and gets the same `Document`."""
     long_chars = max(LONG_CHARS, config.most_short_chars)
-    known = {body: extract_page(body, long_chars) for body in {fetch.body for fetch in fetches} if body is not None}
+    known = {body: parse_body(body, long_chars) for body in {fetch.body for fetch in fetches} if body is not None}
     pages = [None if fetch.body is None else known[fetch.body] for fetch in fetches]
     pages = [
         replace(page, title=collapsed(fetch.envelope_title)) if page and fetch.envelope_title else page
@@ -31,18 +28,20 @@ def extract(fetches: Sequence[Fetch], config: Config) -> list[Extracted]:
     return list(map(Extracted, fetches, pages, signatures(fetches, pages)))
 
 
-def extract_page(body: str, long_chars: int = LONG_CHARS) -> Page:
+def parse_body(body: str, long_chars: int = LONG_CHARS) -> Document:
     """A page with more main text than `long_chars` is not examined closely."""
     source = body.strip(_BLANK)
     match kind_of(source):
         case ContentKind.HTML:
-            return html_page(source, long_chars)
+            return html_document(source, long_chars)
         case ContentKind.TEXT:
-            return text_page(source, long_chars)
+            return text_document(source, long_chars)
         case ContentKind.JSON:
-            return html_page(document, long_chars) if (document := document_in_json(source)) else json_page(source)
+            return (
+                html_document(document, long_chars) if (document := document_in_json(source)) else json_document(source)
+            )
         case ContentKind.XML:
-            return xml_page(source)
+            return xml_document(source)
 
 
 def readable_text(fetch: Fetch) -> str:
@@ -52,4 +51,4 @@ def readable_text(fetch: Fetch) -> str:
 
 
 def visible_texts(bodies: Sequence[str | None]) -> list[str | None]:
-    return [None if body is None else extract_page(body, 0).text for body in bodies]
+    return [None if body is None else parse_body(body, 0).text for body in bodies]

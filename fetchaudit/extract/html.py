@@ -1,14 +1,38 @@
-"""HTML to a `Page`, by the parsing rules of a browser."""
+"""Parses HTML into a `Document`, by the rules of a browser and in bounded time."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 from msgspec.structs import replace
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
-from fetchaudit.extract.menus import collapsed, without_menus
-from fetchaudit.extract.tree import Tree, how_cut, is_closed, with_raw_elements_closed
+from fetchaudit.extract.text import collapsed, without_menus
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.page import MOST_MENU_CHARS, Page
+from fetchaudit.model.judgement import MOST_MENU_CHARS, Document
+
+# Put after a body that may be cut. Where the parser places it shows what was left open.
+_SENTINEL = "<template id=fetchaudit-end></template>"
+INDEXED_CHARS = 4000
+_AS_WRITTEN = LexborDocumentOptions.WO_EVENTS
+
+_CLOSING = re.compile(r"(?i)</(?:html|body)\s*>")
+_OPENING = re.compile(r"(?i)<(?:!doctype html|html|head|body)[\s>]")
+_SELF_CLOSED = re.compile(r"(?i)<(script|iframe|textarea|title|style)(\s[^<>]*)?/>")
+_AWAITS_CONTENT = re.compile(r"(?i)(?:</head(?:er)?|<(?:div|span|a|p|li|ul|tr|td)(?: [^<>]*)?)>$")
+_MUST_BE_CLOSED = frozenset({"div", "table", "ul", "section", "article", "main", "nav", "span", "a"})
+_SENTENCE_ENDS = tuple('>.!?。)]"”')
+_END_CHARS, _START_CHARS = 3000, 1000
+# Sloppy pages leave an element or two open.
+_MANY_OPEN = 3
+_SOME_TEXT_CHARS = 200
+
+# The parser takes time by the square of the nesting, so that of a large page is estimated from samples.
+_SAMPLE_CHARS, _SAMPLE_EVERY = 400, 50_000
+_DEEPEST = 5000
+_TAG = re.compile(r"<(/?)([a-zA-Z][a-zA-Z0-9]*)")
+_NEVER_NESTS = frozenset({"a", "br", "img", "input", "link", "meta", "hr", "p", "li", "td", "tr", "option", "path"})
+_ANY_NESTING_TAG = re.compile(r"(?i)</?(?!script|style|title|a[\s>]|input)[a-z][a-z0-9]*")
 
 _UNSEEN = ["script", "style", "svg", "iframe", "noframes"]
 _MENUS = ["nav", "header", "footer", "aside"]
@@ -30,20 +54,96 @@ _WRAPPER_SHARE = 0.9
 _BREAK = "\x1f"
 
 
-def html_page(source: str, long_chars: int) -> Page:
+class Tree:
+    """A parsed page. Each search walks all of it, so a small one is walked once and indexed instead."""
+
+    def __init__(self, source: str, *, with_sentinel: bool = False) -> None:
+        if len(source) > _SAMPLE_EVERY and _estimated_depth(source) > _DEEPEST:
+            source = _ANY_NESTING_TAG.sub("<br", source)
+        self.parsed = LexborHTMLParser(source + _SENTINEL if with_sentinel else source, options=_AS_WRITTEN)
+        self._index = self._indexed() if len(source) <= INDEXED_CHARS else None
+
+    def _indexed(self) -> dict[str | None, list[LexborNode]]:
+        index: dict[str | None, list[LexborNode]] = {}
+        for node in self.parsed.root.traverse() if self.parsed.root else ():
+            index.setdefault(node.tag, []).append(node)
+        return index
+
+    def all(self, name: str) -> Sequence[LexborNode]:
+        return self.parsed.tags(name) if self._index is None else self._index.get(name, ())
+
+    def first(self, name: str) -> LexborNode | None:
+        nodes = self.all(name)
+        return nodes[0] if nodes else None
+
+    def has(self, *names: str) -> bool:
+        if self._index is None:
+            return self.parsed.css_first(",".join(names)) is not None
+        return not self._index.keys().isdisjoint(names)
+
+    def drop(self, *names: str) -> None:
+        if self._index is None or self.has(*names):
+            self.parsed.strip_tags(list(names))
+            self._index = self._index and self._indexed()
+
+
+def _with_raw_elements_closed(source: str) -> str:
+    """`<script/>` is whole in XHTML, and `<iframe>` means nothing in a `noscript`. Here each would swallow the page."""
+    closed = _SELF_CLOSED.sub(r"<\1\2></\1>", source)
+    has_open_frame = closed.count("<iframe") > closed.count("</iframe")
+    return closed.replace("</noscript>", "</iframe></noscript>") if has_open_frame else closed
+
+
+def _estimated_depth(source: str) -> int:
+    left_open: Counter[str] = Counter()
+    for start in range(_SAMPLE_EVERY // 2, len(source), _SAMPLE_EVERY):
+        for slash, name in _TAG.findall(source, start, start + _SAMPLE_CHARS):
+            left_open[name.lower()] += -1 if slash else 1
+    return (
+        sum(count for name, count in (+left_open).items() if name not in _NEVER_NESTS) * _SAMPLE_EVERY // _SAMPLE_CHARS
+    )
+
+
+def _is_closed(source: str) -> bool:
+    return source.endswith("</html>") or bool(_CLOSING.search(source[-_END_CHARS:]))
+
+
+def _how_cut(tree: Tree, source: str) -> str | None:
+    """`tree` has the sentinel. `</html>` is optional, so its absence alone is no evidence."""
+    sentinel = tree.parsed.css_first("template#fetchaudit-end")
+    if sentinel is None or source.endswith("<"):
+        return None if tree.has("frameset", "plaintext") else "ends inside a tag or script"
+    if not _OPENING.search(source, 0, _START_CHARS) or _CLOSING.search(source):
+        return None
+    left_open = []
+    while sentinel := sentinel.parent:
+        left_open.append(sentinel.tag)
+    unclosed = sum(name in _MUST_BE_CLOSED for name in left_open)
+    if unclosed >= _MANY_OPEN or (unclosed and not source.endswith(">")):
+        return f"ends with {unclosed} elements left open"
+    if "head" in left_open and re.search(r"(?i)<head[\s>]", source):
+        return "ends before the page's body"
+    if _AWAITS_CONTENT.search(source[-_END_CHARS:]):
+        return "ends where content should follow"
+    body = tree.parsed.body
+    is_tidy = re.search("(?i)</p>|</title>", source) and body and len(body.text()) > _SOME_TEXT_CHARS
+    return "ends mid-sentence" if is_tidy and not source.endswith(_SENTENCE_ENDS) else None
+
+
+def html_document(source: str, long_chars: int) -> Document:
     if "shadowroot" in source:
         # A browser shows what a declarative shadow root holds, unlike any other template.
         return replace(_page(_SHADOW_ROOT.sub("<span", source), long_chars), source=source)
     page = _page(source, long_chars)
-    if page.main_chars < _NO_TEXT_CHARS and (repaired := with_raw_elements_closed(source)) != source:
+    if page.main_chars < _NO_TEXT_CHARS and (repaired := _with_raw_elements_closed(source)) != source:
         return replace(_page(repaired, long_chars), source=source)
     return page
 
 
-def _page(source: str, long_chars: int) -> Page:
-    page = Page(ContentKind.HTML, source, "", "", 0, closed=is_closed(source))
-    tree = Tree(source, with_end_mark=not page.closed)
-    page.cut = None if page.closed else how_cut(tree, source)
+def _page(source: str, long_chars: int) -> Document:
+    page = Document(ContentKind.HTML, source, "", "", 0, closed=_is_closed(source))
+    tree = Tree(source, with_sentinel=not page.closed)
+    page.cut = None if page.closed else _how_cut(tree, source)
     page.has_script = tree.has("script", "iframe", "frame")
     tree.drop(*_UNSEEN)
     page.text = _text(tree.parsed.root)
@@ -64,7 +164,7 @@ def _page(source: str, long_chars: int) -> Page:
     return page
 
 
-def _is_long(page: Page, long_chars: int) -> bool:
+def _is_long(page: Document, long_chars: int) -> bool:
     if page.paragraph_chars <= long_chars:
         return page.main_chars > MOST_MENU_CHARS
     # A menu tag that is never closed swallows the whole article.
@@ -72,7 +172,7 @@ def _is_long(page: Page, long_chars: int) -> bool:
 
 
 def visible_lines(source: str) -> list[str]:
-    tree = Tree(with_raw_elements_closed(source))
+    tree = Tree(_with_raw_elements_closed(source))
     tree.drop(*_UNSEEN)
     for block in tree.parsed.css(_BLOCKS):
         block.insert_before(_BREAK)
@@ -85,7 +185,7 @@ def _text(node: LexborNode | None) -> str:
     return collapsed(node.text(separator=" ", skip_empty=True)) if node else ""
 
 
-def _read_metadata(tree: Tree, page: Page) -> None:
+def _read_metadata(tree: Tree, page: Document) -> None:
     page.is_paywalled = page.has_script and bool(_PAYWALLED.search(page.source))
     for meta in tree.all("meta"):
         named = meta.attributes
@@ -104,7 +204,7 @@ def _paragraph_chars(tree: Tree, enough: int) -> int:
     return chars
 
 
-def _count_parts(tree: Tree, page: Page) -> None:
+def _count_parts(tree: Tree, page: Document) -> None:
     """Before any menu is dropped, since a notice or a login form may be all in a `header`."""
     if headings := [*tree.all("h1")[: 2 * _MOST_HEADINGS], *tree.all("h2")[: 2 * _MOST_HEADINGS]]:
         page.headings = tuple(dict.fromkeys(filter(None, map(_text, headings))))[:_MOST_HEADINGS]
@@ -115,7 +215,7 @@ def _count_parts(tree: Tree, page: Page) -> None:
         page.has_password |= kind == "password" and field.attrs.get("autocomplete") != "new-password"
 
 
-def _drop_named_menus(tree: Tree, page: Page) -> None:
+def _drop_named_menus(tree: Tree, page: Document) -> None:
     noscript = collapsed(" ".join(map(_text, tree.all("noscript"))))
     # Some forums put the whole thread there, for crawlers.
     is_content = len(noscript) > max(_NOSCRIPT_NOTICE_CHARS, len(page.text) // 2)
@@ -125,7 +225,7 @@ def _drop_named_menus(tree: Tree, page: Page) -> None:
     page.main_chars = len(page.main)
 
 
-def _drop_other_menus(tree: Tree, page: Page) -> None:
+def _drop_other_menus(tree: Tree, page: Document) -> None:
     page.is_examined = True
     page.has_paragraph = page.paragraph_chars > 0 or any(
         node.text(strip=True) for name in _PARAGRAPHS for node in tree.all(name)

@@ -7,11 +7,11 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.hashing import digest
-from fetchaudit.model.judgement import Signature
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import Document, Signature
 from fetchaudit.model.records import Fetch
+from fetchaudit.model.text import digest
 
+_OF_NO_BODY = Signature(None, None, None, None, None, None, None, None, None, False)  # type: ignore[arg-type]
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500
 NOTICE_CHARS = 1500
@@ -41,8 +41,8 @@ _WORD_BYTES = 8
 _SPACE, _HAN_LEAD, _INDIC_LEAD = 0x20, 0xE7, 0xE0
 
 
-def signatures(fetches: Sequence[Fetch], pages: Sequence[Page | None]) -> list[Signature]:
-    found = [_signature(fetch, page) if page else Signature() for fetch, page in zip(fetches, pages, strict=True)]
+def signatures(fetches: Sequence[Fetch], pages: Sequence[Document | None]) -> list[Signature]:
+    found = [_signature(fetch, page) if page else _OF_NO_BODY for fetch, page in zip(fetches, pages, strict=True)]
     long = [
         (one, page.text) for one, page in zip(found, pages, strict=True) if page and len(page.text) >= SKETCH_FROM_CHARS
     ]
@@ -51,7 +51,7 @@ def signatures(fetches: Sequence[Fetch], pages: Sequence[Page | None]) -> list[S
     return found
 
 
-def _signature(fetch: Fetch, page: Page) -> Signature:
+def _signature(fetch: Fetch, page: Document) -> Signature:
     text, title = page.text, page.title or page.text[:_TITLE_CHARS]
     is_short = len(text) <= NOTICE_CHARS
     template, varying = text if is_short else text[:_START_CHARS], 0

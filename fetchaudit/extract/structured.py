@@ -1,4 +1,4 @@
-"""JSON and XML to a `Page`. Neither is validated: what matters is its shape, and whether it stops in the middle."""
+"""Tells the kinds of body apart by how they start, and parses JSON and XML into a `Document`."""
 
 import html
 import re
@@ -6,12 +6,22 @@ from contextlib import suppress
 
 import msgspec
 
-from fetchaudit.extract.menus import collapsed
+from fetchaudit.extract.text import collapsed
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.judgement import EMPTY_LIST
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import EMPTY_LIST, Document
 
 _START_CHARS = 1000
+_HTML_TAGS = (
+    "!doctype html|html|head|body|meta|title|script|style|link|base|div|span|p|a|h[1-6]|br|hr|b|i|em|strong|font|center"
+    "|table|tr|td|ul|ol|li|dl|pre|img|form|iframe|frameset|main|nav|article|section|header|footer|noscript|figure|input"
+)
+_JSON = re.compile(r'\{\s*["}]|\[\s*(?:[\[{]\s*["\[\]{}0-9-]|"[^"]*"\s*[,\]]|\]\s*$|-?[0-9.]+\s*,)')
+# Servers print warnings ahead of a page; prose about HTML quotes its tags in backticks.
+_WHOLE_PAGE = re.compile(r"(?i)(?:<[^`]*?|[^`#]{0,200}?)??<(?:!doctype html|html[\s>])")
+# Markdown may open with a centred logo; headings and links of its own give it away.
+_MARKDOWN = re.compile(r"(?s)<(?:div|p|a|img|h1|!--).*(?:\n#{1,3} [A-Za-z]|\]\(https?://)")
+_FRAGMENT = re.compile(rf"(?i)<(?:{_HTML_TAGS})[\s/>]|<!--")
+_XML = re.compile(r"<(?:\?xml|[A-Za-z][A-Za-z0-9:_.-]*[\s>])")
 _MOST_KEYS, _KEY_CHARS = 16, 4000
 _KEY = re.compile(r'"([A-Za-z_@$][A-Za-z_ -]{0,30})" ?:')
 _EMPTY_LIST = re.compile(r"\[\s*\]")
@@ -25,14 +35,29 @@ _LONE_ELEMENT = re.compile(r"(?:<\?[^>]*>\s*)*<[^<>]*/>")
 _XML_MARKUP = re.compile(r"<!\[CDATA\[|\]\]>|<[A-Za-z/?!][^<>]*>")
 
 
-def json_page(source: str) -> Page:
+def kind_of(source: str) -> ContentKind:
+    if not source.startswith("<"):
+        if _JSON.match(source, 0, _START_CHARS):
+            return ContentKind.JSON
+        is_page = source[-7:].lower() == "</html>" and _WHOLE_PAGE.match(source, 0, _START_CHARS)
+        return ContentKind.HTML if is_page else ContentKind.TEXT
+    if _WHOLE_PAGE.match(source, 0, _START_CHARS):
+        return ContentKind.HTML
+    if _MARKDOWN.match(source, 0, _START_CHARS):
+        return ContentKind.TEXT
+    if _FRAGMENT.match(source):
+        return ContentKind.HTML
+    return ContentKind.XML if _XML.match(source) else ContentKind.TEXT
+
+
+def json_document(source: str) -> Document:
     keys = [*dict.fromkeys(_KEY.findall(source, 0, _KEY_CHARS))][:_MOST_KEYS]
     keys += [EMPTY_LIST] if _EMPTY_LIST.search(source, 0, _START_CHARS) else []
     # Brackets inside strings upset the quick count; only then are the strings taken out.
     depth = _left_open(_STRING.sub("", source)) if _left_open(source) or source[-1] not in "}]" else 0
     cut = f"JSON ends {depth} levels deep" if depth > 0 else None
     text = collapsed(source)
-    return Page(ContentKind.JSON, source, text, text, len(text), closed=not cut, cut=cut, keys=",".join(keys))
+    return Document(ContentKind.JSON, source, text, text, len(text), closed=not cut, cut=cut, keys=",".join(keys))
 
 
 def document_in_json(source: str) -> str | None:
@@ -49,11 +74,11 @@ def _left_open(source: str) -> int:
     return source.count("{") + source.count("[") - source.count("}") - source.count("]")
 
 
-def xml_page(source: str) -> Page:
+def xml_document(source: str) -> Document:
     root = found[1] if (found := _ROOT.match(source, 0, _START_CHARS)) else None
     closed = source.rfind(f"</{root}") >= 0 or bool(_LONE_ELEMENT.fullmatch(source))
     # Without a declaration, an opening tag may be prose in angle brackets.
     surely_xml = source.startswith("<?xml") or "</" in source[:_START_CHARS]
     cut = f"<{root}> is never closed" if root and surely_xml and not closed else None
     text = collapsed(html.unescape(_XML_MARKUP.sub(" ", source)))
-    return Page(ContentKind.XML, source, text, text, len(text), closed=closed, cut=cut, keys=root)
+    return Document(ContentKind.XML, source, text, text, len(text), closed=closed, cut=cut, keys=root)

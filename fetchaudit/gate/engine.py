@@ -15,11 +15,11 @@ from fetchaudit.model.judgement import (
     PASSED,
     REVIEW_SCORE,
     UNMASKED_EXCERPT_CHARS,
+    Document,
     Extracted,
     Judged,
     Judgement,
 )
-from fetchaudit.model.page import Page
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.secrets import masked
 from fetchaudit.model.urls import page_and_host
@@ -30,7 +30,7 @@ _MARKER_CHARS = 4000
 # Longer pages keep no excerpt, nor do good ones unless they may be reviewed or drift may yet flag them.
 _EXCERPTED_CHARS = 3000
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-_NO_PAGE = Page(ContentKind.TEXT, "", "", "", 0)
+_NO_PAGE = Document(ContentKind.TEXT, "", "", "", 0)
 
 _RANK = {rule.name: rank for rank, rule in enumerate(RULES)}
 _ON_SHORT_PAGES = [(rule.name, rule.find) for rule in RULES if rule.find]
@@ -76,7 +76,9 @@ def _judgement(case: Case, likelihood: float, profile: Profile) -> Judgement:
         return _as_logged(fetch)
     found = findings(case)
     held = [
-        (marker.name, Verdict(marker.verdict), text) for marker in profile.markers if (text := _marked(marker, case))
+        (marker.name, Verdict(marker.verdict), text)
+        for marker in profile.markers
+        if (text := _marker_evidence(marker, case))
     ]
     if found:
         held += [(name, RULES[_RANK[name]].verdict, found[name]) for name in sorted(found, key=_RANK.__getitem__)]
@@ -93,7 +95,7 @@ def _judgement(case: Case, likelihood: float, profile: Profile) -> Judgement:
     return judgement
 
 
-def _marked(marker: Marker, case: Case) -> str | None:
+def _marker_evidence(marker: Marker, case: Case) -> str | None:
     page = case.page
     if case.fetch.body is None or (marker.max_chars is not None and len(page.text) > marker.max_chars):
         return None

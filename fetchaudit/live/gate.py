@@ -1,22 +1,22 @@
 """The gate and drift, one call at a time, for use inside an agent or a scraper."""
 
 import os
+import time
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec.structs import replace as replace_fields
 
-from fetchaudit.drift.memory import MOST_URLS, Memory
+from fetchaudit.drift.live import MOST_URLS, Memory
 from fetchaudit.extract.envelopes import open_envelope
-from fetchaudit.live.engine import judge, judge_pages
 from fetchaudit.live.guard import Arguments, guarded
 from fetchaudit.live.inputs import Body, Headers, native_record
-from fetchaudit.live.journal import next_time
+from fetchaudit.live.judging import Result, judge, judge_pages
 from fetchaudit.live.lock import LOCK, Shared
-from fetchaudit.live.log import FetchLog
-from fetchaudit.live.redirects import OpenRedirects
-from fetchaudit.live.result import Result
+from fetchaudit.live.log import FetchLog, next_time
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.judgement import Judged
@@ -25,9 +25,11 @@ from fetchaudit.readers import read_fetch
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store.baselines import baseline_to_update, read_baseline, write_baseline
 
-__all__ = ["Gate", "Result", "sanity_check"]
-
 _DEFAULT_CONFIG = Config()
+
+# A client follows a redirect at once. After this long, a fetch of its address is a fetch of its own.
+_PATIENCE_SECONDS = 30
+_MOST_OPEN = 1000
 
 
 def sanity_check(text: Body, url: str = "", status: int | None = None) -> tuple[Verdict, str]:
@@ -113,3 +115,34 @@ class Gate(Shared):
         with LOCK:
             samples = self._memory.dump_over(saved)
         write_baseline(os.fspath(path), samples)
+
+
+class OpenRedirects:
+    """The redirects whose ends have not yet been seen."""
+
+    def __init__(self) -> None:
+        # By the address that they point to: the URLs that were first asked for, and when.
+        self._open: OrderedDict[str, list[tuple[str, float]]] = OrderedDict()
+
+    def join(self, fetch: Fetch) -> None:
+        """If the fetch is the end of a redirect, make it a fetch of the URL that was first asked for."""
+        if not (self._open or fetch.redirects_to):
+            return
+        now, asked = time.time(), fetch.url
+        waiting = [one for one in self._open.pop(_address(fetch.url), ()) if now - one[1] < _PATIENCE_SECONDS]
+        if waiting and fetch.final_url is None:
+            asked = waiting.pop(0)[0]
+        if waiting:
+            self._open[_address(fetch.url)] = waiting
+        if fetch.redirects_to:
+            self._open.setdefault(address := _address(fetch.redirects_to), []).append((asked, now))
+            del self._open[address][:-_MOST_OPEN]
+            if len(self._open) > _MOST_OPEN:
+                self._open.popitem(last=False)
+        elif asked != fetch.url:
+            fetch.url, fetch.final_url = asked, fetch.url
+
+
+def _address(url: str) -> str:
+    """Clients escape a Location header each in their own way."""
+    return unquote(url.partition("#")[0])

@@ -1,8 +1,10 @@
 """Wraps an agent's tool, so that what it fetched is checked before the model sees it."""
 
+import dataclasses
 import functools
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ParamSpec
 
@@ -10,10 +12,10 @@ from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes import RESPONSE, open_envelope, open_result
 from fetchaudit.live.inputs import cannot_judge, is_response, native_record
-from fetchaudit.live.result import Result
-from fetchaudit.live.tool_calls import read_call
+from fetchaudit.live.judging import Result
 from fetchaudit.live.tool_results import BODIES, ResultData, members_of, with_notices
 from fetchaudit.model.records import Fetch, Place
+from fetchaudit.model.text import digest
 from fetchaudit.readers import read_fetch
 
 Arguments = ParamSpec("Arguments")
@@ -21,6 +23,16 @@ Arguments = ParamSpec("Arguments")
 
 # Judges and logs the pages of one call. The fetch beside them, if any, holds the text that they were found in.
 Judge = Callable[[list[Fetch], Fetch | None], list[Result]]
+
+_URL_NAMES = ("url", "uri", "link", "href")
+_PLAIN = (str, int, float, list, tuple)
+_DIGEST_CHARS = 8
+# These differ from call to call, and are no part of what was asked.
+_FROM_THE_FRAMEWORK = ("callbacks", "run_manager", "runtime", "ctx", "tool_context")
+_ABOUT_THE_CALL = re.compile(
+    r"(?:tool|function)?(?:call|use|request|req|trace|span|run|step|correlation|invocation|thread|idempotency)(?:id|key)"
+    r"|timeout\w*|(?:max)?retries|attempt"
+)
 
 
 def guarded(tool: Callable[Arguments, Any], judge: Judge) -> Callable[Arguments, Any]:
@@ -34,7 +46,7 @@ def guarded(tool: Callable[Arguments, Any], judge: Judge) -> Callable[Arguments,
 
     @functools.wraps(tool)
     def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
-        asked = read_call(name, signature.bind(*args, **kwargs))
+        asked = _read_call(name, signature.bind(*args, **kwargs))
         with _failure_logged(asked, judge):
             value = tool(*args, **kwargs)
         # A plain function too may hand back the coroutine of another.
@@ -127,3 +139,58 @@ def _response_in(error: Exception) -> object:
     except (RuntimeError, OSError):
         # It is a stream that was never read, or can be read no more.
         return None
+
+
+def _read_call(tool: str, call: inspect.BoundArguments) -> Fetch:
+    """The fetch that a call asks for, with no body yet."""
+    call.apply_defaults()
+    parameters = call.signature.parameters
+    arguments: dict[str, Any] = {}
+    for name, value in call.arguments.items():
+        if "Injected" in str(parameters[name].annotation) or name in _FROM_THE_FRAMEWORK:
+            continue
+        if parameters[name].kind is inspect.Parameter.VAR_POSITIONAL:
+            arguments |= {f"{name}{place}": inner for place, inner in enumerate(value)}
+        elif name != "self" and (fields := _fields_of(value)) and (isinstance(value, Mapping) or _url_name(fields)):
+            arguments = fields | arguments
+        else:
+            arguments[name] = value
+    urls, method = _listed(arguments.pop(_url_name(arguments) or "", ())), arguments.pop("method", None)
+    # Another offset or selector gives another text of the same URL, so drift has to take it for another tool.
+    options = [
+        repr((name, value))
+        for name, value in arguments.items()
+        if isinstance(value, _PLAIN) and not (name in parameters and value == parameters[name].default)
+        if not (_ABOUT_THE_CALL.fullmatch(re.sub("[^a-z]", "", str(name).lower())) or _is_a_calls_id(value))
+    ]
+    if options:
+        tool = f"{tool}#{digest(repr(sorted(options)))[:_DIGEST_CHARS]}"
+    url, *others = [*map(str, urls)] or [""]
+    return Fetch(url, tool=tool, method=method and str(method).upper(), also_asked=tuple(others), places=((),))
+
+
+def _is_a_calls_id(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(("call_", "toolu_", "tooluse_"))
+
+
+def _fields_of(value: Any) -> dict[str, Any] | None:
+    """Of a mapping, a Pydantic model or a dataclass."""
+    if isinstance(value, Mapping) or hasattr(type(value), "model_fields"):
+        return dict(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return None
+
+
+def _url_name(arguments: Mapping[str, object]) -> str | None:
+    named = (name for name in _URL_NAMES if arguments.get(name))
+    shaped = (name for name, value in arguments.items() if _listed(value) and all(map(_is_url, _listed(value))))
+    return next(named, None) or next(shaped, None)
+
+
+def _is_url(value: object) -> bool:
+    return (isinstance(value, str) or hasattr(value, "scheme")) and str(value).startswith(("http://", "https://"))
+
+
+def _listed(value: object) -> list[object]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]

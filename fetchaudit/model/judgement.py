@@ -1,10 +1,18 @@
-"""What passes from `extract` to the gate, and what is left of a fetch once its body has been judged."""
+"""What passes through the gate: a parsed body, its signature, and the judgement on it."""
+
+from functools import lru_cache
+from operator import eq
+from typing import Annotated
 
 from msgspec import Struct
 
-from fetchaudit.model.enums import Verdict
-from fetchaudit.model.page import Page
+from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.records import Fetch
+
+# A page with more main text than this is no notice, and gets no closer look.
+LONG_CHARS = 2500
+# Up to here, what looks like a long main text may be only menus.
+MOST_MENU_CHARS = 15_000
 
 # Raised whenever the same body can get another `Signature`.
 EXTRACTOR_VERSION = 2
@@ -18,6 +26,40 @@ REVIEW_SCORE = 0.1
 EXCERPT_CHARS, UNMASKED_EXCERPT_CHARS = 200, 400
 
 
+class Document(Struct, gc=False):
+    """All texts have their white space collapsed."""
+
+    kind: ContentKind
+    source: str  # the body, without blanks at its ends
+    text: str  # all that is visible, the title too
+    main: str  # without the title, menus and `noscript`
+    # The length of the text outside the menus that the markup itself names. It does not depend on `is_examined`.
+    main_chars: int
+    title: str = ""
+    # False for a long page, whose fields from `headings` on are not filled in, and whose `main` may keep some menus.
+    is_examined: bool = False
+
+    closed: bool = False  # it ends as its format should
+    cut: str | None = None  # how it stops in the middle, if it does
+    keys: str | None = None  # the first JSON keys, or the XML root
+
+    headings: tuple[str, ...] = ()  # the first few
+    paragraph_chars: int = 0  # in menus too, since some pages have their content in a `header`; a lower bound
+    links: int = 0
+    link_chars: int = 0
+    images: int = 0
+    form_fields: int = 0
+    noscript: str = ""
+    has_script: bool = False  # or a frame or a refresh: something that a browser would go on to load
+    has_paragraph: bool = False
+    has_table: bool = False  # with a header row
+    has_code: bool = False
+    has_password: bool = False
+    is_unindexed: bool = False  # it asks search engines to leave it out
+    is_styled_as_error: bool = False  # by the names in its `body` tag
+    is_paywalled: bool = False  # by its own metadata
+
+
 class Judgement(Struct, gc=False):
     verdict: Verdict
     rule: str
@@ -28,28 +70,62 @@ class Judgement(Struct, gc=False):
 
 
 class Signature(Struct, gc=False):
-    """What drift remembers of a body. It holds no text, and is the same on every machine."""
+    """What drift remembers of a body. It holds no text, and is the same on every machine.
 
-    content_kind: str | None = None
-    text_chars: int | None = None
-    main_chars: int | None = None  # without menus
+    Each field is a column of the verdicts and of a baseline, under the name and the Arrow type that it is given here.
+    """
+
+    kind: Annotated[str, "content_kind", "string"]
+    chars: Annotated[int, "text_chars", "int64"]
+    # Without menus.
+    main_chars: Annotated[int | None, "_main_chars", "int64"]
     # Only fetches with the same view are compared: the same tool and form of body. None for a part or a summary.
-    view: str | None = None
-    title: int | None = None  # a hash, with ids masked
-    keys: str | None = None  # the first JSON keys, or the XML root
-    sketch: bytes | None = None  # a MinHash of the wording
-    fingerprint: str | None = None  # a hash of a short text, or of the start of a long one, with ids masked
-    text_digest: str | None = None  # a hash of the whole text, exactly
-    is_notice: bool = False  # short and in words, so that many URLs sharing it means something
-    extractor: int = EXTRACTOR_VERSION
-    quantities: int | None = None  # of a notice: a hash of the counts in it, which its fingerprint takes for ids
+    view: Annotated[str | None, "_view", "string"]
+    # A hash, with ids masked.
+    title: Annotated[int | None, "_title", "uint32"]
+    # The first JSON keys, or the XML root.
+    keys: Annotated[str | None, "_keys", "string"]
+    # A MinHash of the wording.
+    sketch: Annotated[bytes | None, "_sketch", "binary"]
+    # A hash of a short text, or of the start of a long one, with ids masked.
+    fingerprint: Annotated[str | None, "fingerprint", "string"]
+    # A hash of the whole text, exactly.
+    digest: Annotated[str | None, "_text_digest", "string"]
+    # It is short and in words, so that many URLs sharing it means something.
+    is_notice: Annotated[bool, "_notice", "bool"]
+    extractor: Annotated[int, "_extractor", "uint8"] = EXTRACTOR_VERSION
+    # Of a notice: a hash of the counts in it, which its fingerprint takes for ids.
+    quantities: Annotated[int | None, "_quantities", "uint32"] = None
+
+    @property
+    def form(self) -> tuple[object, ...]:
+        """What has to be equal for two bodies to look alike, whatever their lengths."""
+        return self.kind, self.title, self.keys, self.extractor
+
+    @property
+    def key_set(self) -> frozenset[str]:
+        """The `keys`, as a set."""
+        return _key_set(self.keys)
+
+    def similarity(self, other: "Signature") -> float:
+        """The share of their wording that two texts have in common. It is 0 for a text too short to have a sketch."""
+        return sum(map(eq, self.sketch, other.sketch)) / len(self.sketch) if self.sketch and other.sketch else 0.0
+
+
+# The Arrow type of each column of a signature, in the order of its fields.
+SIGNATURE_TYPES: dict[str, str] = dict(field.__metadata__ for field in Signature.__annotations__.values())
+
+
+@lru_cache(maxsize=1024)
+def _key_set(keys: str | None) -> frozenset[str]:
+    return frozenset(filter(None, (keys or "").split(",")))
 
 
 class Extracted(Struct, gc=False):
     """What `extract` hands to the gate."""
 
     fetch: Fetch
-    page: Page | None  # None if no body was logged
+    page: Document | None  # None if no body was logged
     signature: Signature
 
 

@@ -159,8 +159,3 @@ def fetch_step(fetch: Fetch) -> Step:
 
 def fetch_of(record: Record) -> Fetch | None:
     return record if isinstance(record, Fetch) else record.fetch
-
-
-def whole_characters(text: str) -> str:
-    """Replace the halves of surrogate pairs that loggers leave when they cut a body."""
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

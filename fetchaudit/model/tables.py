@@ -3,6 +3,7 @@
 import polars as pl
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.judgement import SIGNATURE_TYPES
 from fetchaudit.model.records import SENDING_METHODS
 
 FORMAT_VERSION = 3
@@ -27,18 +28,15 @@ IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("U
 Columns = dict[str, pl.DataType]
 TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")
 
-# The columns of a `Signature` that are private. Baseline files hold them, and so do the verdicts they are made from.
-SIGNATURE: Columns = {
-    "_main_chars": COUNT,
-    "_view": TEXT,
-    "_title": pl.UInt32(),
-    "_keys": TEXT,
-    "_sketch": pl.Binary(),
-    "_text_digest": TEXT,
-    "_notice": FLAG,
-    "_extractor": pl.UInt8(),
-    "_quantities": pl.UInt32(),
+FROM_ARROW = {
+    "string": TEXT,
+    "int64": COUNT,
+    "bool": FLAG,
+    "uint32": pl.UInt32(),
+    "uint8": pl.UInt8(),
+    "binary": pl.Binary(),
 }
+SIGNATURE: Columns = {name: FROM_ARROW[kind] for name, kind in SIGNATURE_TYPES.items()}
 # With `position`, the way back to a body: the source's absolute path, the scanned folder, whether it is a saved page,
 # the `Location`'s item, and hashes of the body and of the rest of the record.
 WAY_BACK: Columns = {
@@ -148,13 +146,9 @@ TABLES: dict[str, Columns] = {
     },
     "rejects": {"source": TEXT, "position": COUNT, "reason": TEXT},
 }
-# The column for each field of a `Signature`.
-SIGNATURE_COLUMNS = (
-    *("content_kind", "text_chars", "_main_chars", "_view", "_title", "_keys", "_sketch"),
-    *("fingerprint", "_text_digest", "_notice", "_extractor", "_quantities"),
-)
 BASELINE: Columns = {
-    **{name: TABLES["verdicts"][name] for name in ("host", "page", *SIGNATURE_COLUMNS)},
+    **dict.fromkeys(("host", "page"), TEXT),
+    **SIGNATURE,
     "rotates": FLAG,
     # The sample has drifted, and may yet become the new normal.
     "pending": FLAG,

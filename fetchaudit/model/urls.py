@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from w3lib.url import canonicalize_url
 
-from fetchaudit.model.records import whole_characters
 from fetchaudit.model.secrets import LOGIN, masked
+from fetchaudit.model.text import whole_characters
 
 _TRACKING = re.compile(
     r"(?:utm_[a-z_]*|gclid|gclsrc|dclid|gbraid|wbraid|fbclid|msclkid|msockid|yclid|twclid|ttclid|igshid|srsltid"
@@ -37,7 +37,7 @@ def page_and_host(url: str) -> tuple[str, str]:
     """
     host, port, rest = _PARTS.match(url.strip()).groups()  # type: ignore[union-attr]
     host, port = host_name(host), "" if port in (":80", ":443", ":") else port.lower()
-    rest, mark, route = masked(host + port + rest)[len(host + port) :].partition("#")
+    rest, hash_sign, route = masked(host + port + rest)[len(host + port) :].partition("#")
     path, _, query = rest.partition("?")
     if not _PLAIN_PATH.fullmatch(path):
         path = _canonical(path.replace(" ", "%20"))
@@ -48,7 +48,7 @@ def page_and_host(url: str) -> tuple[str, str]:
     # The values of one name keep their order, which may mean something.
     parameters.sort(key=lambda parameter: parameter.partition("=")[0])
     query = "?" * bool(parameters) + "&".join(parameters)
-    return host + port + path.rstrip("/") + query + (mark + route).rstrip("/#"), host
+    return host + port + path.rstrip("/") + query + (hash_sign + route).rstrip("/#"), host
 
 
 def host_name(host: str) -> str:
@@ -77,3 +77,7 @@ def _canonical(path_and_query: str) -> str:
         # Stars are the mask of a secret.
         return canonical.removeprefix("http://h").replace("%2A", "*")
     return path_and_query
+
+
+def is_web_url(value: object) -> bool:
+    return isinstance(value, str) and value.lstrip()[:8].lower().startswith(("http://", "https://"))

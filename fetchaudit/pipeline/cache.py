@@ -9,14 +9,12 @@ from collections.abc import Iterable
 import msgspec
 from xxhash import xxh3_64, xxh3_64_hexdigest
 
-from fetchaudit.model.hashing import digest
+from fetchaudit.model.text import digest
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.opening import with_envelopes_opened
-from fetchaudit.pipeline.rows import RowKind, RowMaker
+from fetchaudit.pipeline.rows import RowKind, RowMaker, with_envelopes_opened
 from fetchaudit.readers import read_shard
 from fetchaudit.readers.archives import archives_kept_open
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard
+from fetchaudit.readers.shards import Shard, ShardIntake
 from fetchaudit.store import files
 
 _ROWS_PER_FILE = 50_000
@@ -62,7 +60,7 @@ class CacheEntry(msgspec.Struct):
 
 @archives_kept_open()
 def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
-    is_kept = job.cache is not None and all(shard.source.version for shard in shards)
+    is_kept = job.cache is not None and all(shard.source.is_stored for shard in shards)
     folder = str(job.cache) if is_kept else f"{job.work}/rows"
     entry, maker = CacheEntry(folder, digest(repr((job.work, shards))), job.settings_key), RowMaker(job)
     for number, shard in enumerate(shards):

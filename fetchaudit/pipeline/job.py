@@ -9,8 +9,8 @@ import msgspec
 from xxhash import xxh3_64
 
 from fetchaudit.model.config import Config
-from fetchaudit.model.hashing import digest
 from fetchaudit.model.marks import Mark
+from fetchaudit.model.text import digest
 
 _DECIDING_LIBRARIES = ("polars", "selectolax", "w3lib")
 

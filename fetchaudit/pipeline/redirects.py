@@ -6,12 +6,12 @@ import polars as pl
 
 from fetchaudit.gate.rules.redirects import REDIRECT_RULES, redirect_finding
 from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.frames import page_of
 from fetchaudit.model.marks import MARKED
 from fetchaudit.model.secrets import masked
 from fetchaudit.model.tables import FETCH_ORDER, FLAG, IS_JUDGED, TABLES, TEXT, Columns, in_fetch_order, only
-from fetchaudit.model.text_columns import page_of
-from fetchaudit.pipeline.exchange import Channel
 from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.shuffle import Channel
 
 MOST_HOPS = 10
 

@@ -1,17 +1,35 @@
-"""Gathers records into batches, and turns each batch into rows that hold no bodies."""
+"""Turns batches of records into rows. This is the one place where bodies meet the gate, and are dropped."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
+from http import HTTPStatus
 
+import msgspec
 import polars as pl
+from msgspec.structs import replace
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
-from fetchaudit.model.frames import column_of
-from fetchaudit.model.records import Fetch, Record, Step
-from fetchaudit.model.tables import COUNT, TABLES, TEXT, Columns, only
-from fetchaudit.model.text_columns import mask_secrets, masked_column
-from fetchaudit.pipeline.fetch_rows import fetch_rows
+from fetchaudit import gate
+from fetchaudit.extract import extract, visible_texts
+from fetchaudit.extract.envelopes import open_envelope
+from fetchaudit.model.enums import GIVEN_KINDS, StepKind
+from fetchaudit.model.frames import column_of, excerpt_of, frame_of, mask_secrets, masked_column
+from fetchaudit.model.judgement import Signature
+from fetchaudit.model.records import (
+    METHODS_WITHOUT_BODY,
+    STATUSES_WITHOUT_BODY,
+    Fetch,
+    LoggedLine,
+    Record,
+    RoughTime,
+    Step,
+)
+from fetchaudit.model.tables import COUNT, FLAG, SIGNATURE, TABLES, TEXT, Columns, conform, only
+from fetchaudit.model.text import digest
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.step_rows import step_rows
+from fetchaudit.provenance.assembly import STEP_FIELDS, STEP_TEXT
+from fetchaudit.provenance.claims import values_in, with_mentions
 
 # A step and its fetch have the same `shard` and `serial`. The `family` of a fetch outside any run is null.
 ORIGIN: Columns = {"shard": TEXT, "serial": COUNT}
@@ -37,6 +55,36 @@ _OUR_WORDS = (
     "page",
     "excerpt",
 )
+
+_NO_RESULT = "its result is not in the log: record what the tool returns"
+
+# The attribute behind each column.
+_OF_FETCH = {
+    **{name: name for name in ("record_id", "ts", "status", "tool")},
+    "position": "location.position",
+    "_item": "location.item",
+    "_method": "method",
+    "_part": "part",
+}
+_KEPT_FOR_JOINS: Columns = {
+    "chunk": FLAG,
+    "paged": FLAG,
+    "logged_verdict": TEXT,
+    "final_url": TEXT,
+    "redirects_to": TEXT,
+}
+_OF_JUDGED = {
+    **{name: name for name in ("url", "page", "host", "excerpt")},
+    **{name: f"judgement.{name}" for name in ("verdict", "rule", "reason", "silent", "score")},
+    "_rules": "judgement.objections",
+    **{name: f"signature.{field}" for name, field in zip(SIGNATURE, Signature.__struct_fields__, strict=True)},
+}
+_HASHES: Columns = {"body_bytes": COUNT, "_body_digest": TEXT, "_record_digest": pl.UInt64(), "identity": TEXT}
+
+_LOCATION: Columns = {"position": COUNT, "_item": COUNT}
+
+# Null where the time is exact or missing. See `RoughTime`.
+_ROUGHNESS: Columns = {"ts_span": COUNT, "ts_from_path": FLAG}
 
 
 class RowKind(StrEnum):
@@ -74,10 +122,10 @@ class RowMaker:
     def flush(self) -> None:
         if self._fetches:
             *origin, fetches = zip(*self._fetches, strict=True)
-            self._finish(RowKind.FETCHES, fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
+            self._finish(RowKind.FETCHES, _fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
         if self._steps:
             *origin, steps = zip(*self._steps, strict=True)
-            self._finish(RowKind.STEPS, step_rows(steps), ORIGIN, origin)
+            self._finish(RowKind.STEPS, _step_rows(steps), ORIGIN, origin)
         if self._rejects:
             rows = pl.DataFrame(self._rejects, REJECT_ROW, orient="row")
             self._finish(
@@ -107,3 +155,131 @@ def _masked(rows: pl.DataFrame, kept: tuple[str, ...]) -> pl.DataFrame:
         *(masked_column(column) for column in texts if column.dtype == TEXT),
         *(column.list.eval(mask_secrets(pl.element())) for column in texts if column.dtype == pl.List(TEXT)),
     )
+
+
+def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
+    """Pages from one result keep its `location`, and come out in a row."""
+    for record in records:
+        if isinstance(record, Fetch):
+            # A browser's action names its page only in its result, or not at all.
+            yield from (page for page in open_envelope(record) if page.url)
+        elif record.fetch:
+            yield from _steps(record, record.fetch)
+        else:
+            yield record
+
+
+def _steps(step: Step, fetch: Fetch) -> Iterator[Step]:
+    pages = [page for page in open_envelope(fetch) if page.url]
+    steps = [replace(step, fetch=page, unread=_why_unread(page)) for page in pages]
+    if not pages or (fetch.also_asked and fetch.body and not any(page.body or page.error for page in pages)):
+        # No page was found in it, and yet the agent read it.
+        steps.append(
+            replace(step, kind=StepKind.TOOL, fetch=None, text=fetch.body, unread=None if pages else step.unread)
+        )
+    if step.depends_on is not None:
+        # Later steps name this one, and so rest on every page in it.
+        others = [replace(other, step_id=f"{step.step_id}.{number}") for number, other in enumerate(steps, 1)]
+        whole = replace(step, kind=StepKind.TOOL, fetch=None, depends_on=[other.step_id for other in others])
+        yield from steps if len(steps) == 1 else (*others, whole)
+        return
+    for number, one in enumerate(steps):
+        yield replace(one, step_id=f"{step.step_id}.{number}") if number else one
+
+
+def _why_unread(page: Fetch) -> str | None:
+    status = page.envelope_status or page.status or HTTPStatus.OK
+    is_settled = (
+        page.error or page.logged_verdict or status >= HTTPStatus.MULTIPLE_CHOICES or status in STATUSES_WITHOUT_BODY
+    )
+    if page.body is not None or is_settled or page.method in METHODS_WITHOUT_BODY:
+        return None
+    return page.absence or _NO_RESULT
+
+
+# `identity` is a hash of what the record says, wherever it stands.
+FETCH_ROW: Columns = {**only(TABLES["verdicts"], *_OF_FETCH, *_OF_JUDGED), **_KEPT_FOR_JOINS, **_ROUGHNESS, **_HASHES}
+
+
+def _fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
+    judged = gate.judge(extract(fetches, job.config), job.config, classic=job.classic)
+    return pl.concat(
+        [
+            frame_of(fetches, only(FETCH_ROW, *_OF_FETCH), [*_OF_FETCH.values()]),
+            frame_of(judged, only(FETCH_ROW, *_OF_JUDGED), [*_OF_JUDGED.values()]),
+            frame_of(fetches, _KEPT_FOR_JOINS),
+            _roughness_of([fetch.ts for fetch in fetches]),
+            pl.DataFrame([*zip(*map(_hashes, fetches), strict=True)], _HASHES, orient="col"),
+        ],
+        how="horizontal",
+    ).with_columns(excerpt_of(pl.col("excerpt")), _part=pl.coalesce("_part", pl.when("paged").then("_body_digest")))
+
+
+def body_digest(fetch: Fetch) -> str | None:
+    return None if fetch.body is None else digest(fetch.body)
+
+
+def record_digest(fetch: Fetch) -> int:
+    """A hash of all that the log says of a fetch beside its body, fields that mean nothing to us included."""
+    logged = fetch.logged
+    if isinstance(logged, LoggedLine):
+        return xxh3_64_intdigest(logged.line.strip())
+    rest = [item for item in logged.items() if item[1] is not fetch.body] if isinstance(logged, dict) else None
+    said = fetch.url, fetch.status, fetch.error, fetch.final_url, fetch.method, fetch.part
+    try:
+        return xxh3_64_intdigest(msgspec.json.encode((said, rest), enc_hook=str))
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        return xxh3_64_intdigest(ascii(said).encode())
+
+
+def _hashes(fetch: Fetch) -> tuple[int | None, str | None, int, str]:
+    encoded = None if fetch.body is None else fetch.body.encode(errors="replace")
+    size, body = (None, None) if encoded is None else (len(encoded), xxh3_64_hexdigest(encoded))
+    record = record_digest(fetch)
+    said = fetch.ts, fetch.url, fetch.record_id, fetch.status, fetch.error, fetch.logged_verdict, fetch.tool
+    # One day can hold several fetches of a URL, which then differ only in fields such as a region.
+    more = (
+        [record] if isinstance(fetch.ts, RoughTime) and fetch.record_id is None else [fetch.part] if fetch.part else []
+    )
+    return size, body, record, digest(repr((*said, fetch.final_url, body, *more)))
+
+
+STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION, **_ROUGHNESS}
+
+
+def _step_rows(steps: Sequence[Step]) -> pl.DataFrame:
+    rows = frame_of(steps, STEP_FIELDS | {"text": TEXT})
+    rows = rows.hstack(frame_of(steps, _LOCATION, ("location.position", "location.item")))
+    given = [step.fetch or step.text if step.kind in GIVEN_KINDS else None for step in steps]
+    # Tool results can hold anything, so none of their text is kept.
+    excerpt = excerpt_of(pl.when(pl.col("kind") != StepKind.TOOL.value).then(pl.col("text").str.strip_chars_start()))
+    rows = with_mentions(rows).with_columns(
+        *values_of(given),
+        *_roughness_of([step.ts for step in steps]),
+        text_chars=pl.col("text").str.len_chars(),
+        excerpt=excerpt,
+        identity=pl.Series(list(map(_identity, steps)), dtype=TEXT),
+    )
+    return conform(rows, STEP_ROW)
+
+
+def values_of(given: Sequence[Fetch | str | None]) -> pl.DataFrame:
+    """The values in what the agent was given: a fetch, or the text of a prompt or of a tool's result."""
+    whole = [f"{one.body or ''} {one.url}" if isinstance(one, Fetch) else one for one in given]
+    markup = [one.body if isinstance(one, Fetch) and (one.body or "").lstrip()[:1] == "<" else None for one in given]
+    return values_in(column_of("", [*whole], TEXT), column_of("", [*visible_texts(markup)], TEXT))
+
+
+def _identity(step: Step) -> str:
+    """That of its fetch is added when the two are joined."""
+    return digest(
+        repr((step.ts, step.run_id, step.step_id, str(step.kind), step.depends_on, step.fetch_ref, step.text))
+    )
+
+
+def _roughness_of(times: Sequence[int | None]) -> pl.DataFrame:
+    """The `_ROUGHNESS` columns of records with these times."""
+    if RoughTime not in set(map(type, times)):
+        return pl.DataFrame(schema=_ROUGHNESS).clear(len(times))
+    rows = [(time.span, time.is_from_path) if isinstance(time, RoughTime) else (None, None) for time in times]
+    return pl.DataFrame(rows, _ROUGHNESS, orient="row")

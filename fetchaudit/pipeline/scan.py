@@ -1,37 +1,48 @@
-"""A whole scan, from paths to published tables."""
+"""A whole scan, stage by stage, from paths to published tables."""
 
 import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Literal
 
+import polars as pl
 from msgspec.structs import replace
 
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.errors import AuditError, unknown_name
+from fetchaudit.model.frames import small_hashes
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import TABLES
+from fetchaudit.model.tables import BASELINE, TABLES
+from fetchaudit.pipeline import by_host, by_id, by_page, by_run, redirects, shuffle
 from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
+from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.last_scan import LastScan, ScannedFile, Settings, baseline_copy, save_last_scan
-from fetchaudit.pipeline.reading import Reading, read_sources
+from fetchaudit.pipeline.placement import placed_rows, sort_rows, sort_tasks
 from fetchaudit.pipeline.rows import RowKind
-from fetchaudit.pipeline.sorting import placed_rows, sort_tasks
-from fetchaudit.pipeline.stages import stage_tables
-from fetchaudit.pipeline.totals import summarise
-from fetchaudit.pipeline.workers import Progress, Workers
-from fetchaudit.pipeline.workspace import cache_folder, workspace
-from fetchaudit.readers.dialects.crawls.layouts import FIELDS
-from fetchaudit.readers.sources import Source, find_sources
+from fetchaudit.pipeline.shuffle import delivered
+from fetchaudit.pipeline.workers import Outcome, Progress, Task, Workers
+from fetchaudit.pipeline.workspace import (
+    LastScan,
+    ScannedFile,
+    Settings,
+    baseline_copy,
+    cache_folder,
+    save_last_scan,
+    workspace,
+)
+from fetchaudit.readers.crawls.layouts import FIELDS
+from fetchaudit.readers.shards import Shard, Source
+from fetchaudit.readers.sources import find_sources
 from fetchaudit.settings import PathLike, load_config
-from fetchaudit.store import files, publishing
-from fetchaudit.store.audit import Audit, open_audit
+from fetchaudit.store import files, formats, publishing
+from fetchaudit.store.audit import Audit, open_audit, write_table
 from fetchaudit.store.baselines import read_baseline, write_baseline
 from fetchaudit.store.exports import KnownExports
 from fetchaudit.store.marks import MARKS_FILE, marks_digest, read_marks
@@ -115,7 +126,7 @@ def run_scan(
         workspace(out, progress) as work,
     ):
         job = job_for(settings, out, work)
-        shared = [(source.archive or source).path for source in sources if source.version]
+        shared = [(source.archive or source).path for source in sources if source.is_stored]
         workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // _ACCESS_PROBES]])
         reading = read_sources(job, sources, workers)
         if not summarise(reading.shards).files:
@@ -152,7 +163,7 @@ def publish_audit(
     intake.gate, intake.config = settings.gate, settings.config_name
     intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
     intake.marks = marks_digest(job.marks)
-    staging = stage_tables(job, reading, baseline, intake, workers)
+    staging = _stage_tables(job, reading, baseline, intake, workers)
     if baseline is None:
         files.remove(baseline_copy(out))
     else:
@@ -177,3 +188,61 @@ def _why_nothing(paths: Any, reading: Reading) -> str:
             for source, position, reason in rejects.select("source", "position", "reason").head(_MOST_EXAMPLES).rows():
                 lines.append(f"{source}{f':{position}' if position else ''}: {reason}")
     return "\n  ".join(lines)
+
+
+def _stage_tables(
+    job: Job, reading: Reading, baseline: dict[str, list[Any]] | None, intake: Intake, workers: Workers
+) -> str:
+    """Completes `intake`, and returns the folder that the tables are in."""
+    tasks = list(sort_tasks(reading))
+    job = replace(job, buckets=len(tasks) or 1)
+    buckets = range(job.buckets)
+
+    def run(stage: str, work: Callable[[Job, Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+        return workers.map(work, job, tasks, stage, is_light=job.buckets == 1)
+
+    if baseline:
+        shuffle.BASELINE.send(job, "baseline", pl.DataFrame(baseline, schema_overrides=BASELINE))
+    run("Sorting", sort_rows, tasks)
+    counts = run("Rebuilding runs", by_run.assemble_runs, buckets)
+    any_references = any(count.references for count in counts)
+    counts += run("Finding drift", by_page.replay_pages, [(bucket, any_references) for bucket in buckets])
+    run("Comparing pages", by_host.survey_hosts, buckets)
+    if any_references:
+        run("Linking fetches", by_page.send_targets, buckets)
+        if any(run("Linking fetches", by_id.resolve, buckets)):
+            wanted, sources = _shards_by_bucket(job, reading), [read.shard.source for read in reading.shards]
+            workers.map(
+                by_id.read_named_fetches, job, wanted, "Reading named fetches", is_light=job.buckets == 1, opens=sources
+            )
+    if any(count.redirects for count in counts):
+        run("Following redirects", by_page.send_landings, buckets)
+        for hop in range(redirects.MOST_HOPS):
+            if not any(run("Following redirects", redirects.follow, [(bucket, hop) for bucket in buckets])):
+                break
+    intake.duplicates = sum(count.duplicates for count in counts)
+    intake.overruled = sum(run("Collecting verdicts", by_page.finish_pages, buckets))
+    run("Tracing runs", by_run.trace_runs, buckets)
+    run("Finding incidents", by_host.finish_hosts, buckets)
+    tables = [(table, intake if table == "rejects" else None) for table in TABLES]
+    workers.map(_write_table, job, tables, "Writing", is_light=True)
+    return staging_of(job)
+
+
+def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:
+    buckets: dict[int, dict[str, Shard]] = defaultdict(dict)
+    hashes = small_hashes(pl.Series([read.key for read in reading.shards]))
+    for read, hashed in zip(reading.shards, hashes, strict=True):
+        buckets[hashed % job.buckets][read.key] = read.shard
+    return list(buckets.items())
+
+
+def _write_table(job: Job, task: tuple[str, Intake | None]) -> None:
+    table, intake = task
+    metadata = formats.stamp(table, job.work.rpartition("/")[2], intake)
+    write_table(delivered(job, table), publishing.table_path(staging_of(job), table), table, metadata)
+
+
+def staging_of(job: Job) -> str:
+    """The folder whose files are moved into `--out` when the audit is published."""
+    return f"{job.work}/tables"

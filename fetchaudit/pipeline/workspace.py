@@ -1,15 +1,24 @@
-"""The private folder under `--out`: its lock, its cache, and a work folder that lasts for one scan."""
+"""The private folder under `--out`: its lock, a scan's work folder, and the record of the last scan."""
 
+import json
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
 from fetchaudit.pipeline.workers import Progress
 from fetchaudit.store import files, publishing
-from fetchaudit.store.locks import locked
+from fetchaudit.store.baselines import read_baseline
+from fetchaudit.store.formats import ROOT_END
+from fetchaudit.store.publishing import locked
+
+_VERSION = 1
 
 
 def cache_folder(out: str) -> str:
@@ -35,3 +44,59 @@ def workspace(out: str, progress: Progress | None) -> Iterator[str]:
         finally:
             if not (publishing.staging_folder(out) or "").startswith(work):
                 files.remove_folder(work)
+
+
+class Settings(msgspec.Struct, frozen=True):
+    gate: str
+    # As it was then, with any --field, whatever has become of its file.
+    config: Config
+    config_name: str | None
+    cache: bool
+    keep_secrets: bool
+
+
+class ScannedFile(msgspec.Struct, array_like=True):
+    name: str
+    path: str
+    size: int
+    # The cache entry and the key of each of its shards.
+    shards: list[tuple[str, str]]
+    root: str = ""
+    is_page: bool = False
+
+
+class LastScan(msgspec.Struct):
+    settings: Settings
+    files: list[ScannedFile]
+    version: int = _VERSION
+
+
+def baseline_copy(out: str) -> str:
+    """The user's own file is often replaced right after the scan, by one that includes what the scan read."""
+    return f"{out}/{publishing.PRIVATE_FOLDER}/baseline.parquet"
+
+
+def starting_baseline(out: str) -> dict[str, list[Any]] | None:
+    """The history that the last scan started from, if any."""
+    return read_baseline(baseline_copy(out)) if files.exists(baseline_copy(out)) else None
+
+
+def save_last_scan(out: str, scan: LastScan) -> None:
+    # Paths may hold bytes that are no UTF-8, which only the standard encoder can escape.
+    files.replace_with(publishing.last_scan_path(out), json.dumps(msgspec.to_builtins(scan)).encode())
+
+
+def load_last_scan(out: str) -> LastScan | None:
+    """None if it is missing, damaged or of another version. The next scan writes it anew."""
+    try:
+        scan = msgspec.convert(json.loads(files.read_bytes(publishing.last_scan_path(out))), LastScan)
+    except (OSError, ValueError, msgspec.ValidationError):
+        return None
+    for file in scan.files:
+        if ROOT_END in file.path:
+            file.root, file.path, file.is_page = (
+                file.path.partition(ROOT_END)[0],
+                file.path.replace(ROOT_END, "/"),
+                True,
+            )
+    return scan if scan.version == _VERSION else None

@@ -4,11 +4,10 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS, State
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, TABLES, conform
-from fetchaudit.provenance.columns import RESOLVED_STEPS
-from fetchaudit.provenance.edges import declared_edges
+from fetchaudit.provenance.assembly import RESOLVED_STEPS
+from fetchaudit.provenance.claims import page_key
+from fetchaudit.provenance.edges import declared_edges, find_problems
 from fetchaudit.provenance.inference import inferred_edges
-from fetchaudit.provenance.mentions import page_key
-from fetchaudit.provenance.problems import find_problems
 from fetchaudit.provenance.propagation import with_states
 
 kind, row, is_answer, state = pl.col("kind"), pl.col("row"), pl.col("is_answer"), pl.col("state")

@@ -1,4 +1,4 @@
-"""Makes runs out of step records that may be repeated, spread over files, or at odds with each other."""
+"""The columns that provenance takes. It gives those of the `steps`, `edges` and `runs` tables."""
 
 from itertools import groupby
 
@@ -6,7 +6,36 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS
 from fetchaudit.model.records import LAST_STEP, PLACEHOLDER_STEP
-from fetchaudit.model.tables import TEXT
+from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, TIMING, Columns
+from fetchaudit.provenance.claims import KEY, MENTIONS
+
+# The fields of a `Step` that become columns as they are.
+STEP_FIELDS: Columns = {
+    **dict.fromkeys(("run_id", "step_id", "family", "parent_run_id", "child_run_id"), TEXT),
+    **dict.fromkeys(("kind", "tool", "fetch_ref", "unread", "named_url"), TEXT),
+    "ts": TIME,
+    "sequence": COUNT,
+    "depends_on": pl.List(TEXT),
+    "copy": FLAG,
+    "incomplete": FLAG,
+}
+# What is kept of a step's text. `identity` is a hash of what the step says, wherever it stands.
+STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, "text_chars": COUNT, **MENTIONS}
+STEP_FETCH: Columns = {"fetch_id": TEXT, "url": TEXT, "verdict": TEXT, "page_key": KEY}
+
+# What `assemble` takes and gives.
+LOGGED_STEPS: Columns = {
+    **STEP_FIELDS,
+    **STEP_TEXT,
+    **STEP_FETCH,
+    **TIMING,
+    "source": TEXT,
+    "position": COUNT,
+    "_item": COUNT,
+}
+ASSEMBLED_STEPS: Columns = {**LOGGED_STEPS, "order": COUNT, "declared": FLAG, "logged_id": TEXT}
+# What `trace` takes.
+RESOLVED_STEPS: Columns = {**ASSEMBLED_STEPS, "fetch_problem": TEXT}
 
 _STEP = ("run_id", "step_id")
 _TOOL = ("run_id", "tool")
@@ -23,7 +52,7 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
         steps = _without_copies(steps)
     has_repeats = steps.select(pl.struct(_STEP).is_duplicated().any()).item()
     if has_repeats:
-        steps = _split_rival_runs(steps).sort(*_FILE_ORDER).unique([*_STEP, "identity"], keep="first")
+        steps = _split_conflicting_runs(steps).sort(*_FILE_ORDER).unique([*_STEP, "identity"], keep="first")
     # A step without a time stays behind the step that was logged before it.
     steps = (
         steps.sort("family", "run_id", *_FILE_ORDER)
@@ -65,17 +94,17 @@ def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
     return kept.filter((step_id != PLACEHOLDER_STEP) | (pl.len().over("run_id") == 1))
 
 
-def _split_rival_runs(steps: pl.DataFrame) -> pl.DataFrame:
+def _split_conflicting_runs(steps: pl.DataFrame) -> pl.DataFrame:
     """If two files give one run different steps under one id, the later is a run of its own."""
     disputed = (pl.col("identity").n_unique() > 1) & (pl.col("source").n_unique() > 1)
-    rivals = (
+    conflicting = (
         steps.filter(disputed.over(_STEP).any().over("run_id"))
         .group_by("run_id", "source")
         .agg("step_id", "identity", start=pl.col("_when").min(), file=pl.col("_file").first())
         .sort("run_id", "start", "file")
     )
     names = []
-    for run, files in groupby(rivals.iter_rows(), key=lambda row: str(row[0])):
+    for run, files in groupby(conflicting.iter_rows(), key=lambda row: str(row[0])):
         taken: dict[str, dict[str, set[str]]] = {run: {}}
         owners: dict[str, str] = {}
         for _, source, step_ids, identities, *_ in files:

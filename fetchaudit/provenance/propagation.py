@@ -1,7 +1,8 @@
 """Passes states down the edges: each step's state and quarantine, and each bad fetch's damage."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from heapq import heapify, heappop, heappush
 
 import polars as pl
 
@@ -9,11 +10,15 @@ from fetchaudit.model.enums import GIVEN_KINDS, Quarantine, State
 from fetchaudit.model.graph import reached
 from fetchaudit.model.tables import COUNT, FLAG, IS_UNJUDGED_STEP, IS_UNUSABLE
 from fetchaudit.provenance.edges import ROW, Carries
-from fetchaudit.provenance.reach import Graph, count_bits, lowest_bit, spread
 
 row, is_answer = pl.col("row"), pl.col("is_answer")
 is_inferred = pl.col("depends_on").is_null()
 is_bad = IS_UNUSABLE.fill_null(False)
+
+Graph = Mapping[int, Sequence[int]]
+
+# Roots are followed this many at a time, one bit each, which bounds the memory for a step.
+_ROOTS_AT_ONCE = 8192
 
 
 def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
@@ -104,14 +109,71 @@ def _follow(steps: pl.DataFrame, children: Graph) -> pl.DataFrame:
     damage: list[tuple[int, int, bool]] = []
     roots: Sequence[int]
     for (roots,) in bad.group_by("family").agg("row").select("row").iter_rows():
-        for batch, behind in spread(roots, children):
+        for batch, behind in _spread(roots, children):
             in_answers: dict[str, int] = defaultdict(int)
             for step, mask in behind.items():
-                earliest.setdefault(step, batch[lowest_bit(mask)])
+                earliest.setdefault(step, batch[_lowest_bit(mask)])
                 if step in answers:
                     in_answers[answers[step]] |= mask
-            for bit, (root, count) in enumerate(zip(batch, count_bits(behind.values(), len(batch)), strict=True)):
+            for bit, (root, count) in enumerate(zip(batch, _count_bits(behind.values(), len(batch)), strict=True)):
                 damage.append((root, count - 1, bool(in_answers[run_of[root]] >> bit & 1)))
     origins = pl.DataFrame([list(earliest), list(earliest.values())], {"row": ROW, "behind": ROW}, orient="col")
     totals = pl.DataFrame(damage, {"row": ROW, "blast_radius": COUNT, "reaches_answer": FLAG}, orient="row")
     return origins.join(totals, on="row", how="left")
+
+
+def _spread(roots: Sequence[int], children: Graph) -> Iterator[tuple[Sequence[int], dict[int, int]]]:
+    """For each batch of roots, a bit mask of those behind every step that they reach, the roots included."""
+    for start in range(0, len(roots), _ROOTS_AT_ONCE):
+        batch = roots[start : start + _ROOTS_AT_ONCE]
+        behind = {root: 1 << bit for bit, root in enumerate(batch)}
+        # In this order a step is done in one visit, unless it is on a cycle.
+        rank = _ranks(batch, children)
+        queue, waiting = [(rank[root], root) for root in batch], set(batch)
+        heapify(queue)
+        while queue:
+            _, step = heappop(queue)
+            waiting.remove(step)
+            mask = behind[step]
+            for child in children.get(step, ()):
+                known = behind.get(child, 0)
+                if (merged := known | mask if known else mask) != known:
+                    behind[child] = merged
+                    if child not in waiting:
+                        waiting.add(child)
+                        heappush(queue, (rank[child], child))
+        yield batch, behind
+
+
+def _ranks(roots: Sequence[int], children: Graph) -> dict[int, int]:
+    """Reverse post-order: parents rank before their children."""
+    ranks: dict[int, int] = {}
+    seen: set[int] = set()
+    stack = [(-1, iter(roots))]
+    while stack:
+        step, rest = stack[-1]
+        child = next((child for child in rest if child not in seen), None)
+        if child is None:
+            ranks[step] = -len(ranks)
+            stack.pop()
+        else:
+            seen.add(child)
+            stack.append((child, iter(children.get(child, ()))))
+    return ranks
+
+
+def _count_bits(masks: Iterable[int], width: int) -> list[int]:
+    """How many masks have each bit set. The counters are added in binary, all bits at once."""
+    planes: list[int] = []
+    for carry in masks:
+        for place, plane in enumerate(planes):
+            planes[place], carry = plane ^ carry, plane & carry
+            if not carry:
+                break
+        if carry:
+            planes.append(carry)
+    return [sum((plane >> bit & 1) << place for place, plane in enumerate(planes)) for bit in range(width)]
+
+
+def _lowest_bit(mask: int) -> int:
+    return (mask & -mask).bit_length() - 1

@@ -1,4 +1,4 @@
-"""From sources to records: the `registry` picks a reader to take a source apart, and `dialects` say what it holds."""
+"""Turns sources into records: the `registry` picks a source's reader, and the `router` says what its values mean."""
 
 from collections.abc import Iterator, Set
 from contextlib import suppress
@@ -8,15 +8,14 @@ from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location, LoggedLine, Record, Step, TypedRow
 from fetchaudit.readers import registry
-from fetchaudit.readers.dialects.base import Context
-from fetchaudit.readers.dialects.crawls.fields import Fields
-from fetchaudit.readers.dialects.crawls.shortcut import Shortcut
-from fetchaudit.readers.dialects.router import Router
-from fetchaudit.readers.reader import Way
-from fetchaudit.readers.responses import Response
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.sources import Shard, Source, SourceFinder
-from fetchaudit.readers.stores import pages
+from fetchaudit.readers.base import Context, Way
+from fetchaudit.readers.crawls.fields import Fields
+from fetchaudit.readers.crawls.shortcut import Shortcut
+from fetchaudit.readers.http import Response
+from fetchaudit.readers.router import Router
+from fetchaudit.readers.shards import Shard, ShardIntake, Source
+from fetchaudit.readers.sources import SourceFinder
+from fetchaudit.readers.stores import saved_pages
 
 __all__ = ["SourceFinder", "is_log", "read_fetch", "read_shard", "reopen", "way_to_split"]
 
@@ -58,7 +57,7 @@ def is_log(name: str, path: str, config: Config) -> bool:
     with suppress(AuditError):
         for record in islice(read_shard(Shard(SourceFinder().find(name, path)[0]), config, intake), _SAMPLE_VALUES):
             if isinstance(record, Step) or record.body is not None or record.status is not None:
-                return intake.container != pages.READER.name
+                return intake.container != saved_pages.READER.name
     return False
 
 

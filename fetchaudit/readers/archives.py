@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import IO
 
-from fetchaudit.model.records import whole_characters
+from fetchaudit.model.text import whole_characters
 from fetchaudit.readers.shards import Source
 from fetchaudit.readers.streams import HEAD_BYTES, Stream, file_stream, inflated, stream_of
 from fetchaudit.store import files
@@ -41,6 +41,7 @@ def members_of(archive: Source) -> Iterator[Source]:
                 whole_characters(f"{archive.name}/{inner}"),
                 f"{archive.path}/{inner}",
                 size,
+                True,
                 f"{archive.version}@{offset}",
                 modified=int(seconds * 10**6) if seconds else archive.modified,
                 archive=archive,

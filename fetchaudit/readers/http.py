@@ -1,4 +1,4 @@
-"""HTTP for caches, archives and hooks alike: what methods and headers say, and how bytes become a body."""
+"""A response as an archive, a cache or a saved page keeps it. Its fields are known, so it needs no dialect."""
 
 import re
 import zlib
@@ -8,13 +8,17 @@ from typing import NamedTuple
 from urllib.parse import urljoin
 
 import pyarrow as pa
+from msgspec import Struct
 from w3lib.encoding import html_to_unicode
 
-from fetchaudit.model.hashing import digest
 from fetchaudit.model.headers import Headers, challenge_lines, header_map
-from fetchaudit.model.records import MAX_BYTES, MAX_URL_CHARS, METHODS_WITHOUT_BODY, SENDING_METHODS, Fetch
-from fetchaudit.readers.reader import too_large
+from fetchaudit.model.records import MAX_BYTES, MAX_URL_CHARS, METHODS_WITHOUT_BODY, SENDING_METHODS, Fetch, Location
+from fetchaudit.model.text import digest, whole_characters
+from fetchaudit.readers import times
+from fetchaudit.readers.base import Context, too_large
 from fetchaudit.readers.times import parse_time
+
+STATUS_CODES = range(100, 1000)
 
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 DATE_HEADER = "the Date header"
@@ -25,7 +29,7 @@ _CHUNK_SIZE = re.compile(rb"([0-9a-fA-F]{1,8})(?:;[^\r\n]*)? *\r?\n")
 _AUTHENTICATION_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PROXY_AUTHENTICATION_REQUIRED)
 _RANGE = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})")
 _BY_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5": "zstd", b"\x78\x9c": "zlib", b"\x78\xda": "zlib", b"\x78\x01": "zlib"}
-# These have no mark of their own.
+# These have no magic number.
 _BY_HEADER = {"br": "brotli", "deflate": "deflate"}
 _ZLIB_WINDOWS = {"gzip": [31], "zlib": [15], "deflate": [15, -15]}
 _TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\t\n\r -~]{16}")
@@ -36,6 +40,66 @@ _MOST_LAYERS = 3
 # Text in any charset but UTF-16 has next to none of these.
 _CONTROL_BYTE = re.compile(rb"[\x01-\x08\x10-\x1a]")
 _SAMPLE_BYTES, _MOST_CONTROL_SHARE = 1000, 0.03
+
+
+class Response(Struct, kw_only=True):
+    """Raises ValueError if a damaged store gave values that no response has."""
+
+    store: str  # what the report says it was taken for
+    url: str
+    body: bytes | str | None
+    status: int | None = None
+    headers: Headers = {}
+    method: str | None = None
+    final_url: str | None = None
+    record_id: str | None = None
+    body_field: str | None = None
+    cut: str | None = None
+    absence: str | None = None
+    # The store's own time of the fetch, and one that is used only for want of any other, each with its name.
+    time: tuple[object, str] = (None, "")
+    rough_time: tuple[object, str] = (None, "")
+    # The part of its file's path in which a date tells when it was fetched, if not all of it does.
+    dated_path: str | None = None
+    request_body: object = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str) or not 0 < len(self.url) <= MAX_URL_CHARS:
+            raise ValueError(f"its url is empty, not text, or longer than the limit of {MAX_URL_CHARS:,} characters")
+        if not isinstance(self.body, bytes | str | None) or not isinstance(self.final_url, str | None):
+            raise ValueError("its body or final url is not text")
+        if type(self.status) is not int or self.status not in STATUS_CODES:
+            self.status = None
+
+    def fetch(self, position: int, context: Context) -> Fetch:
+        intake = context.intake
+        fetch = Fetch(whole_characters(self.url), status=self.status, location=Location(position, 1))
+        fetch.record_id, fetch.body_field, fetch.logged_cut = self.record_id, self.body_field, self.cut
+        fetch.final_url = self.final_url if self.final_url != self.url else None
+        fetch.method = self.method.upper() if isinstance(self.method, str) else None
+        fetch.ts, time_source = self._time(position, context)
+        intake.used(self.store, time_source and f"ts={time_source}")
+        apply_headers(fetch, self.headers)
+        note_status(fetch, self.headers)
+        note_request(fetch, self.request_body)
+        fetch.absence = self.absence or why_no_body_is_due(fetch.method)
+        if fetch.absence is None and isinstance(self.body, bytes):
+            set_body(fetch, self.body, self.headers.get("content-encoding"))
+        elif fetch.absence is None and isinstance(self.body, str):
+            fetch.body, fetch.content_length = self.body, None
+        return fetch
+
+    def _time(self, position: int, context: Context) -> tuple[int | None, str]:
+        config, intake, root = context.config, context.intake, context.source.root
+        in_path = context.path_time if self.dated_path is None else times.date_in_path(self.dated_path, root)
+        header, path = (self.headers.get("date"), DATE_HEADER), (in_path, times.PATH_TIME)
+        for value, source in (self.time, header, path, self.rough_time):
+            try:
+                if (time := parse_time(value, config.dates)) is not None:
+                    return time, source
+            except ValueError as error:
+                intake.note(position, f"{error}, so {source} was not used", value)
+        return None, ""
 
 
 def apply_headers(fetch: Fetch, headers: Headers, content_type: object = None, length: object = None) -> None:

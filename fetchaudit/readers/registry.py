@@ -9,30 +9,29 @@ from io import BytesIO
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
 from fetchaudit.readers import archives
-from fetchaudit.readers.containers import delimited, documents, lines, parquet, text_logs, warc, xml_feeds
-from fetchaudit.readers.reader import Opened, Reader, Values, Way
-from fetchaudit.readers.shard_intake import ShardIntake
-from fetchaudit.readers.shards import STDIN, Shard, Source
-from fetchaudit.readers.stores import cache_files, frames, pages, scrapy_cache, sqlite
+from fetchaudit.readers.base import Opened, Reader, Values, Way
+from fetchaudit.readers.files import delimited, json_documents, json_lines, parquet, warc, xml_feeds
+from fetchaudit.readers.shards import STDIN, Shard, ShardIntake, Source
+from fetchaudit.readers.stores import frames, http_caches, saved_pages, sqlite
 from fetchaudit.readers.streams import HEAD_BYTES, Stream, file_stream, readable, stream_of
 from fetchaudit.store import files
 
 # The first to claim a source reads it, so those that go by a sure sign come before those that go by looks or name.
 READERS: tuple[Reader, ...] = (
     frames.READER,
-    scrapy_cache.READER,
+    http_caches.SCRAPY_READER,
     Reader("archive", lambda opened: archives.is_archive(opened.shard.source.name), lambda one: _refuse_archive(one)),
     sqlite.READER,
     parquet.READER,
     warc.READER,
-    cache_files.READER,
-    pages.READER,
-    lines.READER,
-    documents.READER,
+    http_caches.CACHE_FILE_READER,
+    saved_pages.READER,
+    json_lines.READER,
+    json_documents.READER,
     xml_feeds.READER,
     delimited.READER,
-    text_logs.READER,
-    pages.TEXT_READER,
+    json_lines.TEXT_LOG_READER,
+    saved_pages.TEXT_READER,
 )
 # These may well hold logs, which cannot be read as they are.
 _WHY_SKIPPED = {
@@ -84,19 +83,19 @@ def _opened(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | 
 def _stream(shard: Shard, stack: ExitStack) -> Stream:
     source = shard.source
     # An empty file may be a lock, which opening it would undo.
-    if source.is_folder or source.rows or (source.version and not source.size):
+    if source.is_folder or source.rows or (source.is_stored and not source.size):
         return Stream(BytesIO(), b"", is_plain=False)
     if source.archive:
         return readable(stack.enter_context(archives.open_member(source)))
     file = sys.stdin.buffer if source.path == STDIN else stack.enter_context(files.open_binary(source.path))
     if shard.stop is not None:
         return Stream(file, b"", is_plain=True)
-    return readable(file_stream(file) if source.version else stream_of(iter(partial(file.read, HEAD_BYTES), b"")))
+    return readable(file_stream(file) if source.is_stored else stream_of(iter(partial(file.read, HEAD_BYTES), b"")))
 
 
 def _reader_for(opened: Opened) -> Reader | None:
     if opened.shard.stop is not None:
-        return lines.READER
+        return json_lines.READER
     return next((reader for reader in READERS if reader.claims(opened)), None)
 
 
@@ -110,7 +109,7 @@ def _skip(opened: Opened) -> None:
 def _refuse_archive(opened: Opened) -> Values:
     """An archive is itself a source only if its members could not all be listed."""
     source = opened.shard.source
-    if source.archive or not source.version:
+    if source.archive or not source.is_stored:
         raise ValueError("an archive inside another, or in a pipe, is not read: unpack it")
     for _ in archives.members_of(source):
         pass

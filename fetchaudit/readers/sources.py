@@ -1,27 +1,25 @@
-"""Finds the sources that the user's paths, or a caller's frame, stand for."""
+"""Finds the sources that the user's paths or a caller's frame stand for, and the order in which they were written."""
 
 import os
+import re
 import stat
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.hashing import digest
-from fetchaudit.model.records import whole_characters
 from fetchaudit.model.secrets import MASK, masked_path
+from fetchaudit.model.text import digest, whole_characters
 from fetchaudit.readers import archives, registry
-from fetchaudit.readers.shards import IN_MEMORY, STDIN, Shard, Source
+from fetchaudit.readers.shards import IN_MEMORY, STDIN, Source
 from fetchaudit.readers.stores import frames
-from fetchaudit.readers.stores.page_folders import with_pages_marked
+from fetchaudit.readers.stores.saved_pages import with_pages_identified
 from fetchaudit.store import files
-
-__all__ = ["STDIN", "Shard", "Source", "SourceFinder", "find_sources"]
 
 _TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules", "__MACOSX"})
 # SQLite keeps these beside a database. They hold its latest rows, and are read only with it.
@@ -29,6 +27,16 @@ _SIDE_FILES = ("-wal", "-journal", "-shm")
 
 # Each source, with what it is known by under any name.
 Found = Iterator[tuple[str, Source]]
+
+_PACKED = r"(?:\.(?:gz|bz2|xz|zstd?|lz4))?"
+# log.jsonl.2.gz and log.jsonl.old are older than log.jsonl, and so are log.jsonl-20260301 and log.2.jsonl.
+_ROTATED = re.compile(
+    rf"(?P<stem>.+?)(?:(?P<suffix>\.[a-z]\w*)(?:\.(?P<age>\d{{1,3}}|old|bak)|[._-](?P<date>\d{{4}}[\d._-]+))"
+    rf"|\.(?P<inner_age>\d{{1,3}})(?P<last_suffix>\.[a-z]\w*?))?{_PACKED}"
+)
+_NUMBER = re.compile(r"\d+")
+# Files that were written this close together may have been copied, so their times say nothing of their order.
+_TOGETHER_MICROSECONDS = 60 * 10**6
 
 
 def find_sources(given: Any) -> list[Source]:
@@ -68,7 +76,7 @@ class SourceFinder:
             found = self._at(name, path)
         if not found:
             raise AuditError(f"{name} is gone: nothing that was scanned is at {path} any more")
-        if found[0].version is None:
+        if not found[0].is_stored:
             raise AuditError(f"{name} is a pipe, and cannot be read again")
         depth, folder = root.count("/") + 1, name[: name.rfind("/") + 1]
         return [
@@ -108,7 +116,7 @@ def _under(paths: list[str]) -> list[Source]:
                 if found.setdefault(identity, source) is source:
                     by_folder[root.rpartition("/")[0] if source.path == root else root].append(source)
     by_folder = {folder: _without_copies(sources) for folder, sources in by_folder.items()}
-    return sorted(with_pages_marked(by_folder), key=lambda source: source.name)
+    return sorted(with_pages_identified(by_folder), key=lambda source: source.name)
 
 
 def _without_copies(sources: list[Source]) -> list[Source]:
@@ -142,7 +150,7 @@ def _sources(given: str, root: str) -> Found:
     else:
         found = [_file(given, root, _SIDE_FILES)]
     for identity, source in found:
-        if source.version and not source.is_folder and archives.is_archive(source.name):
+        if source.is_stored and not source.is_folder and archives.is_archive(source.name):
             yield from ((f"{identity}{path[len(source.path) :]}", member) for path, member in _members(source))
         else:
             yield identity, source
@@ -174,7 +182,7 @@ def _files(given: str, root: str) -> Found:
             if not _belongs_to_another(name, listed):
                 path = f"{real.rstrip('/')}/{name}"
                 identity, source = _file(f"{shown}/{name}", path, [end for end in _SIDE_FILES if name + end in listed])
-                if source.version or not Path(path).exists():
+                if source.is_stored or not Path(path).exists():
                     yield identity, source
     # Opening these fails again, and so they reach the rejects with their cause.
     for error in unlisted:
@@ -205,7 +213,7 @@ def _file(name: str, path: str, side_files: Iterable[str] = ()) -> tuple[str, So
             if ending != "-shm" and (side := Path(path + ending).stat()).st_size:
                 version, modified = f"{version}+{side.st_size}:{side.st_mtime_ns}", max(modified, side.st_mtime_ns)
     identity = f"{facts.st_dev}:{facts.st_ino or path}"
-    return identity, Source(name, path, facts.st_size, version, modified=modified // 1000)
+    return identity, Source(name, path, facts.st_size, True, version, modified=modified // 1000)
 
 
 def _folder(name: str, path: str, parts: list[Source]) -> Source:
@@ -216,6 +224,7 @@ def _folder(name: str, path: str, parts: list[Source]) -> Source:
 def _with_parts(source: Source, parts: list[Source]) -> Source:
     return replace(
         source,
+        is_stored=True,
         version=digest(repr([one.version for one in (source, *parts)])),
         modified=max(one.modified or 0 for one in (source, *parts)) or None,
         parts=tuple(part for part in parts if part.archive),
@@ -236,7 +245,7 @@ def _objects(root: str) -> Iterator[Source]:
         if facts["type"] == "file" and not key.endswith("/"):
             modified = int(time.timestamp() * 10**6) if (time := facts.get("LastModified")) else None
             path = f"s3://{key}"
-            yield Source(path, path, facts["size"], f"{facts.get('ETag')}:{facts['size']}", modified=modified)
+            yield Source(path, path, facts["size"], True, f"{facts.get('ETag')}:{facts['size']}", modified=modified)
 
 
 def _grouped(listing: Iterable[Source], root: str) -> Found:
@@ -255,3 +264,49 @@ def _grouped(listing: Iterable[Source], root: str) -> Found:
             sides = [listed[name + ending] for ending in _SIDE_FILES if name + ending in listed]
             if not _belongs_to_another(name, listed):
                 yield source.path, _with_parts(source, sides) if sides else source
+
+
+class FilePlace(NamedTuple):
+    """A file's rank among all, from the oldest, and the time that stands for its untimed records in sorting."""
+
+    rank: int
+    time: int
+
+
+def file_places(sources: Sequence[Source], now: int) -> list[FilePlace]:
+    """Place each source. Rotated and numbered files go by their names, and others by when they were written."""
+    unpacked = {re.sub(rf"{_PACKED}$", "", source.name) for source in sources if not source.is_page}
+    keys = [_name_key(source, unpacked) for source in sources]
+    times = _without_small_gaps([source.modified or now for source in sources])
+    series = defaultdict(list)
+    for number, source in enumerate(sources):
+        if not (source.is_page or source.is_folder):
+            series[_NUMBER.sub("0", keys[number][0])].append(number)
+    for numbers in series.values():
+        in_order = sorted(times[number] for number in numbers)
+        for number, time in zip(sorted(numbers, key=keys.__getitem__), in_order, strict=True):
+            times[number] = time
+    ranks = {number: rank for rank, number in enumerate(sorted(range(len(keys)), key=lambda n: (times[n], keys[n])))}
+    return [FilePlace(ranks[number], time) for number, time in enumerate(times)]
+
+
+def _name_key(source: Source, unpacked: set[str]) -> tuple[str, int, str]:
+    """The name before it was rotated, with its numbers padded so that 9 comes before 10; and how recent it is."""
+    name, recency = source.name, 0
+    if not source.is_page and (parts := _ROTATED.fullmatch(name)):
+        current = parts["stem"] + (parts["suffix"] or parts["last_suffix"] or "")
+        age = parts["age"] or parts["inner_age"] or ("0" if parts["date"] else None)
+        # Without the log itself beside them, part.1.jsonl and part.2.jsonl are only numbered.
+        if not parts["inner_age"] or current in unpacked:
+            name, recency = current, 0 if age is None else -1 - (int(age) if age.isdigit() else 0)
+    return _NUMBER.sub(lambda number: number[0].zfill(20), name), recency, source.name
+
+
+def _without_small_gaps(times: list[int]) -> list[int]:
+    """Give the files that were written together the time of the last of them."""
+    latest: dict[int, int] = {}
+    later = None
+    for time in sorted(set(times), reverse=True):
+        latest[time] = latest[later] if later is not None and later - time <= _TOGETHER_MICROSECONDS else time
+        later = time
+    return [latest[time] for time in times]

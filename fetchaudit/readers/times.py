@@ -1,11 +1,11 @@
-"""Times as people log them, to microseconds since 1970. Those without a zone are UTC."""
+"""Reads times as people log them, in fields and in paths, as microseconds since 1970. Those with no zone are UTC."""
 
 import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
-from fetchaudit.model.records import EPOCH, RoughTime
+from fetchaudit.model.records import DAY, EPOCH, HOUR, RoughTime
 
 _EPOCH_WITHOUT_ZONE = EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
@@ -29,6 +29,14 @@ _FILE_NAME_CLOCK = re.compile(
 )
 _DEFAULTS = (datetime(4, 1, 1, 0), datetime(8, 3, 2, 1))
 _UNREADABLE = "a time is in no known form"
+
+PATH_TIME = "the date in the path"
+_UNBOUNDED = 100 * 365 * DAY
+_DATE = re.compile(
+    r"(?<![^\W_])(?:year=)?(?P<year>20\d\d)(?P<between>[-_./]?)(?:month=)?(?P<month>[01]\d)(?P=between)(?:day=)?"
+    r"(?P<day>[0-3]\d)(?:[-T_ ]?(?P<hour>[0-2]\d)[-:_.]?(?P<minute>[0-5]\d)(?:[-:_.]?(?P<second>[0-5]\d))?Z?"
+    r"|(?:T|/hour=)(?P<only_hour>[0-2]\d))?(?![^\W_])"
+)
 
 
 def parse_time(value: object, date_order: str | None) -> int | None:
@@ -106,3 +114,37 @@ def _from_any_form(text: str, date_order: str | None) -> date:
 
 def _zone(name: str | None, offset: int | None) -> timezone:
     return timezone(timedelta(hours=_ZONES[name]) if name and offset is None else timedelta(seconds=offset or 0))
+
+
+def date_in_path(path: str, root: str = "") -> RoughTime | None:
+    """The date nearest to the file. `root` is the scanned folder, above which a project may be named for its start."""
+    for found in reversed([*_DATE.finditer(path)]):
+        is_dump = found.start() >= len(root) or _is_whole_name(found)
+        if (time := _date_time(found)) and (is_dump or found.start() > root.rfind("/")):
+            span = _UNBOUNDED if not is_dump else HOUR if found["only_hour"] else DAY
+            return RoughTime(time, span - 1, is_from_path=True)
+    return None
+
+
+def _is_whole_name(found: re.Match[str]) -> bool:
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    return before.endswith(("/", "=")) and after[:1] in ("/", "")
+
+
+def dates_in(path: str) -> list[re.Match[str]]:
+    """Every date that a path spells."""
+    return [found for found in _DATE.finditer(path) if _date_time(found)]
+
+
+def without_dates(path: str) -> str:
+    """What stays the same from one night's path to the next."""
+    rest = _DATE.sub(lambda found: "" if _date_time(found) else found[0], path)
+    return "/".join(filter(None, (part.strip("-_ ") for part in rest.split("/"))))
+
+
+def _date_time(found: re.Match[str]) -> int | None:
+    parts = found.group("year", "month", "day", "hour" if found["hour"] else "only_hour", "minute", "second")
+    year, month, day, hour, minute, second = (int(part or 0) for part in parts)
+    with suppress(ValueError):
+        return parse_time(datetime(year, month, day, hour, minute, second), None)
+    return None

@@ -2,10 +2,10 @@
 
 import re
 
-from fetchaudit.render.steps import step_standing
+from fetchaudit.render.summary import step_standing
 from fetchaudit.render.text import printable, short_url
-from fetchaudit.views.dag import Dag
 from fetchaudit.views.rows import Node
+from fetchaudit.views.run import Dag
 
 # Mermaid refuses a chart with more than 500 edges.
 _MOST_NODES = 200

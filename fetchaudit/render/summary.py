@@ -1,15 +1,14 @@
-"""The report's conclusions in words, the same on a terminal and on a page."""
+"""The report's conclusions, and how each run and step stands, in words that a terminal and a web page share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from fetchaudit.model.enums import State, Verdict
 from fetchaudit.model.marks import MARKED
-from fetchaudit.render.steps import STATE_MEANINGS, UNVERIFIED, answer_standing
 from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
-from fetchaudit.views.rows import FetchRow
+from fetchaudit.views.rows import FetchRow, StepRow
 from fetchaudit.views.window import Unsure
 
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
@@ -25,6 +24,18 @@ VERDICT_MEANINGS = {
     Verdict.UNJUDGED: "The log holds too little to tell",
 }
 
+HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
+_UNVERIFIED = "unverified"
+# From the mildest to the worst.
+SIGNS = {"other": "·", "good": "✓", "unread": "!", "suspect": "?", "poisoned": "●", "unusable": "✗"}
+STATE_MEANINGS: dict[str, str] = {
+    State.POISONED: "built on an unusable fetch",
+    State.SUSPECT: "may rest on an unusable fetch; this is not proven",
+    _UNVERIFIED: "came after a call that could not be read",
+    State.EXPOSED: "came after an unusable fetch, with no sign of using it",
+    State.CLEAN: "nothing unusable bears on it",
+}
+
 
 def totals(figures: Figures) -> list[str]:
     return [
@@ -36,7 +47,7 @@ def totals(figures: Figures) -> list[str]:
     ]
 
 
-def mood(figures: Figures) -> Literal["bad", "doubtful", "good"]:
+def outcome(figures: Figures) -> Literal["bad", "doubtful", "good"]:
     if figures.silent or figures.answers[State.POISONED]:
         return "bad"
     is_complete = figures.successful and not (figures.unread or figures.rejects or figures.answers[State.SUSPECT])
@@ -67,7 +78,7 @@ def answers_by_standing(figures: Figures) -> dict[str, int]:
 
 def unread_claim(figures: Figures) -> str:
     calls = f"{count(figures.unread, 'call')} in {count(figures.runs_with_unread, 'run')} could not be read"
-    unverified = answers_by_standing(figures).get(UNVERIFIED)
+    unverified = answers_by_standing(figures).get(_UNVERIFIED)
     if not unverified:
         return calls
     return f"{count(unverified, 'answer')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
@@ -110,3 +121,34 @@ def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
     if fetch.is_unusable:
         return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.OK, out=out), "if this is a false alarm")]
     return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.BLOCKED, out=out), "if it is garbage")]
+
+
+def answer_standing(state: State, *, has_unread: bool) -> str:
+    return _UNVERIFIED if has_unread and state not in (State.POISONED, State.SUSPECT) else state
+
+
+def answer_meaning(state: State, unread: int) -> str:
+    calls = f"{count(unread, 'call')} could not be read"
+    if answer_standing(state, has_unread=bool(unread)) == _UNVERIFIED:
+        return f"{calls}, so it may rest on a bad page. By the rest of the log it is {state}"
+    return STATE_MEANINGS[state] + f"; besides, {calls}" * bool(unread)
+
+
+def step_standing(step: StepRow, *, has_unread: bool) -> str:
+    """`has_unread` is about the step's run."""
+    if step.is_unusable:
+        return "unusable"
+    if step.unread and not step.is_hurt:
+        return "unread"
+    return answer_standing(step.state, has_unread=has_unread and step.is_answer)
+
+
+def sign_names(steps: Sequence[StepRow], most: int) -> list[str]:
+    """A key of `SIGNS` for each step, or the worst of several if there are too many."""
+    names, size = list(map(_sign_name, steps)), max(1, -(-len(steps) // max(1, most)))
+    return [max(names[start : start + size], key=list(SIGNS).index) for start in range(0, len(names), size)]
+
+
+def _sign_name(step: StepRow) -> str:
+    standing = step_standing(step, has_unread=False)
+    return standing if standing in SIGNS else "good" if step.verdict == Verdict.OK else "other"

@@ -1,5 +1,6 @@
 """Wording that every renderer shares. Text from logs passes `printable` before anyone sees it."""
 
+import json
 import re
 import shlex
 import string
@@ -8,6 +9,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from unicodedata import normalize
 from urllib.parse import quote
+
+import msgspec
 
 # Control characters, and the marks that reorder or hide text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
@@ -93,3 +96,8 @@ def ascii_url(url: str) -> str:
         coded = (name if name.isascii() else f"xn--{name.lower().encode('punycode').decode()}" for name in labels)
         url = url[: host.start("host")] + ".".join(coded) + url[host.end() :]
     return quote(url, safe=string.punctuation)
+
+
+def to_json(view: object, *, indent: int | None = None) -> str:
+    """In ASCII, which every output encoding can carry."""
+    return json.dumps(msgspec.to_builtins(view), indent=indent)

@@ -10,12 +10,12 @@ from typing import Any
 import polars as pl
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import BASELINE
-from fetchaudit.store import files, stamps
-from fetchaudit.store.migrations import migrated_baseline
+from fetchaudit.model.tables import BASELINE, FROM_ARROW
+from fetchaudit.store import files, formats
+from fetchaudit.store.formats import migrated_baseline
 
 _NAME = "baseline"
-_ARROW_TYPES = {"String": "string", "Int64": "int64", "UInt32": "uint32", "UInt8": "uint8", "Boolean": "bool"}
+_ARROW_TYPES = {dtype: kind for kind, dtype in FROM_ARROW.items()}
 
 
 def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFrame) -> int:
@@ -23,11 +23,9 @@ def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFra
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    columns = {
-        name: pa.array(list(samples[name]), _ARROW_TYPES.get(str(dtype), "binary")) for name, dtype in BASELINE.items()
-    }
+    columns = {name: pa.array(list(samples[name]), _ARROW_TYPES[dtype]) for name, dtype in BASELINE.items()}
     path, content = files.locate(given), io.BytesIO()
-    pq.write_table(pa.table(columns, metadata=stamps.stamp(_NAME)), content, compression="zstd")
+    pq.write_table(pa.table(columns, metadata=formats.stamp(_NAME)), content, compression="zstd")
     with files.explained(given):
         _check_replaceable(path)
         files.replace_with(path, content.getvalue())
@@ -42,8 +40,8 @@ def baseline_to_update(given: str) -> dict[str, list[Any]]:
 
 
 def _check_replaceable(path: str) -> None:
-    if files.exists(path) and stamps.read_stamp(path, _NAME) is None:
-        raise AuditError(stamps.not_ours(path, _NAME))
+    if files.exists(path) and formats.read_stamp(path, _NAME) is None:
+        raise AuditError(formats.not_ours(path, _NAME))
 
 
 def read_baseline(given: str) -> dict[str, list[Any]]:
@@ -52,7 +50,7 @@ def read_baseline(given: str) -> dict[str, list[Any]]:
 
     path, advice = files.locate(given), "make one with `fetchaudit baseline FILE`"
     with files.explained(given):
-        if (stamp := stamps.read_stamp(path, _NAME)) is None:
+        if (stamp := formats.read_stamp(path, _NAME)) is None:
             raise AuditError(f"{given} is not a baseline, or is damaged; {advice}")
         content = pa.BufferReader(files.read_bytes(path))
     try:

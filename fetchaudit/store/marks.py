@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.hashing import digest
 from fetchaudit.model.marks import Mark
+from fetchaudit.model.text import digest
 from fetchaudit.model.urls import host_name, page_and_host
 from fetchaudit.store import files, publishing
 

@@ -1,18 +1,29 @@
 """The output folder: which files in it are ours, and how a new audit replaces the old one as a whole.
 
-New tables are written to a staging folder, a marker names that folder, and only then are they moved into place.
-Whoever finds the marker takes the tables that are still staged, so a scan can die at any moment.
+New tables are written to a staging folder, a pointer file names that folder, and only then are they moved into place.
+Whoever finds the pointer file takes the tables that are still staged, so a scan can die at any moment.
 """
 
+import secrets
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.tables import TABLES
 from fetchaudit.store import files
-from fetchaudit.store.stamps import has_footer, not_ours, read_stamp
+from fetchaudit.store.formats import has_footer, not_ours, read_stamp
 
 PRIVATE_FOLDER = ".fetchaudit"
 _PARQUET_START = b"PAR1"
+
+# In a bucket the holder rewrites the lock this often. One that stays the same for `LEASE_SECONDS` has lost its holder.
+RENEWAL_SECONDS, LEASE_SECONDS = 5.0, 30.0
+_POLL_SECONDS = 0.5
 
 
 def is_replaceable(out: str, table: str) -> bool:
@@ -54,7 +65,7 @@ def table_path(folder: str, table: str) -> str:
 
 def publish(out: str, staging: str) -> None:
     files.write_bytes(f"{staging}/ready", staging.removeprefix(out).encode())
-    files.move(f"{staging}/ready", _marker(out))
+    files.move(f"{staging}/ready", _pointer_path(out))
     finish_publishing(out)
 
 
@@ -63,13 +74,13 @@ def finish_publishing(out: str) -> None:
     if staging := staging_folder(out):
         for path in files.list_files(staging):
             files.move(path, out + path.removeprefix(staging))
-        files.remove(_marker(out))
+        files.remove(_pointer_path(out))
 
 
 def staging_folder(out: str) -> str | None:
     """The folder of the audit that is being moved into place, if one is."""
     try:
-        return out + files.read_bytes(_marker(out)).decode()
+        return out + files.read_bytes(_pointer_path(out)).decode()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -79,5 +90,54 @@ def places_of(out: str, name: str) -> list[str]:
     return [f"{folder}/{name}" for folder in (staging_folder(out), out) if folder]
 
 
-def _marker(out: str) -> str:
+def _pointer_path(out: str) -> str:
     return f"{out}/{PRIVATE_FOLDER}/staged"
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Wait for the lock at this path, and hold it."""
+    if not files.is_remote(path):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path):
+            yield
+        return
+    _take(path)
+    released = threading.Event()
+    renewing = threading.Thread(target=_renew, args=(path, released), daemon=True)
+    renewing.start()
+    try:
+        yield
+    finally:
+        released.set()
+        renewing.join()
+        files.remove(path)
+
+
+def _take(path: str) -> None:
+    bucket, version, since = files.filesystem(path), None, 0.0
+    while not _write_if(path, IfNoneMatch="*"):
+        with suppress(FileNotFoundError):
+            if (found := bucket.info(path, refresh=True)["ETag"]) != version:
+                version, since = found, time.monotonic()
+            elif time.monotonic() - since > LEASE_SECONDS and _write_if(path, IfMatch=found):
+                return
+            time.sleep(_POLL_SECONDS)
+
+
+def _write_if(path: str, **condition: str) -> bool:
+    try:
+        files.filesystem(path).pipe_file(path, secrets.token_hex().encode(), **condition)
+    except OSError as error:
+        code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
+        if isinstance(error, FileExistsError) or code in ("PreconditionFailed", "ConditionalRequestConflict"):
+            return False
+        raise
+    return True
+
+
+def _renew(path: str, released: threading.Event) -> None:
+    while not released.wait(RENEWAL_SECONDS):
+        # The next renewal may work, and the command itself reports a bucket that is gone.
+        with suppress(AuditError), files.explained(path):
+            _write_if(path)

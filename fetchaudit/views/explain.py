@@ -7,8 +7,7 @@ from msgspec import Struct
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.marks import MARKED
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.lookup import find_fetch
-from fetchaudit.views.rows import FetchRow, StepRow, rows_of
+from fetchaudit.views.rows import FetchRow, StepRow, find_fetch, rows_of
 
 _MOST_USES = 5
 # These repeat what the log or the user said, so no config turns them off.

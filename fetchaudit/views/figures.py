@@ -1,4 +1,4 @@
-"""The report's numbers and rankings: what `--json` prints, the limits test and every other report draws."""
+"""What unusable fetches did to runs, and the order in which runs and incidents deserve attention."""
 
 from datetime import datetime
 
@@ -9,12 +9,84 @@ from fetchaudit.model.enums import UNUSABLE, State, Verdict
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABLE
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.harm import HARM, harm_by_fetch, hurt_runs, rank_incidents
 from fetchaudit.views.rows import IncidentRow, RejectRow, RunRow, rows_of
-from fetchaudit.views.unread import UnreadReason, unread_reasons, unverified_runs
+
+HARM = ("poisoned_answers", "suspect_answers", "blast_radius")
+_HURT = (State.POISONED.value, State.SUSPECT.value)
+# In an incident's weight, a run that it reached counts as this many fetches.
+_FETCHES_PER_RUN = 3
+# And an incident that the log shows openly keeps this share of a silent one's weight.
+_WEIGHT_IF_LOGGED = 0.1
+
+_MOST_TOOLS = 3
 
 TOP = 5
 _SILENT = pl.col("silent")
+
+
+def harm_by_fetch(audit: Audit) -> pl.LazyFrame:
+    """Every unusable fetch, with what it did to runs."""
+    impact = pl.col("answer_impact")
+    harm = (
+        audit.steps.filter(IS_UNUSABLE)
+        .group_by("fetch_id")
+        .agg(
+            poisoned_answers=(impact == State.POISONED.value).sum(),
+            suspect_answers=(impact == State.SUSPECT.value).sum(),
+            blast_radius=pl.col("blast_radius").sum(),
+        )
+    )
+    return (
+        audit.verdicts.filter(IS_UNUSABLE).join(harm, on="fetch_id", how="left").with_columns(pl.col(HARM).fill_null(0))
+    )
+
+
+def worst_first(state: str) -> pl.Expr:
+    """A sort key for a column of states."""
+    return pl.col(state).replace_strict(_HURT, range(len(_HURT)), default=len(_HURT))
+
+
+def _hurt_runs(runs: pl.LazyFrame) -> pl.LazyFrame:
+    hurt = runs.filter(pl.col("answer_state").is_in(_HURT) | (pl.col("blast_radius") > 0))
+    return hurt.sort(worst_first("answer_state"), -pl.col("blast_radius"), "run_id")
+
+
+def rank_incidents(incidents: pl.LazyFrame) -> pl.LazyFrame:
+    """Failures that nobody was told of come first, and of those the ones that are large, open or reached a run."""
+    size = pl.col("fetches") + _FETCHES_PER_RUN * pl.col("runs")
+    weight = size * (_WEIGHT_IF_LOGGED + pl.col("silent") / pl.col("fetches")) * (1 + pl.col("open").cast(pl.Int64))
+    return incidents.sort(-weight, -pl.col("fetches"), "host", "url", "start", "verdict")
+
+
+class UnreadReason(Struct):
+    reason: str
+    calls: int
+    runs: int
+    tools: list[str]
+    # One of those runs.
+    run_id: str
+
+
+def unread_reasons(steps: pl.LazyFrame) -> pl.LazyFrame:
+    """With the columns of `UnreadReason`, the most common first."""
+    return (
+        steps.drop_nulls("unread")
+        .group_by(reason="unread")
+        .agg(
+            pl.col("run_id").min(),
+            calls=pl.len(),
+            runs=pl.col("run_id").n_unique(),
+            tools=pl.col("tool").drop_nulls().unique().sort().head(_MOST_TOOLS),
+        )
+        .sort("calls", "reason", descending=[True, False])
+    )
+
+
+def unverified_runs(audit: Audit) -> pl.LazyFrame:
+    """The runs with an unread call, of their own or of a sub-agent."""
+    unread = audit.runs.filter(pl.col("unread") > 0)
+    names = pl.concat([unread.select("run_id"), unread.select(run_id="parent_run_id")])
+    return audit.runs.join(names, on="run_id", how="semi")
 
 
 class HostHarm(Struct):
@@ -100,7 +172,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         unverified_answers=_answers(unverified_runs(audit)),
         top_incidents=rows_of(rank_incidents(audit.incidents).head(TOP), IncidentRow),
         top_hosts=rows_of(ranked_hosts(audit).filter(pl.col("unusable") > 0).head(TOP), HostHarm),
-        top_runs=rows_of(hurt_runs(audit.runs).head(TOP), RunRow),
+        top_runs=rows_of(_hurt_runs(audit.runs).head(TOP), RunRow),
         top_urls=rows_of(_ranked_urls(audit).head(TOP), UrlHarm),
         top_rejects=rows_of(audit.rejects.sort("source", "position").head(TOP), RejectRow),
         top_unread=rows_of(unread_reasons(audit.steps).head(TOP), UnreadReason),

@@ -1,4 +1,4 @@
-"""What the views of a host and of a URL share: how its fetches went, and what came back."""
+"""How one host or one URL has fared over time, and what came back from it."""
 
 from datetime import datetime
 
@@ -6,9 +6,12 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_UNUSABLE, TELLS_OF_PAGE, in_fetch_order
-from fetchaudit.views.rows import rows_of
-from fetchaudit.views.timeline import Span, time_span
+from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_OK, IS_UNUSABLE, TELLS_OF_PAGE, in_fetch_order
+from fetchaudit.model.urls import page_and_host
+from fetchaudit.store.audit import Audit
+from fetchaudit.views.figures import HostHarm, rank_incidents, ranked_hosts
+from fetchaudit.views.rows import IncidentRow, find_page, not_found, rows_of
+from fetchaudit.views.timeline import Span, Timeline, time_span, timelines
 
 _COLUMNS = (
     *("fetch_id", *FETCH_ORDER, "_confirms", "ts", "url", "page", "host"),
@@ -16,6 +19,10 @@ _COLUMNS = (
 )
 _MOST_CAUSES = 5
 _LEAST_CELLS = 14
+
+_MOST_ROWS = 10
+
+_MOST_STRETCHES = 20
 
 
 class Streak(Struct):
@@ -46,11 +53,11 @@ class Health(Struct):
     latest_verdict: Verdict
 
 
-def ordered_fetches(verdicts: pl.LazyFrame) -> pl.DataFrame:
+def _ordered_fetches(verdicts: pl.LazyFrame) -> pl.DataFrame:
     return in_fetch_order(verdicts.select(_COLUMNS).collect())
 
 
-def health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
+def _health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
     """`outage` is an open host-wide incident, which a stray good fetch does not end."""
     judged = fetches.filter(IS_JUDGED)
     bad = judged.filter(IS_UNUSABLE)
@@ -67,7 +74,7 @@ def health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
     )
 
 
-def cells_for(fetches: pl.DataFrame, room: int) -> int:
+def _cells_for(fetches: pl.DataFrame, room: int) -> int:
     """No more cells than one URL has fetches, or regular fetches would leave gaps."""
     most: int = fetches.group_by("page").len().select(pl.col("len").max()).item()
     return max(_LEAST_CELLS, min(room, most if most > 1 else room))
@@ -87,3 +94,128 @@ def _causes(bad: pl.DataFrame) -> list[Cause]:
         .sort("fetches", "rule", "verdict", descending=[True, False, False])
     )
     return rows_of(causes.head(_MOST_CAUSES), Cause)
+
+
+class PageSummary(Struct):
+    page: str
+    url: str
+    judged: int
+    unusable: int
+    latest_verdict: Verdict
+    latest_fetch_id: str
+
+
+class HostView(Struct):
+    host: str
+    health: Health
+    timeline: Timeline
+    urls: int
+    # URLs whose latest judged fetch is unusable, while the host as a whole is not broken.
+    partly_broken_urls: int
+    worst_pages: list[PageSummary]
+    page_timelines: dict[str, Timeline]
+    incidents: int
+    worst_incidents: list[IncidentRow]
+    # The worst first. Only the view of a single host has them.
+    subdomains: list[HostHarm] = []
+
+
+def host_view(audit: Audit, given: str, most_cells: int) -> HostView:
+    host = page_and_host(given)[1]
+    subdomains = rows_of(ranked_hosts(audit).filter(pl.col("host").str.ends_with(f".{host}")), HostHarm)
+    # A name with no fetches of its own stands for its worst subdomain, such as www.
+    for view in host_views(audit, [host, *(one.host for one in subdomains[:1])], most_cells):
+        view.subdomains = [one for one in subdomains if one.host != view.host]
+        return view
+    raise not_found(audit.verdicts, "host", host, "host")
+
+
+def host_views(audit: Audit, hosts: list[str], most_cells: int) -> list[HostView]:
+    """In the order given, without hosts that have no fetch. The tables are read once."""
+    is_wanted = pl.col("host").is_in(hosts)
+    fetches = _ordered_fetches(audit.verdicts.filter(is_wanted)).partition_by("host", as_dict=True)
+    incidents = rank_incidents(audit.incidents.filter(is_wanted)).collect()
+    return [
+        _view(host, fetches[host,], incidents.filter(pl.col("host") == host), most_cells)
+        for host in hosts
+        if (host,) in fetches
+    ]
+
+
+def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells: int) -> HostView:
+    outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches").sort("start")
+    outage = next((Streak(True, *outage) for outage in outages.iter_rows()), None)
+    health = _health_of(fetches, outage)
+    pages = (
+        fetches.group_by("page")
+        .agg(
+            pl.col("url").last(),
+            judged=IS_JUDGED.sum(),
+            unusable=IS_UNUSABLE.sum(),
+            latest_verdict=pl.when("_confirms")
+            .then(pl.lit(Verdict.OK.value))
+            .otherwise("verdict")
+            .filter(TELLS_OF_PAGE)
+            .last()
+            .fill_null(Verdict.UNJUDGED.value),
+            latest_fetch_id=pl.col("fetch_id").last(),
+        )
+        .sort("unusable", "judged", "page", descending=[True, True, False])
+    )
+    latest = pages.select(verdict="latest_verdict")
+    broken, is_all_broken = latest.filter(IS_UNUSABLE).height, latest.filter(IS_OK).is_empty()
+    worst, cells = pages.head(_MOST_ROWS), _cells_for(fetches, most_cells)
+    return HostView(
+        host,
+        health,
+        timeline=timelines(fetches.lazy(), "host", health.span, cells).get(host, Timeline(health.span, cells, [])),
+        urls=pages.height,
+        partly_broken_urls=0 if outage or is_all_broken else broken,
+        worst_pages=rows_of(worst, PageSummary),
+        page_timelines=timelines(fetches.lazy().join(worst.lazy(), on="page", how="semi"), "page", health.span, cells),
+        incidents=incidents.height,
+        worst_incidents=rows_of(incidents.head(_MOST_ROWS).sort("start", maintain_order=True), IncidentRow),
+    )
+
+
+class Stretch(Struct):
+    """Fetches in a row with one verdict."""
+
+    verdict: Verdict
+    start: datetime | None
+    end: datetime | None
+    fetches: int
+    least_chars: int | None
+    most_chars: int | None
+
+
+class UrlView(Struct):
+    url: str
+    health: Health
+    timeline: Timeline | None
+    stretches: int
+    last_stretches: list[Stretch]
+    # The first fetch of the last unusable stretch.
+    breaking_fetch_id: str | None
+
+
+def url_view(audit: Audit, given: str, most_cells: int) -> UrlView:
+    page = find_page(audit, given)
+    fetches = _ordered_fetches(audit.verdicts.filter(pl.col("page") == page))
+    health = _health_of(fetches)
+    stretches = fetches.group_by(stretch=pl.col("verdict").rle_id(), maintain_order=True).agg(
+        pl.col("verdict", "fetch_id").first(),
+        start=pl.col("ts").min(),
+        end=pl.col("ts").max(),
+        fetches=pl.len(),
+        least_chars=pl.col("text_chars").min(),
+        most_chars=pl.col("text_chars").max(),
+    )
+    return UrlView(
+        fetches["url"][-1],
+        health,
+        timeline=timelines(fetches.lazy(), "page", health.span, _cells_for(fetches, most_cells)).get(page),
+        stretches=stretches.height,
+        last_stretches=rows_of(stretches.tail(_MOST_STRETCHES), Stretch),
+        breaking_fetch_id=stretches.select(pl.col("fetch_id").filter(IS_UNUSABLE).last()).item(),
+    )

@@ -6,8 +6,7 @@ from msgspec import Struct
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.tables import IS_UNUSABLE
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.figures import Figures
-from fetchaudit.views.harm import worst_first
+from fetchaudit.views.figures import Figures, worst_first
 from fetchaudit.views.rows import StepRow, rows_of
 from fetchaudit.views.suggest import suggest
 from fetchaudit.views.timeline import Span, Timeline, timelines

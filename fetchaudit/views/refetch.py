@@ -11,7 +11,7 @@ from fetchaudit.model.records import SENDING_METHODS
 from fetchaudit.model.secrets import MASK
 from fetchaudit.model.tables import FETCH_ORDER, IS_UNUSABLE, TELLS_OF_PAGE, latest_of_each_page
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.harm import HARM, harm_by_fetch
+from fetchaudit.views.figures import HARM, harm_by_fetch
 from fetchaudit.views.rows import rows_of
 
 _IN_BROWSER = r"^(?:chrome[a-z-]*|about|data|blob):"

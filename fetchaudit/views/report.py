@@ -5,16 +5,23 @@ from msgspec import Struct
 
 from fetchaudit.model.tables import IS_JUDGED
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.figures import Figures, HostHarm, ranked_hosts
+from fetchaudit.views.figures import (
+    Figures,
+    HostHarm,
+    UnreadReason,
+    rank_incidents,
+    ranked_hosts,
+    unread_reasons,
+    unverified_runs,
+    worst_first,
+)
 from fetchaudit.views.garbage import Garbage, garbage_of
-from fetchaudit.views.harm import rank_incidents, worst_first
-from fetchaudit.views.host import HostView, host_views
+from fetchaudit.views.health import HostView, host_views
 from fetchaudit.views.overview import Overview, overview_of, worst_fetches
 from fetchaudit.views.refetch import to_refetch
 from fetchaudit.views.rows import IncidentRow, Listing, RejectRow, RunRow, StepRow, listing_of
 from fetchaudit.views.run import RunView, run_views
 from fetchaudit.views.timeline import Span, Timeline, round_span, timelines
-from fetchaudit.views.unread import UnreadReason, unread_reasons, unverified_runs
 from fetchaudit.views.window import Unsure, Window
 
 _TREND_CELLS = 36

@@ -7,9 +7,8 @@ from itertools import islice, pairwise
 from msgspec import Struct
 
 from fetchaudit.model.enums import StepKind
-from fetchaudit.views.dag import Dag
 from fetchaudit.views.rows import EdgeRow, Node, StepRow
-from fetchaudit.views.run import RunView
+from fetchaudit.views.run import Dag, RunView
 
 # Beyond these, a drawing is a tangle.
 _MOST_STEPS = 12

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.hashing import digest
 from fetchaudit.model.tables import IS_OK
+from fetchaudit.model.text import digest
 
 _MOST_SUGGESTIONS = 20
 _MOST_EXCERPTS = 50

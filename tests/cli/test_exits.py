@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from logs import fetch
 
-from fetchaudit.cli import reporting
+from fetchaudit.cli import report
 
 
 def exit_code(*arguments, **streams):
@@ -31,7 +31,7 @@ def test_no_error_exits_1_or_shows_a_traceback(cli, sample_out, monkeypatch, err
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(reporting, "figures_of", fail)
+    monkeypatch.setattr(report, "figures_of", fail)
     done = cli("report", "--out", sample_out)
     assert (done.code, message in done.err) == (code, True)
     assert [text for text in ("Traceback", "hunter2", "\x1b") if text in done.err] == []

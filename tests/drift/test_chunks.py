@@ -1,5 +1,8 @@
 """Pieces of a split document are not compared, and nothing else is taken for them."""
 
+import json
+from pathlib import Path
+
 import pytest
 from logs import fetch, history, verdicts
 
@@ -33,3 +36,10 @@ def test_retries_in_one_second_stay_drifted(scan):
 
 def test_untimed_retries_stay_drifted(scan):
     assert verdicts(scan([fetch(body) for body in [*[WHOLE] * 3, *STUBS]]))[3:] == ["DRIFTED"] * 3
+
+
+@pytest.mark.parametrize("time", [{"hour": 5}, {}], ids=["one second", "no time"])
+def test_two_texts_side_by_side_are_a_fetch_and_its_retry_and_not_pieces(scan, cli, time):
+    scan([fetch(WHOLE, **time), fetch(STUBS[0], **time)], NO_SCORER, out="out")
+    cli("export", "latest.jsonl", "--latest", "--out", "out")
+    assert [json.loads(line)["body"] for line in Path("latest.jsonl").read_text().splitlines()] == [STUBS[0]]

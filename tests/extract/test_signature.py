@@ -17,15 +17,15 @@ def signature(body, **fields):
 
 def test_golden_values():
     assert signature(f"<title>Tides 2026</title><nav>Home</nav><p>{TEXT}</p>", tool="fetch") == Signature(
-        content_kind="html",
-        text_chars=1070,
+        kind="html",
+        chars=1070,
         main_chars=1054,
         view="|fetch",
         title=3250219637,
         keys=None,
         sketch=bytes.fromhex("ff5c43e8ffffa7ffd1ff6c79ffffff25ff09e68fff330e4c29ff9affffffff39"),
         fingerprint="ca2c61b3e10278df",
-        text_digest="24268ca5b61fbb0e",
+        digest="24268ca5b61fbb0e",
         is_notice=True,
         extractor=2,
         quantities=xxh32_intdigest(b"2026"),

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from fetchaudit.gate import rule_names
-from fetchaudit.gate.scorer.features import shape_features, wording_features
+from fetchaudit.gate.scorer.features import Texts, shape_features, weight_between, wording_features
 from fetchaudit.gate.scorer.weights import shipped_weights
-from fetchaudit.gate.scorer.wording import Texts, weight_between
 from training import fitting
 from training.corpus import GOOD
 from training.written import fragments, written_examples, written_pages

@@ -8,7 +8,7 @@ from logs import column, only
 
 import fetchaudit
 from fetchaudit import AuditError, Fact, Gate, Ledger
-from fetchaudit.live.lineage import Lineage
+from fetchaudit.live.ledger import Lineage
 from scripts.synthetic import pages
 
 BODIES = {"good": pages.article(1), "empty": "", "wall": pages.challenge(), "unlogged": None}

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from logs import column, fetch, run, verdicts
 
+from fetchaudit.model.frames import masked_column
 from fetchaudit.model.secrets import masked
-from fetchaudit.model.text_columns import masked_column
 from fetchaudit.model.urls import page_and_host
 from scripts.synthetic import pages
 

@@ -6,12 +6,13 @@ import os
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 from containers import parquet, warc
 from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
 
 import fetchaudit
-from fetchaudit.pipeline import job, reading, scan, sorting
+from fetchaudit.pipeline import ingest, job, placement, scan
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
@@ -21,8 +22,8 @@ MORE = history([pages.challenge()] * 2, first_hour=50)
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
-    monkeypatch.setattr(reading, "RANGE_BYTES", 20_000)
-    monkeypatch.setattr(reading, "SPLIT_FROM_BYTES", 4000)
+    monkeypatch.setattr(ingest, "RANGE_BYTES", 20_000)
+    monkeypatch.setattr(ingest, "SPLIT_FROM_BYTES", 4000)
 
 
 @pytest.fixture
@@ -94,7 +95,7 @@ def test_a_damaged_cache(logs, tmp_path, pattern):
 def test_a_scan_that_died_resumes(write, monkeypatch):
     folder = write(LOG)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(scan, "stage_tables", lambda *_: sys.exit())
+        patch.setattr(scan, "_stage_tables", lambda *_: sys.exit())
         fetchaudit.scan(folder, out="out")
     assert rescan(folder) == 1
 
@@ -119,9 +120,17 @@ def test_many_buckets_and_processes_give_the_tables_of_one(write, monkeypatch):
         }
     )
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "SPLIT_FROM_BYTES", 1 << 40)
+        patch.setattr(ingest, "SPLIT_FROM_BYTES", 1 << 40)
         whole = fetchaudit.scan(folder)
-    monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
-    monkeypatch.setattr(sorting, "BUCKET_ROWS", 100)
+    monkeypatch.setattr(ingest, "PARALLEL_FROM_BYTES", 1)
+    monkeypatch.setattr(placement, "BUCKET_ROWS", 100)
     assert len(verdicts(whole)) == 1242
     assert_same_tables(fetchaudit.scan(folder), whole)
+
+
+def test_a_plain_rescan_after_one_that_kept_secrets_stores_none(write, tmp_path):
+    logs = write([fetch("", "https://ann:hunter2-secret@a.example/")])
+    assert "hunter2" in fetchaudit.scan(logs, out="out", keep_secrets=True).verdicts.collect()["url"][0]
+    assert "hunter2" not in fetchaudit.scan(logs, out="out").verdicts.collect()["url"][0]
+    stored = [pl.read_parquet(path) for path in (tmp_path / "out").rglob("*.parquet")]
+    assert not any("hunter2" in table.select(pl.col(pl.String)).write_csv() for table in stored)

@@ -21,8 +21,9 @@ from moto.server import ThreadedMotoServer
 import fetchaudit
 from fetchaudit import AuditError
 from fetchaudit.pipeline import cluster as cluster_module
-from fetchaudit.pipeline import reading, scan, sorting
-from fetchaudit.store import files, locks
+from fetchaudit.pipeline import ingest, placement, scan
+from fetchaudit.readers import sources
+from fetchaudit.store import files, publishing
 
 SAMPLES = ROOT / "sample_logs"
 
@@ -68,10 +69,10 @@ def local():
 
 @pytest.fixture(autouse=True)
 def _many_tasks(local, monkeypatch):
-    monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
-    monkeypatch.setattr(reading, "SPLIT_FROM_BYTES", 10_000)
-    monkeypatch.setattr(reading, "RANGE_BYTES", 4000)
-    monkeypatch.setattr(sorting, "BUCKET_ROWS", 500)
+    monkeypatch.setattr(ingest, "PARALLEL_FROM_BYTES", 1)
+    monkeypatch.setattr(ingest, "SPLIT_FROM_BYTES", 10_000)
+    monkeypatch.setattr(ingest, "RANGE_BYTES", 4000)
+    monkeypatch.setattr(placement, "BUCKET_ROWS", 500)
 
 
 @pytest.fixture
@@ -125,8 +126,8 @@ def test_a_listing_of_several_pages(s3, write):
 
 def test_an_object_is_read_in_ranges(s3, monkeypatch):
     s3.put_object(Bucket="logs", Key="large.jsonl", Body=jsonl(fetch("x" * 9000, hour=n) for n in range(2000)))
-    monkeypatch.setattr(reading, "RANGE_BYTES", 6 << 20)
-    monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1 << 30)
+    monkeypatch.setattr(ingest, "RANGE_BYTES", 6 << 20)
+    monkeypatch.setattr(ingest, "PARALLEL_FROM_BYTES", 1 << 30)
     from s3fs.core import S3File
 
     sizes, read = [], S3File._fetch_range
@@ -153,9 +154,9 @@ def test_an_unreachable_scheduler(cli, closed_port, monkeypatch):
 
 def test_a_path_that_workers_cannot_see(client, write, monkeypatch):
     folder = write([fetch("")])
-    sources = scan.find_sources([str(folder)])
+    found = sources.find_sources([str(folder)])
     (folder / "log.jsonl").unlink()
-    monkeypatch.setattr(scan, "find_sources", lambda paths: sources)
+    monkeypatch.setattr(scan, "find_sources", lambda paths: found)
     with pytest.raises(AuditError, match=r"worker .* cannot see .*log\.jsonl"):
         fetchaudit.scan(folder, out="out", client=client)
 
@@ -202,13 +203,13 @@ def test_a_saved_page_has_the_time_of_its_object(s3):
 
 
 def test_a_lock_in_a_bucket_is_waited_for_until_its_holder_dies(s3, monkeypatch):
-    monkeypatch.setattr(locks, "RENEWAL_SECONDS", 0.1)
-    monkeypatch.setattr(locks, "LEASE_SECONDS", 1)
+    monkeypatch.setattr(publishing, "RENEWAL_SECONDS", 0.1)
+    monkeypatch.setattr(publishing, "LEASE_SECONDS", 1)
     s3.put_object(Bucket="logs", Key="locked/lock", Body=b"left by a kill")
     events = []
 
     def work():
-        with locks.locked("s3://logs/locked/lock"):
+        with publishing.locked("s3://logs/locked/lock"):
             events.append("in")
             time.sleep(0.3)
             events.append("out")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from rich.console import Console
 
 from fetchaudit.model.intake import Doubt, Format, Intake, Skipped, Unrecognised
-from fetchaudit.render.terminal.reading import draw_reading
+from fetchaudit.render.terminal.overview import draw_reading
 from fetchaudit.store.audit import open_audit
 from fetchaudit.views.figures import figures_of
 

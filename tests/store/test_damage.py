@@ -10,7 +10,7 @@ from logs import DATA, fetch, history, verdicts
 import fetchaudit
 from fetchaudit import AuditError
 from fetchaudit.model.tables import TABLES
-from fetchaudit.store import tables
+from fetchaudit.store import audit
 from fetchaudit.store.audit import open_audit
 
 TABLE = Path("out/verdicts.parquet")
@@ -26,7 +26,7 @@ DAMAGE = {
 @pytest.fixture(params=["held in memory", "held open"])
 def _size(request, monkeypatch):
     if request.param == "held open":
-        monkeypatch.setattr(tables, "_SMALL_BYTES", 0)
+        monkeypatch.setattr(audit, "_SMALL_BYTES", 0)
 
 
 @pytest.mark.parametrize("damage", DAMAGE)

@@ -13,7 +13,7 @@ from logs import DATA, column, fetch, run, verdicts
 import fetchaudit
 from fetchaudit import AuditError, Gate
 from fetchaudit.model.tables import TABLES
-from fetchaudit.store import files, stamps
+from fetchaudit.store import files, formats
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
@@ -103,6 +103,6 @@ def test_what_format_1_stored_still_opens(cli):
 
 def test_a_later_format_is_refused_by_name(scan, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(AuditError, match="format 99, from a later fetchaudit"):
-        stamp = stamps.Stamp
-        patch.setattr(stamps, "Stamp", lambda table, _, *rest: stamp(table, 99, *rest))
+        stamp = formats.Stamp
+        patch.setattr(formats, "Stamp", lambda table, _, *rest: stamp(table, 99, *rest))
         scan([fetch("")], out="out")

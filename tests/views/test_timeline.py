@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 from logs import fetch, history
 
-from fetchaudit.views.host import host_view
+from fetchaudit.views.health import host_view
 from fetchaudit.views.timeline import Span, round_span
 
 

@@ -7,7 +7,7 @@ from containers import warc
 from logs import fetch, jsonl, run, verdicts
 
 import fetchaudit
-from fetchaudit.store import records
+from fetchaudit.store import exports
 from scripts.synthetic import pages
 
 
@@ -62,7 +62,7 @@ def test_other_formats_become_native_records_that_scan_clean(cli, write):
 
 @pytest.mark.parametrize("batch", [1, 100])
 def test_parquet_takes_records_whose_fields_come_and_go_and_change_type(cli, write, monkeypatch, batch):
-    monkeypatch.setattr(records, "_BATCH_RECORDS", batch)
+    monkeypatch.setattr(exports, "_BATCH_RECORDS", batch)
     extras = [
         {"size": 1, "code": 7, "meta": {"a": 1}, "empty": {}, "deep": {"x": 1}},
         {"size": 2.5, "code": "x\ud800", "meta": {"b": "two"}, "late": [1], "deep": {"x": "one"}, "huge": 1 << 70},
@@ -84,9 +84,9 @@ def test_parquet_takes_records_whose_fields_come_and_go_and_change_type(cli, wri
 @pytest.mark.parametrize("batch", [1, 100])
 @pytest.mark.parametrize("values", [(2**53 + 1, 0.5), (0.5, 2**53 + 1), ([2**53 + 1], [0.5])])
 def test_parquet_keeps_a_large_integer_beside_a_float_as_text(monkeypatch, tmp_path, batch, values):
-    monkeypatch.setattr(records, "_BATCH_RECORDS", batch)
+    monkeypatch.setattr(exports, "_BATCH_RECORDS", batch)
     with (tmp_path / "a.parquet").open("wb") as file:
-        records.write_parquet([{"id": value} for value in values], file)
+        exports.write_parquet([{"id": value} for value in values], file)
     assert pl.read_parquet(tmp_path / "a.parquet")["id"].to_list() == [*map(str, values)]
 
 

@@ -7,7 +7,7 @@ import pytest
 from logs import ROOT, fetch, jsonl, run
 
 import fetchaudit
-from fetchaudit.pipeline.watch import Watcher
+from fetchaudit.workflow.watch import Watcher
 from scripts.synthetic import pages
 
 

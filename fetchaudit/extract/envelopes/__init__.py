@@ -2,9 +2,8 @@
 
 from msgspec.structs import replace
 
-from fetchaudit.extract.envelopes.addresses import OtherUrls
+from fetchaudit.extract.envelopes.calls import OtherUrls, with_tool_facts
 from fetchaudit.extract.envelopes.structure import RESPONSE, pages_in_data, pages_in_text
-from fetchaudit.extract.envelopes.tool_facts import with_tool_facts
 from fetchaudit.model.records import Fetch
 
 __all__ = ["RESPONSE", "open_envelope", "open_result"]

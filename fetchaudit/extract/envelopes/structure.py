@@ -12,12 +12,10 @@ import msgspec
 from msgspec.structs import replace
 from w3lib.encoding import html_to_unicode
 
-from fetchaudit.extract.envelopes.addresses import asked_for, at_url, under
-from fetchaudit.extract.envelopes.fields import FAILURE_LISTS, INNER, PAGE, PAGE_ONLY, Fields, is_known
+from fetchaudit.extract.envelopes.calls import asked_for, at_url, may_wrap, under
 from fetchaudit.extract.envelopes.literals import read_literal
-from fetchaudit.extract.envelopes.page_objects import page_of_object
+from fetchaudit.extract.envelopes.objects import FAILURE_LISTS, INNER, PAGE, PAGE_ONLY, Fields, is_known, page_of_object
 from fetchaudit.extract.envelopes.text import pages_in_plain_text
-from fetchaudit.extract.envelopes.tool_facts import may_wrap
 from fetchaudit.model.headers import challenge_lines, header_map
 from fetchaudit.model.loose_json import Json, as_text
 from fetchaudit.model.records import DECODED, Fetch, ToolObject

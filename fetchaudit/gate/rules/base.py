@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.enums import ContentKind, Verdict
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.secrets import masked_start
 
@@ -24,7 +24,7 @@ class Scored(Struct, gc=False):
 
 class Case(Struct, gc=False):
     fetch: Fetch
-    page: Page  # an empty one if no body was logged
+    page: Document  # an empty one if no body was logged
     limits: Thresholds
     status: int | None  # the log's, or the one in a tool's envelope
     scored: Scored | None = None
@@ -69,5 +69,5 @@ def quoted(text: str, chars: int = _QUOTE_CHARS) -> str:
     return f'"{masked_start(text.strip(), chars)}"'
 
 
-def quoted_on_page(text: str, page: Page) -> str:
+def quoted_on_page(text: str, page: Document) -> str:
     return f"{quoted(text)} on a page of {len(page.text)} characters"

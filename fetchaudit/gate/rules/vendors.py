@@ -7,7 +7,7 @@ import msgspec
 
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_on_page
 from fetchaudit.model.enums import Verdict
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
 
 _MARKUP_CHARS = 20_000
@@ -41,7 +41,7 @@ class Vendor(msgspec.Struct, frozen=True):
         return Rule(self.name, self.verdict, about, script, Fetch(EXAMPLE_URL, article + script))
 
 
-def markup_ends(page: Page) -> str:
+def markup_ends(page: Document) -> str:
     half = _MARKUP_CHARS // 2
     return page.source if len(page.source) <= _MARKUP_CHARS else page.source[:half] + page.source[-half:]
 

@@ -9,11 +9,10 @@ from fetchaudit.gate.rules import BY_NAME, http
 from fetchaudit.gate.rules.base import Case, Scored, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
 from fetchaudit.gate.rules.redirects import is_login_url
-from fetchaudit.gate.scorer.features import gist_of, heaviest_passage, shape_features, wording_features
+from fetchaudit.gate.scorer.features import Floats, heaviest_passage, opening_of, shape_features, wording_features
 from fetchaudit.gate.scorer.weights import DIGITS, Weights, shipped_weights
-from fetchaudit.gate.scorer.wording import Floats
 from fetchaudit.model.enums import ContentKind, Verdict
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import Document
 
 # The characters of this many pages fit a processor's cache.
 _PAGES_AT_ONCE = 128
@@ -64,7 +63,7 @@ def is_scorable(case: Case) -> bool:
     return is_read and not http.is_no_page(case)
 
 
-def _may_be_a_refusal(reply: Page) -> bool:
+def _may_be_a_refusal(reply: Document) -> bool:
     if len(reply.text) > API_REPLY_CHARS:
         return False
     if reply.kind == ContentKind.XML:
@@ -73,7 +72,7 @@ def _may_be_a_refusal(reply: Page) -> bool:
 
 
 def _named(case: Case, shape: Floats, weights: Weights) -> Scored | None:
-    odds = zip(weights.kinds.tolist(), weights.kind_odds(gist_of(case.page), shape).tolist(), strict=True)
+    odds = zip(weights.kinds.tolist(), weights.kind_odds(opening_of(case.page), shape).tolist(), strict=True)
     by_verdict: dict[Verdict, dict[str, float]] = {}
     for kind, odd in odds:
         if _can_be(kind, case):

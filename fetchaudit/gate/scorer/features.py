@@ -1,16 +1,28 @@
-"""The numbers that the scorer sees of a page: the weight of its wording, part by part, and its shape."""
+"""The numbers that the scorer sees of a document: the weight of its wording, part by part, and its shape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from string import ascii_uppercase, digits
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fetchaudit.gate.scorer.wording import Floats, Positions, Texts, weight_between
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.page import Page
+from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
+
+Positions = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+HASH_BITS = 19
+# Two characters are a word in Chinese, and six reach across a space in English.
+_RUN_LENGTHS = (2, 4, 6)
+_GAP = "\0" * (max(_RUN_LENGTHS) - 1)
+_MIXER, _SHIFT = np.uint32(0x9E3779B1), np.uint32(32 - HASH_BITS)
+_PAIR_MIXER = np.uint32(0x85EBCA6B)
+_ZERO, _NINE = np.uint32(ord("0")), np.uint32(ord("9"))
+# A few words are less sure than their weights say.
+_DAMPING_CHARS = 20
 
 # Passages of the main text are this long, and overlap by half.
 PASSAGE_CHARS = 100
@@ -28,7 +40,58 @@ _CLASSES = bytes.maketrans(
 _TELLING_STEMS = (b"{{", b"ookie", b"oading", b"$")
 
 
-def parts_of(page: Page) -> tuple[str, str, str, str]:
+class Texts:
+    """Text `n` lies from `starts[n]` to `ends[n]` in one array of characters."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        spaced = [f" {text.lower()} " if text else "" for text in texts]
+        lengths = np.fromiter(map(len, spaced), np.int64, len(spaced))
+        self.ends: Positions = np.cumsum(lengths + len(_GAP)) - len(_GAP)
+        self.starts: Positions = self.ends - lengths
+        codes = np.frombuffer(_GAP.join([*spaced, _GAP]).encode("utf-32-le", "replace"), np.uint32)
+        self._codes = _with_long_numbers_alike(codes)
+
+    def hashes(self) -> Iterator[NDArray[np.uint32]]:
+        """For each length, the hash of the run that starts at each position."""
+        pairs = (self._codes[:-1] * _PAIR_MIXER + self._codes[1:]) * _MIXER
+        pairs ^= pairs >> np.uint32(15)
+        count = len(self._codes) - len(_GAP)
+        runs = pairs[:count] * _MIXER
+        for length in _RUN_LENGTHS:
+            if length > _RUN_LENGTHS[0]:
+                runs = (runs + pairs[length - 2 : length - 2 + count]) * _MIXER
+            yield runs >> _SHIFT
+
+    def running_weights(self, weights: NDArray[np.int8]) -> Positions:
+        """For each row of weights, the total before each position. Whole numbers add up alike in any batch."""
+        each = np.zeros((len(weights), len(self._codes) - len(_GAP) + 1), np.int16)
+        for hashes in self.hashes():
+            buckets = hashes.astype(np.intp)
+            for total, row in zip(each[:, 1:], weights, strict=True):
+                total += row.take(buckets, mode="wrap")
+        return np.cumsum(each, 1, np.int64)
+
+
+def _with_long_numbers_alike(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Four digits or more become zeros, so that ticket 5404 has no status in it."""
+    is_digit = codes - _ZERO <= _NINE - _ZERO
+    pairs = is_digit[:-1] & is_digit[1:]
+    starts = np.flatnonzero(pairs[:-2] & pairs[2:])
+    if len(starts):
+        codes = codes.copy()
+        codes[starts[:, None] + np.arange(4)] = _ZERO
+    return codes
+
+
+def damping(lengths: Positions) -> Floats:
+    return np.sqrt(lengths + _DAMPING_CHARS)
+
+
+def weight_between(running: Positions, starts: Positions, ends: Positions) -> Floats:
+    return (running[:, ends] - running[:, starts]) / damping(ends - starts)
+
+
+def parts_of(page: Document) -> tuple[str, str, str, str]:
     """The title, headings, `noscript` text and main text, as far as they are read."""
     main = (
         page.main if len(page.main) >= _LEAST_MAIN_CHARS else page.text.removeprefix(page.title).lstrip() or page.main
@@ -38,13 +101,13 @@ def parts_of(page: Page) -> tuple[str, str, str, str]:
     return page.title[:_LINE_CHARS], " ".join(page.headings)[:_LINE_CHARS], page.noscript[:_OPENING_CHARS], main
 
 
-def gist_of(page: Page) -> str:
+def opening_of(page: Document) -> str:
     """Where a notice says what it is."""
     title, headings, noscript, main = parts_of(page)
     return " ".join(filter(None, (title, headings, main[: 2 * _OPENING_CHARS] or noscript)))
 
 
-def wording_features(pages: Sequence[Page], weights: NDArray[np.int8]) -> Floats:
+def wording_features(pages: Sequence[Document], weights: NDArray[np.int8]) -> Floats:
     """`weights` has a row for each way of weighing."""
     texts = Texts([part for page in pages for part in parts_of(page)])
     running = texts.running_weights(weights)
@@ -73,7 +136,7 @@ def passage_weights(running: Positions, starts: Positions, ends: Positions) -> t
     return weight_between(running, begins, np.minimum(begins + PASSAGE_CHARS, np.repeat(ends, counts))), firsts, counts
 
 
-def heaviest_passage(page: Page, weights: NDArray[np.int8]) -> str:
+def heaviest_passage(page: Document, weights: NDArray[np.int8]) -> str:
     parts = [part for part in parts_of(page) if part] or [""]
     texts = Texts(parts)
     passages, firsts, _ = passage_weights(texts.running_weights(weights), texts.starts, texts.ends)
@@ -86,12 +149,12 @@ def heaviest_passage(page: Page, weights: NDArray[np.int8]) -> str:
     return part[start : end if end > 0 else start + PASSAGE_CHARS + _STEP // 2]
 
 
-def shape_features(fetches: Sequence[Fetch], pages: Sequence[Page]) -> Floats:
+def shape_features(fetches: Sequence[Fetch], pages: Sequence[Document]) -> Floats:
     counts = np.fromiter(chain.from_iterable(map(_shape, fetches, pages)), np.int64)
     return np.log1p(counts.reshape(len(pages), -1))
 
 
-def _shape(fetch: Fetch, page: Page) -> tuple[int, ...]:
+def _shape(fetch: Fetch, page: Document) -> tuple[int, ...]:
     main, lines = page.main.encode(errors="replace"), " ".join((page.title, *page.headings))
     count, size = main.translate(_CLASSES).count, len(main) + 1
     return (

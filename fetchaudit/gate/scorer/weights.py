@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fetchaudit.gate.scorer.wording import Floats, Texts, damping
+from fetchaudit.gate.scorer.features import Floats, Texts, damping
 
 # The kind of a notice needs fewer buckets than its detection.
 KIND_SHIFT = 3
@@ -43,8 +43,8 @@ class Weights(NamedTuple):
         rounded: Floats = np.round(1 / (1 + np.exp(-self.odds(features))), DIGITS)
         return rounded
 
-    def kind_odds(self, gist: str, shape: Floats) -> Floats:
-        texts = Texts([gist])
+    def kind_odds(self, opening: str, shape: Floats) -> Floats:
+        texts = Texts([opening])
         length = texts.ends[0]
         wording = sum(self.kind_wording[hashes[:length] >> KIND_SHIFT].sum(0) for hashes in texts.hashes())
         odds = wording * self.kind_scale / damping(length) + shape @ self.kind_shape + self.kind_bias

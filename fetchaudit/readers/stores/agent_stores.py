@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 
 from fetchaudit.model.loose_json import Json, dicts, dig
-from fetchaudit.readers.dialects.traces.content import text_of
-from fetchaudit.readers.dialects.traces.roles import role_of
-from fetchaudit.readers.reader import Values
+from fetchaudit.readers.base import Values
 from fetchaudit.readers.stores import pickles
 from fetchaudit.readers.stores.database import Database
+from fetchaudit.readers.traces.calls import text_of
+from fetchaudit.readers.traces.roles import role_of
 
 # LangGraph packs an object as [module, class, arguments] under most codes, and a channel's snapshot under this one.
 _SNAPSHOT_CODE = 7

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from fetchaudit.readers.containers.parquet import rows_of
-from fetchaudit.readers.reader import Opened, Reader, Values
-from fetchaudit.readers.shards import IN_MEMORY, Rows, Source
+from fetchaudit.readers.base import Opened, Reader, Values
+from fetchaudit.readers.files.parquet import rows_of
+from fetchaudit.readers.shards import IN_MEMORY, CallersRecords, Source
 
 _BATCH_ROWS = 128
 
@@ -29,7 +29,7 @@ def source_of_dicts(records: Iterator[object]) -> Source:
 
 
 def _source(kind: str, records: Iterator[object]) -> Source:
-    return Source(f"<{kind}>", IN_MEMORY, rows=Rows(kind, records))
+    return Source(f"<{kind}>", IN_MEMORY, rows=CallersRecords(kind, records))
 
 
 def _polars_rows(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[object]:
@@ -58,7 +58,7 @@ def _arrow_batches(table: Any) -> Iterator[object]:
 
 def _read(opened: Opened) -> Values:
     rows, row = opened.shard.source.rows, 1
-    assert isinstance(rows, Rows)
+    assert isinstance(rows, CallersRecords)
     opened.intake.container = rows.kind
     for record in rows.records:
         if isinstance(record, pa.RecordBatch):

@@ -1,22 +1,58 @@
-"""Fills the templates."""
+"""Fills the templates. The file is sent on, so secrets are masked even if the tables keep them."""
 
+import shlex
 from base64 import b64encode
 from functools import cache, partial
 from hashlib import sha256
 from importlib.resources import files
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from rich.filesize import decimal
 
-from fetchaudit.render import reading, steps, summary, text
-from fetchaudit.render.html import charts, drawing, safe
+from fetchaudit.model.judgement import EXCERPT_CHARS
+from fetchaudit.model.secrets import masked
+from fetchaudit.render import reading, summary, text
+from fetchaudit.render.html import charts, graph
+from fetchaudit.render.text import printable, short_url, shorten
 from fetchaudit.views.explain import RuleBook
 from fetchaudit.views.refetch import advice
 from fetchaudit.views.report import Report
 from fetchaudit.views.run_graph import graph_of
 
+_MOST_CHARS = 300
+_MOST_URL_CHARS = 160
+
 _STYLES = ("base.css", "parts.css", "charts.css", "media.css")
+
+
+def _shown(value: object) -> object:
+    """Every value that a template prints passes here, and is escaped afterwards."""
+    return value if isinstance(value, Markup | int | float) else masked(printable(value))
+
+
+def _clip(value: object, chars: int = _MOST_CHARS) -> str:
+    return shorten(masked(printable(value)), chars)
+
+
+def _excerpt(text: str | None) -> str:
+    """With a sign of it, if the tables hold only its start."""
+    return _clip(text) + "…" * (len(text or "") >= EXCERPT_CHARS - 1)
+
+
+def _url(value: str | None, chars: int = _MOST_URL_CHARS) -> str:
+    return shorten(short_url(masked(value or "")), chars) or "(no URL)"
+
+
+def _anchor(name: str, kind: str) -> Markup:
+    """The id of a view, which is its address too."""
+    return escape(f"{kind}/{quote(masked(name), safe='')}")
+
+
+def _command(line: str) -> Markup:
+    """Word by word, since a mask across the quotes could undo them."""
+    return escape(shlex.join(map(masked, shlex.split(line))))
 
 
 def html_report(report: Report, rules: RuleBook, out: str | None, version: str) -> str:
@@ -44,17 +80,15 @@ def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
-        finalize=safe.shown,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
     )
     environment.globals.update(
-        advice=advice, charts=charts, drawing=drawing, graph_of=graph_of, reading=reading, steps=steps, summary=summary
+        advice=advice, charts=charts, drawing=graph, graph_of=graph_of, reading=reading, summary=summary
     )
     environment.globals.update(duration=text.duration, percent=text.percent, period=text.period)
-    environment.filters.update(
-        anchor=safe.anchor, clip=safe.clip, command=safe.command, excerpt=safe.excerpt, url=safe.url
-    )
+    environment.filters.update(anchor=_anchor, clip=_clip, command=_command, excerpt=_excerpt, url=_url)
     environment.filters.update(count=text.count, moment=text.moment, number="{:,}".format, size=decimal)
     return environment
 

@@ -9,21 +9,23 @@ from rich.text import Text
 
 from fetchaudit.model.enums import State, Verdict
 from fetchaudit.render import summary
-from fetchaudit.render.terminal import charts
-from fetchaudit.render.terminal.incidents import incident_table
-from fetchaudit.render.terminal.reading import draw_reading
+from fetchaudit.render.reading import Note, reading_notes
+from fetchaudit.render.terminal import timeline
 from fetchaudit.render.terminal.text import (
     STYLES,
     WIDE_SCREEN,
+    facts,
     heading,
     indented,
     label,
     listing,
     next_commands,
+    one_line,
     plain,
     right,
     wide,
 )
+from fetchaudit.render.terminal.timeline import incident_table
 from fetchaudit.render.text import percent, short_url, shorten
 from fetchaudit.views.figures import Figures, UrlHarm
 from fetchaudit.views.overview import Overview
@@ -37,6 +39,8 @@ _CELLS = 28
 _BAR_WIDTH = 16
 _VERDICTS_WIDTH = 52
 _BESIDE_BARS = 48
+
+_BRIEF = 3
 
 
 def overview_cells(width: int) -> int:
@@ -81,7 +85,7 @@ def _headline(figures: Figures) -> Panel:
             lines[-1].append(f"; {suspect:,} more may have been", "dim")
     if figures.unread:
         lines.append(Text(summary.unread_claim(figures), "yellow"))
-    return Panel(Group(*lines), border_style=_BORDERS[summary.mood(figures)])
+    return Panel(Group(*lines), border_style=_BORDERS[summary.outcome(figures)])
 
 
 def _verdicts_and_hosts(view: Overview, width: int) -> Iterator[RenderableType]:
@@ -104,19 +108,19 @@ def _verdicts(figures: Figures, bar_width: int) -> Group:
     for verdict, number in figures.verdicts.items():
         if number:
             share = "" if verdict == Verdict.UNJUDGED else percent(number, figures.judged)
-            bar = charts.bar(number / max(figures.verdicts.values()), bar_width, STYLES[verdict])
+            bar = timeline.bar(number / max(figures.verdicts.values()), bar_width, STYLES[verdict])
             table.add_row(label(verdict), f"{number:,}", Text(share, "dim"), bar)
     return Group(heading("Verdicts"), table)
 
 
 def _hosts(view: Overview, width: int) -> Group:
     figures = view.figures
-    axis = charts.axis(Span(figures.start, figures.end), overview_cells(width))
+    axis = timeline.axis(Span(figures.start, figures.end), overview_cells(width))
     table = listing(wide("host"), right("silent"), right("of"), axis)
     for host in figures.top_hosts:
-        strip = charts.failure_strip(view.host_timelines.get(host.host))
+        strip = timeline.failure_strip(view.host_timelines.get(host.host))
         table.add_row(plain(host.host), f"{host.silent:,}", Text(f"{host.fetches:,}", "dim"), strip)
-    return Group(heading("Worst hosts", charts.LEGEND), table)
+    return Group(heading("Worst hosts", timeline.LEGEND), table)
 
 
 def _runs(view: Overview, most: int | None, width: int) -> Iterator[RenderableType]:
@@ -140,3 +144,15 @@ def _urls(urls: list[UrlHarm]) -> Iterator[RenderableType]:
         harm = (url.poisoned_answers, url.suspect_answers, url.blast_radius)
         table.add_row(plain(short_url(url.url)), *(f"{number or ''}" for number in harm))
     yield from (heading("Most damage", "answers and steps, by URL"), indented(table, 0))
+
+
+def draw_reading(figures: Figures, *, in_full: bool) -> RenderableType:
+    topics = reading_notes(figures, None if in_full else _BRIEF)
+    return facts(
+        ("" if number else topic, _line(note)) for topic, notes in topics.items() for number, note in enumerate(notes)
+    )
+
+
+def _line(note: Note) -> Text:
+    parts = plain(note.alert, "yellow"), plain(note.text), plain(note.detail, "dim")
+    return one_line(*parts) if note.may_be_cut else Text.assemble(*parts)

@@ -1,14 +1,15 @@
-"""One host or one URL over time."""
+"""Fetches over time: the views of one host and one URL, their one-line charts, and the table of incidents."""
 
 from collections.abc import Iterator
 
 from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.render.terminal import charts
-from fetchaudit.render.terminal.incidents import incident_table
 from fetchaudit.render.terminal.text import (
+    STYLES,
+    WIDE_SCREEN,
     facts,
     heading,
     indented,
@@ -19,11 +20,22 @@ from fetchaudit.render.terminal.text import (
     right,
     wide,
 )
-from fetchaudit.render.text import Advice, command_line, count, moment, percent, period
+from fetchaudit.render.text import (
+    Advice,
+    axis_labels,
+    command_line,
+    count,
+    duration,
+    moment,
+    percent,
+    period,
+    short_url,
+    shorten,
+)
 from fetchaudit.views.figures import HostHarm
-from fetchaudit.views.health import Cause, Health
-from fetchaudit.views.host import HostView
-from fetchaudit.views.url import UrlView
+from fetchaudit.views.health import Cause, Health, HostView, UrlView
+from fetchaudit.views.rows import IncidentRow
+from fetchaudit.views.timeline import Span, Timeline
 
 # The columns that stand beside a strip.
 _BESIDE_HOST_STRIP = 26
@@ -31,6 +43,13 @@ _BESIDE_URL_STRIP = 13
 _LEAST_PATH_CHARS = 10
 _INCIDENTS_WIDTH = 90
 _MOST_SUBDOMAINS = 5
+
+LEGEND = "· all good   ▁▄█ share unusable"
+_LEVELS = "▁▂▃▄▅▆▇█"
+_EIGHTHS = ("", *"▏▎▍▌▋▊▉")
+_LABELS_BY_LEAST_WIDTH = {60: 5, 36: 3, 0: 2}
+
+_LEAST_HOST_CHARS = 24
 
 
 def host_cells(width: int) -> int:
@@ -50,15 +69,15 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
     else:
         yield from _streak(health)
     yield from _subdomains(view.subdomains)
-    table = listing(wide(""), charts.axis(health.span, cells), right("bad"), "latest")
-    table.add_row(Text("all URLs", "bold"), charts.failure_strip(view.timeline), f"{health.unusable:,}")
+    table = listing(wide(""), axis(health.span, cells), right("bad"), "latest")
+    table.add_row(Text("all URLs", "bold"), failure_strip(view.timeline), f"{health.unusable:,}")
     paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
     for path, page in zip(paths, view.worst_pages, strict=True):
         is_judged = page.latest_verdict != Verdict.UNJUDGED
-        strip = charts.failure_strip(view.page_timelines.get(page.page)) if is_judged else Text()
+        strip = failure_strip(view.page_timelines.get(page.page)) if is_judged else Text()
         table.add_row(plain(path), strip, f"{page.unusable:,}", label(page.latest_verdict))
     table.width = min(width, cells + _BESIDE_HOST_STRIP + max(_LEAST_PATH_CHARS, *map(len, paths)))
-    yield from (heading("Timeline", charts.LEGEND), table)
+    yield from (heading("Timeline", LEGEND), table)
     if rest := view.urls - len(view.worst_pages):
         yield Text(f"  and {count(rest, 'more URL')}", "dim")
     if shown := len(view.worst_incidents):
@@ -75,11 +94,11 @@ def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableT
     yield from _streak(view.health)
     if timeline := view.timeline:
         rows = [
-            ("text size", charts.size_strip(timeline)),
-            ("unusable", charts.failure_strip(timeline)),
-            ("", Text(charts.axis(span, timeline.width), "dim")),
+            ("text size", _size_strip(timeline)),
+            ("unusable", failure_strip(timeline)),
+            ("", Text(axis(span, timeline.width), "dim")),
         ]
-        yield from (heading("Timeline", charts.LEGEND), indented(facts(rows)))
+        yield from (heading("Timeline", LEGEND), indented(facts(rows)))
     table = listing("from", "to", right("fetches"), "verdict", right("characters of text"))
     for stretch in view.last_stretches:
         sizes = sorted({size for size in (stretch.least_chars, stretch.most_chars) if size is not None})
@@ -137,3 +156,58 @@ def _causes(causes: list[Cause]) -> Iterator[RenderableType]:
         rows += [("", plain(cause.excerpt, "italic"))] * bool(cause.excerpt)
     if rows:
         yield from (heading("What came back"), indented(facts(rows)))
+
+
+def failure_strip(timeline: Timeline | None) -> Text:
+    if not (timeline and timeline.cells):
+        return Text("no times", "dim")
+    marks = [(" ", "")] * timeline.width
+    for cell in timeline.cells:
+        marks[cell.place] = _level(cell.unusable / cell.judged) if cell.verdict else "·", STYLES[cell.verdict or "OK"]
+    return Text.assemble(*marks, no_wrap=True)
+
+
+def _size_strip(timeline: Timeline) -> Text:
+    marks = [(" ", "")] * timeline.width
+    largest = max(cell.least_chars or 0 for cell in timeline.cells) or 1
+    for cell in timeline.cells:
+        marks[cell.place] = _level((cell.least_chars or 0) / largest), STYLES[cell.verdict or "OK"]
+    return Text.assemble(*marks, no_wrap=True)
+
+
+def axis(span: Span, width: int) -> str:
+    number = next(number for least, number in _LABELS_BY_LEAST_WIDTH.items() if width >= least)
+    line = ""
+    for place, text in enumerate(axis_labels(span.start, span.end, number)):
+        line = line.ljust(round((width - len(text)) * place / (number - 1))) + text
+    return line or "in log order"
+
+
+def bar(share: float, width: int, style: str) -> Text:
+    whole, rest = divmod(max(1, round(share * width * len(_EIGHTHS))), len(_EIGHTHS))
+    return Text("█" * whole + _EIGHTHS[rest], style)
+
+
+def _level(share: float) -> str:
+    return _LEVELS[round(share * (len(_LEVELS) - 1))]
+
+
+def incident_table(incidents: list[IncidentRow], width: int) -> Table:
+    is_wide = width >= WIDE_SCREEN
+    numbers = map(right, ("for", "fetches", "runs"))
+    table = listing(wide("where", share=2), "verdict", "from", *numbers, "", *[wide("evidence", share=3)] * is_wide)
+    table.width = width
+    for incident in incidents:
+        urls = "" if incident.url else f" {incident.urls:,} URLs"
+        where = short_url(incident.url) or shorten(incident.host, max(_LEAST_HOST_CHARS, width // 5) - len(urls))
+        table.add_row(
+            Text.assemble(plain(where), (urls, "dim")),
+            label(incident.verdict),
+            moment(incident.start, (other.start for other in incidents)),
+            duration(incident.start, incident.end),
+            f"{incident.fetches:,}",
+            f"{incident.runs or ''}",
+            Text("open", "bold red") if incident.open else Text("over", "dim"),
+            *[plain(incident.reason, "dim")] * is_wide,
+        )
+    return table

@@ -9,7 +9,7 @@ from agent_logs import ANSWER, PAGES, TASK, A, B, bodies, called, records_of, sa
 from logs import DATA, column
 
 from fetchaudit.model.records import Step
-from fetchaudit.readers.shard_intake import ShardIntake
+from fetchaudit.readers.shards import ShardIntake
 
 
 def each(make):

@@ -1,0 +1,102 @@
+"""The rules that compare the pages of one host. Scans and the live gate share them."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, NamedTuple
+
+from fetchaudit.drift.url_rules import TERSE_CHARS, Finding
+from fetchaudit.model.config import Thresholds
+
+HOST_RULES = {
+    "host_collapse": "`host_urls` or more URLs return one short text, or the home page, in place of their own",
+    "wrong_page": "A settled page changes to exactly the text of another URL on its host",
+}
+
+# Patterns for a page's name, which Python and polars read alike: its path, and that up to the end of its first folder.
+PATH, SECTION = r"^[^?]*", r"^[^/?]*(?:/[^/?]*/)?"
+# The home page, under any of its usual names and in any language.
+HOME = r"(?i)^[^/?]*(?:/[a-z]{2}(?:[-_/][a-z]{2})?)?(?:/(?:index|default|home)(?:\.[a-z]+)?)?$"
+# The host's pages differ if this many other texts are this many times as long as the shared one.
+OTHER_TEXTS, LONGER_BY = 2, 2
+# Plain text below this length, like any JSON or XML, is an endpoint's reply and no page.
+_PAGE_LIKE_CHARS = 100
+
+Neighbourhood = Literal["path", "section", "host"]
+_PLACES = {"path": re.compile(PATH), "section": re.compile(SECTION), "host": re.compile("")}
+_HOME = re.compile(HOME)
+
+
+class SharedText(NamedTuple):
+    """A summary of the pages of one host that return the same text.
+
+    Each field says how it is summed up, and from which fact about those pages, so that a scan and a live gate agree.
+    """
+
+    urls: Annotated[int, "distinct", "page"]
+    paths: Annotated[int, "distinct", "path"]
+    sections: Annotated[int, "distinct", "section"]
+    chars: Annotated[int, "median", "text_chars"]
+    paths_beside_home: Annotated[int, "distinct", "path_beside_home"]
+    is_notice: Annotated[bool, "any", "is_notice"]
+    is_reply: Annotated[bool, "any", "is_reply"]
+    # Copies that differ in an id are two versions.
+    versions: Annotated[int, "distinct", "digest"]
+    has_home: Annotated[bool, "any", "is_home"]
+
+    def neighbourhood(self, limits: Thresholds) -> Neighbourhood:
+        """Where to look for texts that contradict it."""
+        # URLs that differ only in their query may be one page, and a terse reply may be all that one endpoint says.
+        if self.paths < limits.host_urls:
+            return "path"
+        return "section" if self.sections == 1 and self.is_reply else "host"
+
+    def finding(self, other_chars: Iterable[int], limits: Thresholds) -> Finding | None:
+        """`other_chars` has the length of each other text in its neighbourhood, or of the longest few."""
+        others = sorted(other_chars, reverse=True)
+        if self.urls < limits.host_urls:
+            return None
+        if len(others) < OTHER_TEXTS:
+            return self._everywhere(limits)
+        if self.is_notice and others[OTHER_TEXTS - 1] >= LONGER_BY * self.chars:
+            same = f"{self.urls} URLs on this host return this same text of about {self.chars} characters"
+            return Finding("host_collapse", f"{same}; its other pages differ, with up to {others[0]}")
+        if self.has_home and not self.is_reply and self.paths_beside_home >= limits.host_urls:
+            return Finding(
+                "host_collapse", f"{self.paths_beside_home} paths on this host return the text of its home page"
+            )
+        return None
+
+    def _everywhere(self, limits: Thresholds) -> Finding | None:
+        """With no other pages to go by, it takes exactly one page, in several parts of the site."""
+        is_one_page = self.is_notice and self.versions == 1 and not self.is_reply and self.chars >= TERSE_CHARS
+        if not is_one_page or self.sections == 1 or self.paths_beside_home < limits.host_urls:
+            return None
+        same = f"{self.paths} paths, in different parts of this host, return exactly this text"
+        return Finding("host_collapse", f"{same} of {self.chars} characters")
+
+    def spares(self, page: str, longest_chars: int) -> bool:
+        """Dead paths often serve the home page. That itself is good, unless it has been much longer."""
+        return is_home(page) and longest_chars < LONGER_BY * self.chars
+
+
+# How each field of a `SharedText` is summed up, and from which fact.
+SUMMARY: dict[str, tuple[str, str]] = {name: field.__metadata__ for name, field in SharedText.__annotations__.items()}
+
+
+def is_reply(kind: Any, chars: Any) -> Any:
+    """Whether a body is an endpoint's reply and no page. It takes plain values or polars expressions."""
+    return (kind == "json") | (kind == "xml") | ((kind == "text") & (chars < _PAGE_LIKE_CHARS))
+
+
+def wrong_page(owner: str) -> Finding:
+    """For a settled page that changed to a text which `owner` had first, when `owner` never had the text it left."""
+    return Finding("wrong_page", f"exactly the text of {owner}, in place of the one that this URL has had")
+
+
+def is_home(page: str) -> bool:
+    return bool(_HOME.match(page))
+
+
+def place_of(page: str, neighbourhood: Neighbourhood) -> str:
+    found = _PLACES[neighbourhood].match(page)
+    return found[0] if found else ""

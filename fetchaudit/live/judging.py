@@ -1,0 +1,43 @@
+"""Judges the pages of one live call through the extractor and the gate of a scan."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fetchaudit import gate
+from fetchaudit.extract import extract
+from fetchaudit.extract.envelopes import open_envelope
+from fetchaudit.model.config import Config
+from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.judgement import Judged
+from fetchaudit.model.records import Fetch
+from fetchaudit.readers import read_fetch
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    rule: str
+    reason: str
+    url: str
+    # What to show the model: the body if it is usable, and otherwise what went wrong.
+    observation: str
+    # From 0 to 1: how likely the body is garbage. None where no body was judged.
+    score: float | None = None
+
+    @property
+    def usable(self) -> bool:
+        return self.verdict not in UNUSABLE
+
+    def __bool__(self) -> bool:
+        return self.usable
+
+
+def judge(record: dict[str, Any], config: Config, *, classic: bool = False) -> Judged:
+    """The first unusable page of a native record, or else its first page."""
+    pages = judge_pages(open_envelope(read_fetch(record)), config, classic=classic)
+    return next((page for page in pages if page.judgement.verdict in UNUSABLE), pages[0])
+
+
+def judge_pages(pages: list[Fetch], config: Config, *, classic: bool = False) -> list[Judged]:
+    """Judge pages whose envelopes are open."""
+    return gate.judge(extract(pages, config), config, classic=classic)

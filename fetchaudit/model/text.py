@@ -1,0 +1,33 @@
+"""Small helpers for text from logs: decoding it, mending it and hashing it."""
+
+import codecs
+
+from xxhash import xxh3_64_hexdigest
+
+# The name of an error handler. Windows programs write their own code page, and mix it into UTF-8 logs.
+STRAY_BYTES = "fetchaudit-cp1252"
+
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    stray = error.object[error.start : error.end]
+    # A character that a logger cut in half is no letter of a code page.
+    is_cut = error.reason == "unexpected end of data" and len(stray) > 1
+    return "\ufffd" if is_cut else stray.decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(STRAY_BYTES, _as_cp1252)
+
+
+def decoded(content: bytes) -> str:
+    """Read bytes as UTF-8, and any that are not as Windows-1252."""
+    return content.decode("utf-8", STRAY_BYTES)
+
+
+def digest(text: str) -> str:
+    return xxh3_64_hexdigest(text.encode(errors="replace"))
+
+
+def whole_characters(text: str) -> str:
+    """Replace the halves of surrogate pairs that loggers leave when they cut a body."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

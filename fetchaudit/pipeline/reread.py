@@ -1,0 +1,107 @@
+"""The way back from a row of the tables to its record in the logs. A log that has changed is an error."""
+
+from array import array
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Set
+from itertools import islice, starmap
+from operator import itemgetter
+
+import numpy as np
+import polars as pl
+from xxhash import xxh3_64_intdigest
+
+from fetchaudit.model.config import Config
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.records import Fetch, Location, Record, fetch_of
+from fetchaudit.pipeline.rows import body_digest, record_digest, with_envelopes_opened
+from fetchaudit.pipeline.workspace import load_last_scan
+from fetchaudit.readers import SourceFinder, read_shard, reopen
+from fetchaudit.readers.archives import archives_kept_open
+from fetchaudit.readers.shards import Shard, ShardIntake
+from fetchaudit.store import files
+
+_SOURCE = ("source", "_path", "_root", "_is_page")
+_KEY = ("_path", "position", "_item", "_body_digest", "_record_digest")
+_ROWS_AT_ONCE = 20_000
+# For no more rows than this, only their own lines are decoded.
+_FEW_ROWS = 2000
+_NO_WAY_BACK = "these tables are from an earlier release, which did not note where each body is: scan again"
+
+
+def reading_config(out: str) -> Config:
+    """The config that the logs were read with, which may say where their fields are."""
+    last = load_last_scan(files.locate(out))
+    return last.settings.config if last else Config()
+
+
+def reread(shard: Shard, locations: Set[Location] | None, config: Config) -> Iterator[Record]:
+    """Read the records at these locations again, or else all those of the shard, with their envelopes opened."""
+    intake = ShardIntake()
+    records = read_shard(shard, config, intake) if locations is None else reopen(shard, locations, config)
+    for record in with_envelopes_opened(records):
+        intake.take_rejects()
+        yield record
+
+
+def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
+    """Read the fetches of these rows again, in the order of the logs. All that is held of each row is one hash."""
+    wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None, bool]]()
+    locations: dict[str, set[Location]] = defaultdict(set)
+    rows = verdicts.select("_file", "source", "_root", "_is_page", *_KEY)
+    for batch in rows.collect_batches(chunk_size=_ROWS_AT_ONCE):
+        if batch["_path"].null_count():
+            raise AuditError(_NO_WAY_BACK)
+        wanted.extend(starmap(_hashed, batch.select(_KEY).iter_rows()))
+        counts.update(batch.select("_file", *_SOURCE).iter_rows())
+        for path, *place in batch.select("_path", "position", "_item").iter_rows() if len(wanted) <= _FEW_ROWS else ():
+            locations[path].add(Location(*place))
+    to_find, finder = _Hashes(wanted), SourceFinder()
+    logs = [
+        (finder.find(name, path, root or "", is_page=is_page), rank, name, path, missing)
+        for (rank, name, path, root, is_page), missing in counts.items()
+    ]
+    # The members of an archive can be read only in their own order.
+    first_ranks = {sources[0].archive: rank for sources, rank, *_ in sorted(logs, key=itemgetter(1), reverse=True)}
+    logs.sort(key=lambda log: (first_ranks[one.archive] if (one := log[0][0]).archive else log[1], one.offset))
+    with archives_kept_open():
+        for sources, _, name, path, missing in logs:
+            with files.explained(name):
+                only = locations[path] if len(wanted) <= _FEW_ROWS else None
+                records = (record for source in sources for record in reread(Shard(source), only, config))
+                fetches = filter(None, map(fetch_of, records))
+                for fetch in islice((one for one in fetches if any(map(to_find.take, _keys_of(path, one)))), missing):
+                    missing -= 1
+                    yield fetch
+            if missing:
+                line = f":{min(one.position for one in only)}" if only and len(only) == 1 else ""
+                raise AuditError(
+                    f"{name}{line} has changed since the scan, and lacks {missing:,} of its fetches: scan again"
+                )
+
+
+class _Hashes:
+    """A multiset that takes nine bytes a member."""
+
+    def __init__(self, hashes: "array[int]") -> None:
+        np.asarray(hashes).sort()
+        self._sorted, self._taken = hashes, bytearray(len(hashes))
+
+    def take(self, key: int) -> bool:
+        place = bisect_left(self._sorted, key)
+        while place < len(self._sorted) and self._sorted[place] == key:
+            if not self._taken[place]:
+                self._taken[place] = True
+                return True
+            place += 1
+        return False
+
+
+def _keys_of(path: str, fetch: Fetch) -> tuple[int, int]:
+    """Tables of format 2 have no hash of the record."""
+    place = path, fetch.location.position, fetch.location.item, body_digest(fetch)
+    return _hashed(*place, record_digest(fetch)), _hashed(*place, None)
+
+
+def _hashed(*values: object) -> int:
+    return xxh3_64_intdigest(repr(values).encode())

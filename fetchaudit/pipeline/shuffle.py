@@ -1,0 +1,127 @@
+"""How the stages after the gate hand rows to each other, and which rows they hand on.
+
+A channel is a set of Parquet files in the work folder, split into buckets by a stable hash of one column.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from fetchaudit.drift import batch as drift
+from fetchaudit.drift import incidents
+from fetchaudit.model import tables
+from fetchaudit.model.frames import small_hashes
+from fetchaudit.model.tables import COUNT, FLAG, TABLES, TEXT, TIMING, Columns, conform, only
+from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.rows import FETCH_ROW, ORIGIN, STEP_ROW
+from fetchaudit.provenance.assembly import ASSEMBLED_STEPS, STEP_FETCH
+from fetchaudit.provenance.claims import VALUES
+from fetchaudit.store import files
+
+# A key column of this name holds the bucket's number itself.
+_TO_BUCKET = "part"
+
+_VERDICTS = TABLES["verdicts"]
+# Whether a fetch confirms its page is known only at the end.
+_UNSETTLED = {name: dtype for name, dtype in _VERDICTS.items() if name != "_confirms"}
+_STEP = only(STEP_ROW, "family", "run_id", "step_id")
+# `line` is the position in the shard, from which a fetch can be read again.
+_IN_SHARD: Columns = {"shard": TEXT, "line": COUNT, "_item": COUNT}
+_HOP = only(FETCH_ROW, "final_url", "redirects_to")
+_PLACE = _IN_SHARD | only(_VERDICTS, "fetch_id", "record_id", "source", "position", "url", "page", "host") | TIMING
+_RESOLVED = _STEP | STEP_FETCH | only(_VERDICTS, "host") | {"fetch_problem": TEXT}
+
+
+class Counts(NamedTuple):
+    """What a task of a stage tells the scan."""
+
+    duplicates: int = 0
+    references: int = 0
+    redirects: int = 0
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    key: str
+    columns: Columns
+
+    def send(self, job: Job, sender: str, rows: pl.DataFrame) -> None:
+        """A task that is run again, after its worker died, writes the same files again."""
+        if rows.is_empty():
+            return
+        rows = conform(rows, self.columns)
+        if job.buckets == 1:
+            self.keep(job, 0, rows, sender)
+            return
+        rows = rows.rechunk()
+        keys = rows[self.key]
+        buckets = keys if self.key == _TO_BUCKET else small_hashes(keys.cast(pl.String)) % job.buckets
+        places = pl.DataFrame({"bucket": buckets}).with_row_index().group_by("bucket").agg("index")
+        # One bucket's copy of the rows at a time.
+        for bucket, index in zip(places["bucket"], places["index"], strict=True):
+            self.keep(job, bucket, rows[index], sender)
+
+    def keep(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
+        """For rows that are all known to belong in this bucket."""
+        if not rows.is_empty():
+            _put(job, f"{self.name}/{bucket}/{sender}", conform(rows, self.columns))
+
+    def receive(self, job: Job, bucket: int, names: Sequence[str] | None = None) -> pl.DataFrame:
+        frames = [files.read_frame(path, names) for path in files.list_files(f"{job.work}/{self.name}/{bucket}/")]
+        return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(schema=self.columns)
+
+
+def deliver(job: Job, table: str, number: int, rows: pl.DataFrame) -> None:
+    """Put down a finished part of one of the tables."""
+    if not rows.is_empty():
+        _put(job, f"{table}.table/{number:06}", rows)
+
+
+def delivered(job: Job, table: str) -> list[str]:
+    return files.list_files(f"{job.work}/{table}.table/")
+
+
+def _put(job: Job, name: str, rows: pl.DataFrame) -> None:
+    files.write_bytes(f"{job.work}/{name}.parquet", files.to_parquet(rows, quickly=not files.is_remote(job.work)))
+
+
+LOGGED_STEPS = Channel("logged_steps", "family", STEP_ROW | ORIGIN | TIMING | only(_VERDICTS, "source"))
+RUN_FETCHES = Channel(
+    "run_fetches",
+    "family",
+    FETCH_ROW
+    | ORIGIN
+    | TIMING
+    | _IN_SHARD
+    | only(_STEP, "family")
+    | only(_VERDICTS, "fetch_id", "source", "_path", "_root", "_is_page"),
+)
+STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
+FETCHES = Channel("fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "chunk", "logged_verdict"))
+BASELINE = Channel("baseline", "page", tables.BASELINE)
+JUDGED = Channel("judged", "page", _UNSETTLED | drift.GIVES | only(_STEP, "family") | _HOP)
+# Steps whose fetch a live gate has logged too, as the fetch `same_as`.
+LOGGED_TWICE = Channel("logged_twice", "page", _STEP | only(_VERDICTS, "page", "fetch_id") | {"same_as": TEXT})
+TEXTS = Channel("texts", "host", drift.TEXTS)
+SHARED_TEXTS = Channel("shared_texts", _TO_BUCKET, drift.SHARED_TEXTS)
+OWNERS = Channel("owners", _TO_BUCKET, drift.OWNERS)
+DRIFTED_HOSTS = Channel("drifted_hosts", _TO_BUCKET, only(drift.TEXTS, _TO_BUCKET, "host"))
+# Fetches of runs whose verdict is no longer the gate's.
+REVISED = Channel(
+    "revised", "family", only(_STEP, "family") | only(_VERDICTS, "fetch_id", "verdict") | {"same_as": TEXT}
+)
+
+REFERENCES = Channel(
+    "references", "record_id", _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG}
+)
+# Where each fetch with an id stands in the logs. A copy in another file has a place too.
+PLACES = Channel("places", "page", _PLACE)
+TARGETS = Channel("targets", "record_id", STEP_FETCH | _PLACE)
+TO_REREAD = Channel("to_reread", "shard", _RESOLVED | _IN_SHARD)
+RESOLVED = Channel("resolved", "family", _RESOLVED | VALUES)
+USES = Channel("uses", "page", only(_VERDICTS, "page", "fetch_id", "run_id", "step_id"))
+
+TIMELINE = Channel("timeline", "host", incidents.TIMELINE)

@@ -1,1 +1,0 @@
-"""What the values in a log mean: `crawls` are records of fetches, and `traces` are runs of agents."""

@@ -1,0 +1,90 @@
+"""The lists that `diff`, `refetch` and `mark --list` print."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from fetchaudit.model.marks import Mark
+from fetchaudit.render.terminal.text import (
+    WIDE_SCREEN,
+    heading,
+    indented,
+    label,
+    listing,
+    next_commands,
+    one_line,
+    plain,
+    right,
+    wide,
+)
+from fetchaudit.render.text import Advice, command_line, count, moment, printable, short_url
+from fetchaudit.views.diff import Change, Diff
+from fetchaudit.views.refetch import Refetch, advice
+
+_MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
+
+_MOST_ROWS = 30
+
+
+def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    sections = {"Broken": diff.broken, "Recovered": diff.recovered, "Still broken": diff.still_broken}
+    summary = ", ".join(f"{len(changes):,} {title.lower()}" for title, changes in sections.items())
+    yield Text(summary, "bold")
+    yield plain(f"{count(diff.pages_after, 'page')} fetched {against}", "dim")
+    for title, changes in sections.items():
+        if changes:
+            yield heading(title)
+            yield from _by_host(changes, width, in_full=in_full)
+    if diff.not_fetched_again:
+        yield Text(f"\nBroken before, and not fetched again: {count(diff.not_fetched_again, 'page')}", "dim")
+    advice = [Advice(command_line("show", one.fetch_id, out=out), "see what it returned") for one in diff.broken[:1]]
+    if diff.broken or diff.still_broken:
+        advice.append(Advice(command_line("refetch", out=out), "list all that is broken"))
+    yield from next_commands(advice, width)
+
+
+def _by_host(changes: list[Change], width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    hosts = sorted((list(pages) for _, pages in groupby(changes, lambda change: change.host)), key=len, reverse=True)
+    is_wide, times = width >= WIDE_SCREEN, [change.ts for change in changes]
+    table = listing(wide("page", share=2), "was", "now", "fetched", *[wide("why", share=3)] * is_wide)
+    for pages in hosts[: None if in_full else _MOST_HOSTS]:
+        table.add_row(one_line(plain(pages[0].host, "bold"), (f"  {count(len(pages), 'page')}", "dim")))
+        shown = pages[: None if in_full else _MOST_PAGES_OF_A_HOST]
+        for page in shown:
+            path = short_url(page.url).removeprefix(page.host) or "/"
+            why = plain(page.reason if page.verdict != "OK" else "", "dim")
+            was = label(page.was) if page.was else Text("new", "dim")
+            table.add_row(plain(f"  {path}"), was, label(page.verdict), moment(page.ts, times), *[why] * is_wide)
+        if len(pages) > len(shown):
+            table.add_row(Text(f"  and {len(pages) - len(shown):,} more; --all lists them", "dim"))
+    yield table
+    if not in_full and len(hosts) > _MOST_HOSTS:
+        yield Text(f"  and {count(len(hosts) - _MOST_HOSTS, 'more host')}; --all lists them", "dim")
+
+
+def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
+    yield Text.assemble((f"{count(len(urls), 'URL')} to fetch again", "bold"), ("  most damage first", "dim"))
+    table = listing(wide("url"), "latest", right("fails"), right("answers"), right("radius"), "try")
+    for url in urls[:_MOST_ROWS]:
+        harm = (url.failures, url.poisoned_answers + url.suspect_answers, url.blast_radius)
+        numbers = (f"{number:,}" if number else "" for number in harm)
+        table.add_row(
+            plain(short_url(url.url)), label(url.verdict), *numbers, advice(url.verdict, url.rule, url.status)
+        )
+    yield table
+    more = f"and {len(urls) - _MOST_ROWS:,} more. " * (len(urls) > _MOST_ROWS)
+    yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
+
+
+def reach_of(mark: Mark) -> str:
+    return printable(mark.page or f"every page of {mark.host}")
+
+
+def draw_marks(marks: Sequence[Mark]) -> Iterator[RenderableType]:
+    yield Text.assemble((count(len(marks), "mark"), "bold"), ("  remove one with: fetchaudit mark ID --undo", "dim"))
+    for mark in marks:
+        yield Text.assemble("  ", plain(f"{mark.id}  {mark.made}  "), label(mark.verdict), "  ", reach_of(mark))
+        if mark.excerpt:
+            yield indented(one_line(plain(mark.excerpt, "dim")), 4)

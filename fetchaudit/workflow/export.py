@@ -1,0 +1,113 @@
+"""Copies the usable fetches, or the others, out of the logs."""
+
+from contextlib import suppress
+from datetime import timedelta
+from http import HTTPStatus
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+from msgspec import Struct
+
+from fetchaudit.model.errors import AuditError
+from fetchaudit.model.intake import Intake
+from fetchaudit.model.loose_json import Json
+from fetchaudit.model.records import EPOCH, Fetch
+from fetchaudit.model.tables import FETCH_ORDER, IS_OK, IS_SENDING, REQUEST, TELLS_OF_PAGE, in_fetch_order
+from fetchaudit.pipeline.reread import fetches_again, reading_config
+from fetchaudit.store import files
+from fetchaudit.store.exports import WRITERS, KnownExports, note_export, write_parquet
+from fetchaudit.store.marks import marks_digest, read_marks
+from fetchaudit.workflow.outputs import ScannedPlaces
+
+_NATIVE_FIELDS = ("url", "status", "method", "final_url", "content_type", "error", "tool", "body")
+_GONE = (HTTPStatus.NOT_FOUND.value, HTTPStatus.GONE.value)
+# The chunks of one document are logged within this time of each other.
+_ONE_LOAD = timedelta(hours=1)
+
+
+class Exported(Struct):
+    """What an export wrote, and what it left out."""
+
+    kept: int
+    size: int
+    # How many fetches were left out for each verdict, the most first.
+    dropped: dict[str, int]
+    # Left out only because their page has a later fetch, or is gone.
+    older: int
+
+
+def export(
+    given: str, whole: pl.LazyFrame, verdicts: pl.LazyFrame, intake: Intake, out: str, *, latest: bool, unusable: bool
+) -> Exported:
+    """Write the chosen part of the `whole` verdicts to a file, which appears whole or not at all."""
+    path, folder = files.real_path(files.locate(given)), files.locate(out)
+    if (write := WRITERS.get(PurePosixPath(given).suffix.lower())) is None:
+        raise AuditError(f"{given}: the name has to end in .jsonl or .parquet, which chooses the format")
+    if intake.marks not in (None, marks_digest(read_marks(folder))):
+        raise AuditError(f"the marks in {out} have changed since its tables were made: scan again, then export")
+    places = ScannedPlaces(whole, out)
+    with files.explained(given):
+        is_earlier = files.exists(path) and KnownExports(folder).has(path, files.filesystem(path).size(path))
+    places.check_output(given, is_earlier_output=is_earlier)
+    is_chosen = is_wanted = ~IS_OK if unusable else IS_OK
+    if latest:
+        is_wanted &= pl.col("fetch_id").hash().is_in(_latest(verdicts, is_chosen, keeps_gone_pages=unusable).implode())
+    fetches = fetches_again(verdicts.filter(is_wanted), reading_config(out))
+    with files.explained(given):
+        with files.replacing(path, _narrowest_mode(verdicts.filter(is_wanted))) as file:
+            write((_record(fetch, keeps_bytes=write is write_parquet) for fetch in fetches), file)
+        size = files.filesystem(path).size(path)
+        note_export(path, folder, is_among_logs=places.is_among_logs(path))
+    counts = verdicts.group_by("verdict").agg(chosen=is_chosen.sum(), kept=is_wanted.sum(), all=pl.len())
+    totals = counts.sort("all", "verdict", descending=[True, False]).collect(engine="streaming")
+    dropped = dict(totals.filter(chosen=0).select("verdict", "all").iter_rows())
+    kept = int(totals["kept"].sum())
+    return Exported(kept, size, dropped, int(totals["chosen"].sum()) - kept)
+
+
+def _narrowest_mode(verdicts: pl.LazyFrame) -> int:
+    """An export holds what its logs hold, so nobody may read it who may not read them."""
+    mode = 0o666
+    for path in verdicts.select("_path").unique().drop_nulls().collect(engine="streaming")["_path"]:
+        with suppress(OSError, StopIteration):
+            log = next(one for one in (Path(path), *Path(path).parents) if one.is_file())
+            mode &= log.stat().st_mode | 0o600
+    return mode
+
+
+def _latest(verdicts: pl.LazyFrame, is_chosen: pl.Expr, *, keeps_gone_pages: bool) -> pl.Series:
+    """A hash of the id of each fetch that makes up the last version of a page, or the last reply to a request."""
+    # With no request in the log, only the reply tells one from another.
+    request = pl.when(IS_SENDING & pl.col("_part").is_null()).then("_body_digest").otherwise(REQUEST)
+    narrow = verdicts.filter(is_chosen | TELLS_OF_PAGE).select(
+        *FETCH_ORDER,
+        pl.col("fetch_id").hash(),
+        page=pl.struct("page", request=request).hash(),
+        piece=pl.coalesce("_part", "_body_digest").hash(),
+        is_piece=pl.col("_part").is_not_null() & ~IS_SENDING,
+        is_chosen=is_chosen,
+        is_gone=pl.col("status").is_in(_GONE).fill_null(False) & (not keeps_gone_pages),
+    )
+    fetches = in_fetch_order(narrow.collect(engine="streaming"))
+    chosen = fetches.filter(pl.col("is_chosen") & ~pl.col("is_gone").last().over("page"))
+    is_in_pieces, piece, when = pl.col("is_piece").last().over("page"), pl.col("piece"), pl.col("_when")
+    # A document was loaded again where its first piece comes again, or after a pause.
+    starts_anew = (piece == piece.first()) | (when - when.shift() > _ONE_LOAD).fill_null(False)
+    load = starts_anew.cum_sum()
+    pieces = chosen.filter(is_in_pieces).filter((load == load.max()).over("page"))
+    whole = chosen.filter(~is_in_pieces & pl.col("page").is_last_distinct())
+    return pl.concat([whole, pieces.unique(("page", "piece"), keep="last")])["fetch_id"]
+
+
+def _record(fetch: Fetch, *, keeps_bytes: bool) -> Json:
+    if not isinstance(logged := fetch.logged, dict):
+        has_own_time = fetch.ts is not None and not getattr(fetch.ts, "is_from_path", False)
+        time = EPOCH + timedelta(microseconds=fetch.ts or 0) if has_own_time else None
+        native = {"id": fetch.record_id, "ts": time and time.isoformat().replace("+00:00", "Z")}
+        native |= {name: getattr(fetch, name) for name in _NATIVE_FIELDS}
+        return {name: value for name, value in native.items() if value is not None}
+    sizes = {name: len(value) for name, value in logged.items() if isinstance(value, bytes)}
+    if keeps_bytes or not sizes or fetch.body is None or fetch.body in logged.values():
+        return logged
+    # JSON has no bytes, so a body that was stored as bytes becomes its text.
+    return logged | {max(sizes, key=sizes.__getitem__): fetch.body}
