@@ -18,5 +18,6 @@ class Addon:
     """Retries an unusable response within Scrapy's retry limit, then drops it, and counts verdicts in the stats."""
 
     def update_settings(self, settings: BaseSettings) -> None:
+        """Add the two middlewares to a crawler's settings."""
         for middleware, priority in _PRIORITIES.items():
             settings.setdefault_in_component_priority_dict("DOWNLOADER_MIDDLEWARES", middleware, priority)

@@ -47,7 +47,7 @@ def show(
 
 
 def _write_exactly(body: str) -> None:
-    """In UTF-8, with its own line ends and no last one added."""
+    """Print a body in UTF-8, with its own line ends and no last one added."""
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
     print(body, end="", flush=True)

@@ -22,4 +22,5 @@ def explain(
 
 
 def rule_book() -> RuleBook:
+    """What each rule of the gate and of drift is about, for the views, which may import neither."""
     return RuleBook({rule.name: rule.about for rule in default_rules()}, URL_RULES, HOST_RULES)

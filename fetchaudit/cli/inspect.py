@@ -23,6 +23,8 @@ from fetchaudit.views.window import Window
 
 
 class RunFormat(StrEnum):
+    """The forms in which `run` prints a run."""
+
     tree = "tree"
     mermaid = "mermaid"
 

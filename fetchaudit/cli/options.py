@@ -13,6 +13,8 @@ DEFAULT_OUT = "fetchaudit-out"
 
 
 class GateName(StrEnum):
+    """The gates that `--gate` chooses between."""
+
     default = "default"
     classic = "classic"
 
@@ -61,6 +63,7 @@ Strict = Annotated[
 
 
 def field_and_path(option: str) -> tuple[str, str]:
+    """Split the value of `--field` into the field's name and its path."""
     name, _, path = option.partition("=")
     if not path.strip():
         raise AuditError(f"--field {option}: write NAME=PATH, such as --field body=response.html")
@@ -68,5 +71,5 @@ def field_and_path(option: str) -> tuple[str, str]:
 
 
 def unless_default(out: str) -> str | None:
-    """What the commands that we suggest have to repeat."""
+    """The `--out` that a suggested command has to repeat, or None for the default."""
     return None if out == DEFAULT_OUT else out

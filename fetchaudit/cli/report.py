@@ -50,6 +50,7 @@ def report(
 def print_report(
     whole: Audit, intake: Intake, window: Window, out: str, *, as_json: bool, html: str | None, in_full: bool = False
 ) -> Figures:
+    """Print the report for a window of an audit, write it as HTML if asked, and return its figures."""
     audit = window.narrow(whole)
     figures = figures_of(audit, intake)
 
@@ -77,6 +78,8 @@ def print_report(
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
+    """The limits that the user set, which can fail a build."""
+
     max_garbage: float | None
     max_poisoned: int | None
     min_fetches: int | None
@@ -117,7 +120,7 @@ class Limits:
                 yield f"no limit can hold while {log.source} is unread: {log.reason}"
 
     def _blind_spots(self, figures: Figures) -> Iterator[str]:
-        """So that a limit is not taken to hold for records that it never saw."""
+        """Warnings for limits that saw no record, so that they are not taken to hold."""
         if self.max_garbage is not None and not figures.successful:
             if figures.judged:
                 why, remedy = "every judged fetch failed openly", ""

@@ -39,7 +39,10 @@ def _console(*, stderr: bool = False) -> Console:
 
 
 def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
-    """`view` takes the width. Loose lines are left for the terminal to wrap, so that commands can be copied whole."""
+    """Print what a view draws.
+
+    `view` takes the width. Loose lines are left for the terminal to wrap, so that commands can be copied whole.
+    """
     console = _console()
     console.width = min(console.width, _WIDEST)
     for part in list(view(console.width)):
@@ -50,15 +53,18 @@ def show(view: Callable[[int], Iterable[RenderableType]]) -> None:
 
 
 def show_line(line: Text) -> None:
+    """Print one line of styled text."""
     show(lambda width: [line])
 
 
 def emit(text: str) -> None:
+    """Print plain text to standard output."""
     with _writing():
         print(text, flush=True)
 
 
 def warn(message: str) -> None:
+    """Print a message to standard error, with no control characters."""
     try:
         print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
     except OSError:
@@ -66,7 +72,7 @@ def warn(message: str) -> None:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python would try it again as it exits, and change the exit code."""
+    """Discard output that cannot be written, or Python would try again as it exits, and change the exit code."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -74,12 +80,16 @@ def _drop_unwritable_output() -> None:
 
 
 def writes_utf8() -> bool:
+    """Whether standard output is in UTF-8."""
     return codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
 
 
 @contextmanager
 def _writing() -> Iterator[None]:
-    """A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning."""
+    """Guard a write to standard output.
+
+    A reader such as `head` may stop early. The command goes on, so that its exit code keeps its meaning.
+    """
     try:
         yield
     except OSError as error:
@@ -94,6 +104,7 @@ def _discard(stream: TextIO) -> None:
 
 @contextmanager
 def progress_bar() -> Iterator["Progress | None"]:
+    """Yield a callback that draws a scan's progress, or None if standard error is no terminal."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -113,6 +124,8 @@ def progress_bar() -> Iterator["Progress | None"]:
 
 
 class ExitCode(IntEnum):
+    """How a command ends. Exit 1 means that a limit was exceeded, and nothing else."""
+
     DONE = 0
     LIMIT_EXCEEDED = 1
     FAILED = 2
@@ -140,7 +153,7 @@ def exit_codes() -> Iterator[None]:
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[None]:
-    """SIGTERM, as from `timeout` or systemd, unwinds the command, so that it leaves no draft behind."""
+    """Let SIGTERM, as from `timeout` or systemd, unwind the command, so that it leaves no draft behind."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -169,7 +182,7 @@ def _failed(error: BaseException) -> ExitCode:
 
 
 def _is_from_a_table(error: BaseException) -> bool:
-    """Tables are read lazily, so damage inside one shows as an error, or a panic, of the library that reads it."""
+    """Whether polars or pyarrow raised an error. Tables are read lazily, so that is how damage in one shows."""
     from polars.exceptions import PanicException, PolarsError
     from pyarrow import ArrowException
 

@@ -104,7 +104,10 @@ _PLACES = {"path": page.str.extract(PATH, 0), "section": page.str.extract(SECTIO
 
 
 def _with_findings(fetches: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFrame:
-    """`findings` has the `row` of each contradicted fetch, with a `rule` and a `reason`. A row's first one counts."""
+    """Turn the fetches that a rule contradicts into `DRIFTED`.
+
+    `findings` has the `row` of each contradicted fetch, with a `rule` and a `reason`. A row's first one counts.
+    """
     if findings.is_empty():
         return fetches
     found = _by_row(findings.unique("row", keep="first"), fetches.height)
@@ -120,13 +123,16 @@ def _with_findings(fetches: pl.DataFrame, findings: pl.DataFrame) -> pl.DataFram
 
 
 def _by_row(sparse: pl.DataFrame, height: int) -> pl.DataFrame:
-    """Spread out to one line for each `row`."""
+    """Spread a frame that has only some `row` numbers out to one line for each."""
     rows = pl.DataFrame({"row": pl.int_range(height, dtype=pl.UInt32, eager=True)})
     return rows.join(sparse, on="row", how="left", maintain_order="left")
 
 
 def with_url_drift(fetches: pl.DataFrame, baseline: pl.DataFrame, config: Config) -> pl.DataFrame:
-    """The frames hold every fetch, and every earlier sample, of their pages. Adds `left_text`."""
+    """Judge each fetch by its page's history.
+
+    The frames hold every fetch, and every earlier sample, of their pages. Adds `left_text`.
+    """
     compared = conform(fetches, _TAKES).with_row_index("row").filter(IS_OK & pl.col("_view").is_not_null())
     compared = compared.with_columns(series=pl.struct(_SERIES).hash())
     earlier = baseline.with_columns(series=pl.struct(_SERIES).hash()).join(compared, on="series", how="semi")
@@ -150,7 +156,7 @@ def with_url_drift(fetches: pl.DataFrame, baseline: pl.DataFrame, config: Config
 
 
 def _worth_replaying(ordered: pl.DataFrame, profile: Profile) -> pl.DataFrame:
-    """Leaves out the histories in which no rule can find anything."""
+    """Leave out the histories in which no rule can find anything."""
     least = profile.thresholds.min_history
     has_text = (pl.col("content_kind") == "text") | pl.col("chunk")
     ordered = ordered.with_columns(
@@ -184,7 +190,7 @@ def _replay(ordered: pl.DataFrame, saved: dict[int, list[list[Any]]], profile: P
 
 
 def texts_of(fetches: pl.DataFrame, baseline: pl.DataFrame, part: int) -> pl.DataFrame:
-    """All that `survey` needs of these pages."""
+    """Sum up each text of each page, which is all that `survey` needs."""
     earlier = baseline.lazy().drop_nulls("fingerprint")
     earlier = earlier.with_columns(_when=pl.lit(None, TIME), left_text=pl.lit(None, TEXT), drifted=False)
     now = fetches.lazy().filter(_IS_COMPARED).with_columns(drifted=~IS_OK)
@@ -201,7 +207,7 @@ def texts_of(fetches: pl.DataFrame, baseline: pl.DataFrame, part: int) -> pl.Dat
 
 
 def survey(texts: pl.DataFrame, config: Config) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The `SHARED_TEXTS` and `OWNERS` among all the `TEXTS` of some hosts."""
+    """Find the texts that several pages share, and the page that owns each text which another has changed to."""
     sections = (config, *config.scope)
     fewest = min(section.thresholds.get("host_urls", Thresholds().host_urls) for section in sections)
     return _shared_texts(texts, fewest), _owners(texts)
@@ -264,6 +270,7 @@ def drifted_hosts(texts: pl.DataFrame, shared: pl.DataFrame, owners: pl.DataFram
 
 
 def with_host_drift(fetches: pl.DataFrame, shared: pl.DataFrame, owners: pl.DataFrame, config: Config) -> pl.DataFrame:
+    """Judge each fetch by what `survey` found on its host."""
     if shared.is_empty() and owners.is_empty():
         return fetches
     compared = (

@@ -44,14 +44,17 @@ class SharedText(NamedTuple):
     has_home: Annotated[bool, "any", "is_home"]
 
     def neighbourhood(self, limits: Thresholds) -> Neighbourhood:
-        """Where to look for texts that contradict it."""
+        """Where to look for the texts that contradict this one."""
         # URLs that differ only in their query may be one page, and a terse reply may be all that one endpoint says.
         if self.paths < limits.host_urls:
             return "path"
         return "section" if self.sections == 1 and self.is_reply else "host"
 
     def finding(self, other_chars: Iterable[int], limits: Thresholds) -> Finding | None:
-        """`other_chars` has the length of each other text in its neighbourhood, or of the longest few."""
+        """The finding, if these pages have collapsed to this text.
+
+        `other_chars` has the length of each other text in its neighbourhood, or of the longest few.
+        """
         others = sorted(other_chars, reverse=True)
         if self.urls < limits.host_urls:
             return None
@@ -67,7 +70,10 @@ class SharedText(NamedTuple):
         return None
 
     def _everywhere(self, limits: Thresholds) -> Finding | None:
-        """With no other pages to go by, it takes exactly one page, in several parts of the site."""
+        """The finding for a host with no other pages to go by.
+
+        It takes exactly one page, in several parts of the site.
+        """
         is_one_page = self.is_notice and self.versions == 1 and not self.is_reply and self.chars >= TERSE_CHARS
         if not is_one_page or self.sections == 1 or self.paths_beside_home < limits.host_urls:
             return None
@@ -75,7 +81,10 @@ class SharedText(NamedTuple):
         return Finding("host_collapse", f"{same} of {self.chars} characters")
 
     def spares(self, page: str, longest_chars: int) -> bool:
-        """Dead paths often serve the home page. That itself is good, unless it has been much longer."""
+        """Whether a page keeps its verdict although it has this text.
+
+        Dead paths often serve the home page. That itself is good, unless it has been much longer.
+        """
         return is_home(page) and longest_chars < LONGER_BY * self.chars
 
 
@@ -89,14 +98,16 @@ def is_reply(kind: Any, chars: Any) -> Any:
 
 
 def wrong_page(owner: str) -> Finding:
-    """For a settled page that changed to a text which `owner` had first, when `owner` never had the text it left."""
+    """The finding for a settled page that changed to a text which `owner` had first."""
     return Finding("wrong_page", f"exactly the text of {owner}, in place of the one that this URL has had")
 
 
 def is_home(page: str) -> bool:
+    """Whether a page is a site's home page, under any of its usual names."""
     return bool(_HOME.match(page))
 
 
 def place_of(page: str, neighbourhood: Neighbourhood) -> str:
+    """The path, section or host that a page belongs to, as a key for grouping."""
     found = _PLACES[neighbourhood].match(page)
     return found[0] if found else ""

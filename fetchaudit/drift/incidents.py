@@ -43,7 +43,10 @@ is_still_broken = pl.col("still_broken").any()
 
 
 def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
-    """`uses` has a `fetch_id` and a `run_id` for each fetch that a run made or named."""
+    """Narrow fetches down to the `TIMELINE` columns.
+
+    `uses` has a `fetch_id` and a `run_id` for each fetch that a run made or named.
+    """
     runs = uses.group_by("fetch_id").agg(run_ids=pl.col("run_id").unique())
     rows = fetches.select("fetch_id", *(name for name in TIMELINE if name != "run_ids"))
     rows = rows.join(runs, on="fetch_id", how="left", maintain_order="left").with_columns(
@@ -53,7 +56,7 @@ def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
 
 
 def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
-    """`timeline` has all the fetches of its hosts."""
+    """The incidents table, from all the fetches of some hosts."""
     bad = _with_outages(_unusable(timeline))
     # An outage that comes and goes is not over until the host has been good for longer than it was in between.
     may_return = pl.col("good_after").last() <= gap.filter(gap < pl.col("recovery")).max()
@@ -89,7 +92,10 @@ def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_outages(bad: pl.DataFrame) -> pl.DataFrame:
-    """A URL that stays broken stays in the outage where it broke, however many good fetches of others lie between."""
+    """Number each host's outages.
+
+    A URL that stays broken stays in the outage where it broke, however many good fetches of others lie between.
+    """
     return (
         bad.with_columns(gap=(good_before - good_before.shift()).fill_null(0).over("host", "verdict"))
         .with_columns(outage=(gap >= pl.col("recovery")).cum_sum().over("host", "verdict"))
@@ -121,6 +127,7 @@ def _summarise(bad: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: 
 
 
 def count_by_day(timeline: pl.DataFrame) -> pl.DataFrame:
+    """The hosts table: how many fetches had each verdict, for each host and day."""
     days = timeline.group_by("host", day=ts.dt.date()).agg(
         fetches=pl.len(),
         **{verdict.lower(): (pl.col("verdict") == verdict.value).sum() for verdict in Verdict},

@@ -53,12 +53,15 @@ class _PageText(NamedTuple):
 
 
 class HostMemory:
+    """The latest text of a host's latest pages, from which a live gate feeds the rules that compare pages."""
+
     def __init__(self) -> None:
         self.latest: OrderedDict[str, _PageText] = OrderedDict()
         # The pages that have each key, oldest first.
         self._sharing: dict[str, dict[str, _PageText]] = {}
 
     def note(self, page: str, text: _PageText) -> None:
+        """Remember a page's latest text."""
         self.forget(page)
         alike = self._sharing.setdefault(text.key, {})
         self.latest[page] = alike[page] = text
@@ -67,6 +70,7 @@ class HostMemory:
             self.forget(next(iter(alike if len(alike) > _MOST_PAGES // 2 else self.latest)))
 
     def forget(self, page: str) -> None:
+        """Drop a page's text, if it is held."""
         if text := self.latest.pop(page, None):
             del self._sharing[text.key][page]
             if not self._sharing[text.key]:
@@ -101,13 +105,15 @@ class HostMemory:
 
 
 class Memory:
+    """The histories of the pages that a live gate saw most recently, and the texts of their hosts."""
+
     def __init__(self, config: Config, most_urls: int) -> None:
         self._config, self._most_urls = config, most_urls
         self._histories: OrderedDict[tuple[str, str, str], History] = OrderedDict()
         self._hosts: dict[str, HostMemory] = {}
 
     def observe(self, judged: Judged) -> Finding | None:
-        """`judged` passed the gate."""
+        """Learn from a fetch that passed the gate, and return what drift has against it."""
         if judged.signature.view is None:
             return None
         profile = self._profile(judged.url, judged.host)

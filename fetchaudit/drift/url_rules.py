@@ -58,6 +58,8 @@ _KIND_NAMES = {"json": "JSON", "xml": "XML", "html": "HTML", "text": "plain text
 
 
 class Finding(NamedTuple):
+    """A drift rule that holds, and its evidence."""
+
     rule: str
     reason: str
 
@@ -71,6 +73,8 @@ def _main_text_lost(now: Signature, earlier: Signature) -> int:
 
 
 class Sizes:
+    """How much text a page has had, and how steadily."""
+
     def __init__(self, oldest_first: Sequence[int]) -> None:
         self._recent = oldest_first[-_WELL_KNOWN:]
         self._sorted = sorted(oldest_first)
@@ -79,10 +83,12 @@ class Sizes:
 
     @property
     def is_fixed(self) -> bool:
+        """Whether the recent sizes are all but equal."""
         return len(self._recent) > _WELL_KNOWN // 2 and max(self._recent) <= _FIXED_RANGE * min(self._recent)
 
     @property
     def is_steady(self) -> bool:
+        """Whether most sizes lie in a narrow range."""
         sizes, quarter = self._sorted, len(self._sorted) // 4
         if len(sizes) < _WELL_KNOWN:
             return sizes[-1] <= _STEADY_RANGE_OF_FEW * sizes[0]
@@ -92,9 +98,11 @@ class Sizes:
         )
 
     def has_collapsed_to(self, chars: int, share: float) -> bool:
+        """Whether a length is below this share of the least that is usual."""
         return self.least >= TERSE_CHARS and chars < min(SAME_SIZE, share) * self.least
 
     def beside(self, chars: int, what: str = "text") -> str:
+        """Word a length beside the earlier ones, as evidence."""
         low, high = self.least, self._sorted[-1]
         span = f"{low:,}" if low == high else f"{low:,} to {high:,}"
         but_one = ", all but one," if self._sorted[0] < SAME_SIZE * low else ""
@@ -108,6 +116,8 @@ class _Change(NamedTuple):
 
 
 class History:
+    """One page's recent good fetches, and the changed ones that may become its new normal."""
+
     def __init__(self, limits: Thresholds) -> None:
         self.normal: deque[Signature] = deque(maxlen=limits.history)
         # Drifted fetches in a row that have enough text to become the new normal.
@@ -144,7 +154,10 @@ class History:
         return finding
 
     def _fetches_to_settle(self, finding: Finding, limits: Thresholds) -> int:
-        """A far smaller page under another title that never changes is what a long outage looks like."""
+        """How many changed fetches in a row make the new normal.
+
+        A far smaller page under another title that never changes is what a long outage looks like.
+        """
         is_another_page = finding.rule == "text_collapse" and self.pending[-1].title != self.normal[-1].title
         is_frozen = len({sample.digest for sample in self.pending}) == 1
         return max(limits.settle_after, limits.history) if is_another_page and is_frozen else limits.settle_after
@@ -185,6 +198,8 @@ def _is_substantial(sample: Signature, last: Signature, limits: Thresholds) -> b
 
 
 class Comparison:
+    """One fetch, held against its page's earlier good ones."""
+
     def __init__(self, sample: Signature, normal: list[Signature], limits: Thresholds) -> None:
         measured_alike = [past for past in normal if past.extractor == sample.extractor]
         # Another extractor gives the same body another title, another sketch and a somewhat different length.
@@ -194,6 +209,7 @@ class Comparison:
         self._sizes = Sizes([past.chars for past in self._alike or self._normal])
 
     def findings(self) -> Iterator[Finding]:
+        """Yield each rule that holds, the most telling first."""
         if len(self._alike) < self._limits.min_history:
             yield from self._other_kind()
         elif self._sample.kind in STRUCTURED:

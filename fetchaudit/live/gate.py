@@ -94,7 +94,7 @@ class Gate(Shared):
         return results
 
     def _result(self, page: Judged, body: str | None) -> Result:
-        """Learns from the page, so the lock must be held."""
+        """Judge a page by its history too, and learn from it. The lock must be held."""
         judgement = page.judgement
         verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
         if verdict == Verdict.OK and page.url and (finding := self._memory.observe(page)):
@@ -144,5 +144,5 @@ class OpenRedirects:
 
 
 def _address(url: str) -> str:
-    """Clients escape a Location header each in their own way."""
+    """A URL in a form that does not depend on how a client escapes a Location header."""
     return unquote(url.partition("#")[0])

@@ -100,13 +100,16 @@ def _without_garbage(value: Any, asked: Fetch, judge: Judge) -> object:
 
 
 def _as_sections(pages: list[Fetch], results: list[Result], places: set[Place]) -> str:
-    """For good and bad pages that share their place, and so have to be written out anew."""
+    """Write out anew the good and bad pages that share one place in a result."""
     both = zip(pages, results, strict=True)
     return "\n\n".join(f"{page.url}\n{result.observation}" for page, result in both if places.intersection(page.places))
 
 
 def _keeps_its_shape(value: object, page: Fetch) -> bool:
-    """A caller may unpack a tuple or a list, or look up a URL. An envelope around one page gives way to the notice."""
+    """Whether a result has to keep its type when its only page is replaced.
+
+    A caller may unpack a tuple or a list, or look up a URL. An envelope around one page gives way to the notice.
+    """
     if not page.places:
         return False
     steps = page.places[0]
@@ -122,7 +125,10 @@ def _fetch_of(body: object, asked: Fetch, error: Exception | None = None) -> Fet
 
 @contextmanager
 def _failure_logged(asked: Fetch, judge: Judge) -> Iterator[None]:
-    """The exception goes on its way: frameworks have their own handling, and steer their loops with some."""
+    """Log an exception of the tool as a failed fetch.
+
+    The exception goes on its way: frameworks have their own handling, and steer their loops with some.
+    """
     try:
         yield
     except Exception as error:
@@ -132,7 +138,7 @@ def _failure_logged(asked: Fetch, judge: Judge) -> Iterator[None]:
 
 
 def _response_in(error: Exception) -> object:
-    """The error of `raise_for_status` holds the response, which may be a wall."""
+    """The response inside an error, as in that of `raise_for_status`. It may be a wall."""
     response = getattr(error, "response", None)
     try:
         return response if is_response(response) else None
@@ -174,7 +180,7 @@ def _is_a_calls_id(value: object) -> bool:
 
 
 def _fields_of(value: Any) -> dict[str, Any] | None:
-    """Of a mapping, a Pydantic model or a dataclass."""
+    """The fields of a mapping, a Pydantic model or a dataclass."""
     if isinstance(value, Mapping) or hasattr(type(value), "model_fields"):
         return dict(value)
     if dataclasses.is_dataclass(value):

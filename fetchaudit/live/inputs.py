@@ -9,19 +9,27 @@ from fetchaudit.model.loose_json import Json
 
 
 class ClientResponse(Protocol):
-    """Of httpx, requests and the clients that copy them."""
+    """A response of httpx, requests or a client that copies them."""
 
     @property
-    def status_code(self) -> int: ...
+    def status_code(self) -> int:
+        """The HTTP status."""
+
     @property
-    def content(self) -> bytes | None: ...
+    def content(self) -> bytes | None:
+        """The body, with its compression undone."""
 
 
 class ScrapyResponse(Protocol):
+    """A response of Scrapy."""
+
     @property
-    def status(self) -> int: ...
+    def status(self) -> int:
+        """The HTTP status."""
+
     @property
-    def body(self) -> bytes: ...
+    def body(self) -> bytes:
+        """The body as bytes."""
 
 
 Body = str | bytes | bytearray | memoryview | ClientResponse | ScrapyResponse | None
@@ -31,7 +39,10 @@ _SCHEMES = ("http://", "https://")
 
 
 def native_record(body: object, url: object, headers: Headers | None = None, **fields: object) -> Json:
-    """Whatever is given beside a response overrides what the response says."""
+    """Make a native record of a body or a response.
+
+    Whatever is given beside a response overrides what the response says.
+    """
     if body is None or isinstance(body, str):
         # Parsers hand out subclasses of str, which cannot be logged.
         record: Json = {"url": "", "body": None if body is None else str.__str__(body)}
@@ -62,6 +73,7 @@ def cannot_judge(value: object) -> TypeError:
 
 
 def is_response(value: Any) -> bool:
+    """Whether a value has the shape of an HTTP client's response."""
     if not hasattr(value, "headers"):
         return False
     if hasattr(value, "status_code"):

@@ -15,6 +15,8 @@ from fetchaudit.readers import read_fetch
 
 @dataclass(frozen=True)
 class Result:
+    """What a live check says of one fetch."""
+
     verdict: Verdict
     rule: str
     reason: str
@@ -26,6 +28,7 @@ class Result:
 
     @property
     def usable(self) -> bool:
+        """Whether nothing is known against the body."""
         return self.verdict not in UNUSABLE
 
     def __bool__(self) -> bool:

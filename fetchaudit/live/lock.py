@@ -13,7 +13,7 @@ if hasattr(os, "register_at_fork"):
 
 
 class Shared:
-    """Can be pickled or copied while other threads are changing it."""
+    """A base for objects that can be pickled or copied while other threads are changing them."""
 
     def __getstate__(self) -> bytes:
         with LOCK:

@@ -34,12 +34,17 @@ _latest_microsecond = 0
 
 
 class FetchLog:
+    """A gate's log. Each check is a native record, with what a scan needs for the same verdict."""
+
     def __init__(self, path: PathLike) -> None:
         self._path = local_path(path)
         self._is_failing = False
 
     def write(self, checks: Iterable[tuple[Fetch, Verdict, datetime]]) -> None:
-        """A crawl matters more than its log, so a failure is a warning, once until the log works again."""
+        """Append checks.
+
+        A crawl matters more than its log, so a failure is a warning, once until the log works again.
+        """
         try:
             append(self._path, starmap(_entry, checks))
         except OSError as error:
@@ -78,7 +83,7 @@ def _entry(fetch: Fetch, verdict: Verdict, time: datetime) -> Json:
 
 
 def _headers_that_count(fetch: Fetch, verdict: Verdict) -> dict[str, str]:
-    """Those that the reader of a scan keeps."""
+    """The headers that a scan would keep of a fetch."""
     # Decoding and masking change a body's size, so beside a whole body the length would make a scan see a cut.
     length = fetch.content_length if verdict == Verdict.TRUNCATED else None
     location = fetch.redirects_to and masked(fetch.redirects_to)
@@ -90,7 +95,7 @@ def _headers_that_count(fetch: Fetch, verdict: Verdict) -> dict[str, str]:
 
 
 def next_time() -> datetime:
-    """Never the same twice, because a scan orders records by time, and takes equal records for copies."""
+    """The time now, and never the same twice. A scan orders records by time, and takes equal records for copies."""
     global _latest_microsecond
     with LOCK:
         _latest_microsecond = max(_latest_microsecond + 1, time.time_ns() // 1000)
@@ -98,18 +103,22 @@ def next_time() -> datetime:
 
 
 def logged_url(url: str) -> str:
-    """A record needs a URL. One that has none gets a host of its own, so that drift compares it with nothing."""
+    """A URL as it is logged. A fetch with none gets a host of its own, so that drift compares it with nothing."""
     return masked(url) if url.strip() else f"no-url-{os.urandom(6).hex()}"
 
 
 def local_path(given: PathLike) -> Path:
+    """The absolute path of a log, which has to be on a local disk."""
     if "://" in os.fspath(given):
         raise AuditError(f"{given}: only a local file can be appended to")
     return Path(given).expanduser().absolute()
 
 
 def append(path: Path, records: Iterable[Json]) -> None:
-    """Opens the file anew, so that nothing is left in a buffer, shared with a fork, or written to a rotated log."""
+    """Append records to a JSONL file.
+
+    Opens the file anew, so that nothing is left in a buffer, shared with a fork, or written to a rotated log.
+    """
     lines = b"".join(map(_line, records))
     try:
         _append_lines(path, lines)

@@ -54,6 +54,7 @@ class GateMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
+        """Build the middleware, as Scrapy does for each crawler."""
         middleware = cls(crawler)
         crawler.signals.connect(middleware.request_dropped, signals.request_dropped)
         return middleware
@@ -71,6 +72,7 @@ class GateMiddleware:
             self._gate.check(None, url, status, headers={"location": request.url})
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
+        """Note the URL that was first asked for, and let a retry skip the cache."""
         meta = request.meta
         if _is_exempt(request):
             return
@@ -86,6 +88,7 @@ class GateMiddleware:
     def process_response(
         self, request: Request, response: Response, spider: Spider | None = None
     ) -> Request | Response:
+        """Judge a response, and pass it on, retry it or drop it."""
         if _is_exempt(request):
             return response
         is_page = _is_page(request, response)
@@ -100,6 +103,7 @@ class GateMiddleware:
         return response
 
     def process_exception(self, request: Request, exception: Exception, spider: Spider | None = None) -> None:
+        """Log a download that failed."""
         if not isinstance(exception, IgnoreRequest) and not _is_exempt(request):
             self._check(request, None, error=exception)
 
@@ -111,7 +115,10 @@ class GateMiddleware:
         return result
 
     def _retry_or_drop(self, request: Request, response: Response, result: Result) -> Request | None:
-        """None leaves the response to Scrapy and the spider."""
+        """Return the retry of an unusable response, or drop it by raising.
+
+        None leaves the response to Scrapy and the spider.
+        """
         if response.status not in _SUCCESS:
             # Scrapy retries or drops a failure that is open, but it does not know that a wall is worth another try.
             is_ours = response.status not in self._retried_by_scrapy and not self._is_wanted(request, response.status)
@@ -162,6 +169,7 @@ class CacheRefreshMiddleware:
     """Stands behind the HTTP cache. Once a retry has skipped the cache, it lets the reply replace the wall there."""
 
     def process_request(self, request: Request, spider: Spider | None = None) -> None:
+        """Let the cache store the reply to a retry that skipped it."""
         if request.meta.pop(_SKIPS_CACHE, False):
             del request.meta["dont_cache"]
 
@@ -172,7 +180,7 @@ def _is_exempt(request: Request) -> bool:
 
 
 def _is_page(request: Request, response: Response) -> bool:
-    """Not a file, nor a download of the media pipelines, nor one that the spider stopped on purpose."""
+    """Whether a response is a page: no file, no download of the media pipelines, and none stopped on purpose."""
     is_for_spider = request.callback is not NO_CALLBACK and "download_stopped" not in response.flags
     return is_for_spider and isinstance(response, TextResponse)
 

@@ -97,7 +97,7 @@ def _may_be_headers(value: object) -> bool:
 
 
 def _prints_as_markup(value: object) -> bool:
-    """A parsed document is its markup, and not the nodes that it is made of."""
+    """Whether an object is a parsed document, which stands for its markup and not for its nodes."""
     return type(value).__str__ is not object.__str__ and str(value).lstrip().startswith("<") and "</" in str(value)
 
 

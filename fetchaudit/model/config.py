@@ -25,6 +25,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Thresholds(Struct, frozen=True):
+    """The numbers that the rules go by. `docs/config.md` describes them."""
+
     score: Share = 0.5
     short_chars: Annotated[int, Meta(ge=0, le=4000)] = 2500
     tiny_chars: Annotated[int, Meta(ge=0, le=4000)] = 450
@@ -40,6 +42,8 @@ class Thresholds(Struct, frozen=True):
 
 
 class Marker(Struct, frozen=True):
+    """A user's own rule: a text or pattern that gives a body a verdict."""
+
     name: str
     text: str | None = None
     regex: str | None = None
@@ -48,13 +52,14 @@ class Marker(Struct, frozen=True):
     max_chars: Count | None = None
 
     def find(self, text: str) -> str | None:
+        """The first match in a text, if there is one."""
         found = _compiled(self.regex or re.escape(" ".join((self.text or "").split()))).search(text)
         return found[0] if found else None
 
 
 @cache
 def _compiled(pattern: str) -> "regex.Pattern[str]":
-    """Configs have Rust's syntax, which `regex` shares but for these spellings."""
+    """Compile a marker's pattern. Configs have Rust's syntax, which `regex` shares but for these spellings."""
     import regex
 
     pattern = re.sub(r"\\[xuU]\{([0-9a-fA-F]{1,6})\}", lambda code: f"\\U{code[1]:0>8}", pattern)
@@ -63,12 +68,16 @@ def _compiled(pattern: str) -> "regex.Pattern[str]":
 
 
 class Section(Struct, frozen=True):
+    """The settings that the top level of a config and each of its scopes can have."""
+
     off: tuple[str, ...] = ()
     thresholds: dict[str, Any] = {}
     marker: tuple[Marker, ...] = ()
 
 
 class Scope(Section, frozen=True):
+    """Settings for only some hosts or URLs."""
+
     host: str | None = None
     url: str | None = None
 
@@ -96,6 +105,8 @@ class Profile(Struct, frozen=True):
 
 
 class Config(Section, frozen=True):
+    """A whole config file."""
+
     version: int = CONFIG_VERSION
     scope: tuple[Scope, ...] = ()
     fetch_tools: dict[str, str] = {}
@@ -104,6 +115,7 @@ class Config(Section, frozen=True):
 
     @property
     def most_short_chars(self) -> int:
+        """The largest `short_chars` that any section sets, or 0."""
         return max(int(section.thresholds.get("short_chars", 0)) for section in (self, *self.scope))
 
     def profiles(self, places: Iterable[tuple[str, str]]) -> list[Profile]:

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Verdict(StrEnum):
+    """What a fetch turned out to be."""
+
     OK = "OK"
     BLOCKED = "BLOCKED"
     EMPTY_SHELL = "EMPTY_SHELL"
@@ -25,6 +27,8 @@ class State(StrEnum):
 
 
 class Quarantine(StrEnum):
+    """Whether a step may be relied on, if every unusable fetch and all that rests on it is set aside."""
+
     CONFIRMED = "confirmed"
     UNKNOWN = "unknown"
     BLOCKED = "blocked"
@@ -32,7 +36,7 @@ class Quarantine(StrEnum):
 
 
 class StepKind(StrEnum):
-    """A native log may use other words too, which count as the agent's own work."""
+    """What a step of a run does. A native log may use other words too, which count as the agent's own work."""
 
     PROMPT = "prompt"
     FETCH = "fetch"
@@ -43,6 +47,8 @@ class StepKind(StrEnum):
 
 
 class ContentKind(StrEnum):
+    """The format of a body."""
+
     HTML = "html"
     JSON = "json"
     XML = "xml"

@@ -6,16 +6,20 @@ from msgspec import Struct
 
 
 class Event(Struct, tag_field="event", frozen=True):
-    pass
+    """Something new that `watch` has found."""
 
 
 class Started(Event, tag="started", frozen=True):
+    """How things stood when watching began."""
+
     fetches: int
     open_incidents: int
     poisoned_answers: int
 
 
 class IncidentEvent(Event, frozen=True):
+    """The facts of an incident that has opened or closed."""
+
     host: str
     url: str | None  # None if it is host-wide
     verdict: str
@@ -27,12 +31,14 @@ class IncidentEvent(Event, frozen=True):
 
 
 class IncidentOpened(IncidentEvent, tag="incident_opened", frozen=True):
-    pass
+    """A page or a host has begun to give unusable fetches."""
 
 
 class IncidentClosed(IncidentEvent, tag="incident_closed", frozen=True):
-    pass
+    """A page or a host works again."""
 
 
 class AnswerPoisoned(Event, tag="answer_poisoned", frozen=True):
+    """A run's answer has been found to rest on an unusable fetch."""
+
     run_id: str

@@ -19,7 +19,10 @@ _FEW = 200
 
 
 def frame_of(structs: Sequence[object], columns: Columns, attributes: Sequence[str] = ()) -> pl.DataFrame:
-    """Each column holds the attribute of its own name, or the one at its place in `attributes`."""
+    """Build a frame from structs.
+
+    Each column holds the attribute of its own name, or the one at its place in `attributes`.
+    """
     return pl.DataFrame(
         column_of(name, list(map(attrgetter(attribute), structs)), dtype)
         for (name, dtype), attribute in zip(columns.items(), attributes or columns, strict=True)
@@ -27,6 +30,7 @@ def frame_of(structs: Sequence[object], columns: Columns, attributes: Sequence[s
 
 
 def column_of(name: str, values: list[object], dtype: pl.DataType) -> pl.Series:
+    """Build a column from Python values, mending text that cannot be encoded."""
     if len(values) > _FEW_VALUES and values[0] is None and values.count(None) == len(values):
         return pl.Series(name, dtype=dtype).clear(len(values))
     if dtype == TIME:
@@ -44,6 +48,7 @@ def _repaired(value: object) -> object:
 
 
 def digests(texts: pl.Series) -> pl.Series:
+    """Hash each text as `digest` does."""
     values = texts.cast(pl.Binary).to_list()
     return pl.Series(texts.name, [None if value is None else xxh3_64_hexdigest(value) for value in values], pl.String)
 
@@ -62,6 +67,7 @@ def _hashed(texts: pl.Series) -> pl.Series:
 
 
 def masked_column(texts: pl.Series) -> pl.Series:
+    """Mask the secrets in each text."""
     candidates = texts.filter(texts.str.contains(MAY_HOLD_SECRET)).unique()
     return (
         texts.replace(candidates, pl.Series([*map(masked, candidates)], dtype=pl.String)) if len(candidates) else texts
@@ -69,11 +75,15 @@ def masked_column(texts: pl.Series) -> pl.Series:
 
 
 def mask_secrets(text: pl.Expr) -> pl.Expr:
+    """An expression that masks the secrets in each text."""
     return text.map_batches(masked_column, pl.String, is_elementwise=True)
 
 
 def excerpt_of(text: pl.Expr) -> pl.Expr:
-    """A slice shares memory with the text that it came from; adding nothing to it makes a copy."""
+    """An expression for the masked start of each text.
+
+    A slice shares memory with the text that it came from; adding nothing to it makes a copy.
+    """
     return mask_secrets(text.str.head(UNMASKED_EXCERPT_CHARS)).str.head(EXCERPT_CHARS) + ""
 
 
@@ -93,7 +103,7 @@ def page_of(url: pl.Expr) -> pl.Expr:
 
 
 def by_profile(fetches: pl.DataFrame, config: Config) -> Iterator[tuple[Profile, pl.DataFrame]]:
-    """`fetches` has a `url` and a `host`."""
+    """Group fetches, which have a `url` and a `host`, by the settings that hold for them."""
     if not config.scope or fetches.is_empty():
         yield config.profiles([("", "")])[0], fetches
         return

@@ -7,6 +7,7 @@ Node = TypeVar("Node")
 
 
 def reached(roots: Iterable[Node], children: Mapping[Node, Sequence[Node]]) -> set[Node]:
+    """The roots, and every node below them."""
     found = set(roots)
     frontier = list(found)
     while frontier:

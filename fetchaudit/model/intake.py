@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class Format(Struct):
+    """A group of files that were read in one way, and the fields that were taken under another name."""
+
     container: str
     dialect: str
     fields: str
@@ -15,12 +17,16 @@ class Format(Struct):
 
 
 class Skipped(Struct):
+    """A group of files that were passed over for one reason."""
+
     reason: str
     example: str
     files: int = 0
 
 
 class Unrecognised(Struct):
+    """A group of files whose records have keys that mean nothing to fetchaudit."""
+
     keys: list[str]
     example: str
     files: int = 0
@@ -28,6 +34,7 @@ class Unrecognised(Struct):
 
     @property
     def advice(self) -> str:
+        """What the user can do to have these records read."""
         if not self.keys:
             return f"{self.example} holds no records with fields"
         hint = "name the fields with --field url=PATH --field body=PATH"
@@ -35,6 +42,8 @@ class Unrecognised(Struct):
 
 
 class Doubt(Struct):
+    """A remark on records that were read, but perhaps not as they were meant, with the first such place."""
+
     message: str
     source: str
     position: int
@@ -51,6 +60,8 @@ class UnreadLog(Struct):
 
 
 class Intake(Struct):
+    """The account of one scan: what it read, skipped and remarked on, and under which settings."""
+
     gate: str = "default"
     # The config file that was used, if any, and its threshold for the scorer.
     config: str | None = None

@@ -27,7 +27,10 @@ EXCERPT_CHARS, UNMASKED_EXCERPT_CHARS = 200, 400
 
 
 class Document(Struct, gc=False):
-    """All texts have their white space collapsed."""
+    """A body as a reader sees it, whether it came as HTML, Markdown, text, JSON or XML.
+
+    All texts have their white space collapsed.
+    """
 
     kind: ContentKind
     source: str  # the body, without blanks at its ends
@@ -61,6 +64,8 @@ class Document(Struct, gc=False):
 
 
 class Judgement(Struct, gc=False):
+    """The gate's verdict on one body, with its rule and evidence."""
+
     verdict: Verdict
     rule: str
     reason: str
@@ -130,6 +135,8 @@ class Extracted(Struct, gc=False):
 
 
 class Judged(Struct, gc=False):
+    """What is left of a fetch once its body has been judged."""
+
     url: str
     page: str
     host: str

@@ -29,6 +29,7 @@ def unstring(value: object) -> object:
 
 
 def dig(value: object, *path: str) -> Any:
+    """The value at a path of keys, or None where the path breaks off."""
     for key in path:
         if not isinstance(value, dict):
             return None
@@ -46,14 +47,17 @@ def first(record: object, *keys: str) -> Any:
 
 
 def dicts(value: object) -> list[Json]:
+    """The objects in a list, or none if the value is no list."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def as_id(value: object) -> str | None:
+    """A value as an id: text with no blanks around it, or None if it is empty."""
     if isinstance(value, float):
         return None if value != value else str(value).removesuffix(".0")
     return None if value is None or value == "" else str(value).strip()
 
 
 def as_text(value: object) -> str:
+    """A value as text: a string as it is, and anything else as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)

@@ -10,6 +10,8 @@ HOST_SUFFIX = "-host"
 
 
 class Mark(Struct, frozen=True, omit_defaults=True):
+    """A user's own verdict on one text, for one page or a whole host."""
+
     id: str  # the `fetch_id` of the fetch that it was made on, and `HOST_SUFFIX` if it is for the whole host
     verdict: Verdict
     made: str  # an ISO date

@@ -82,6 +82,8 @@ NOWHERE = Location(0)
 
 
 class Fetch(Struct, gc=False):
+    """One request for a URL and what came back, as a log tells it."""
+
     url: str
     body: str | None = None
     status: int | None = None
@@ -125,10 +127,13 @@ class Fetch(Struct, gc=False):
 
     @property
     def urls(self) -> tuple[str, ...]:
+        """Every URL that the call asked for."""
         return (self.url, *self.also_asked)
 
 
 class Step(Struct, gc=False):
+    """One step of an agent's run: a prompt, a fetch, a tool's result or the agent's own text."""
+
     kind: str  # a StepKind, or the log's own word
     text: str | None = None
     tool: str | None = None
@@ -154,8 +159,10 @@ Record = Fetch | Step
 
 
 def fetch_step(fetch: Fetch) -> Step:
+    """The step that makes this fetch."""
     return Step(StepKind.FETCH, tool=fetch.tool, fetch=fetch)
 
 
 def fetch_of(record: Record) -> Fetch | None:
+    """The fetch that a record is or makes, if any."""
     return record if isinstance(record, Fetch) else record.fetch

@@ -113,7 +113,7 @@ MAY_HOLD_SECRET = (
 
 
 def masked(text: str) -> str:
-    """Masking what is masked changes nothing."""
+    """Mask every secret in a text. Masking what is masked changes nothing."""
     if not any(map(text.lower().__contains__, SIGNS)):
         return text
     if "@" in text or "%40" in text:
@@ -127,6 +127,7 @@ def masked_path(path: str) -> str:
 
 
 def masked_start(text: str, chars: int) -> str:
+    """The start of a text, masked before it is cut."""
     return masked(text[: chars + _LONGEST_LOGIN])[:chars]
 
 
@@ -165,7 +166,7 @@ def _hide_if_secret(pair: re.Match[str]) -> str:
 
 
 def _hide_value(found: re.Match[str], *, is_password: bool = False) -> str:
-    """The value is the last group of the match."""
+    """Mask the last group of a match."""
     group = str(found.lastgroup)
     if _ALREADY_MASKED.match(found[group]):
         return found[0]

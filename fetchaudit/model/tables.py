@@ -161,11 +161,12 @@ BASELINE: Columns = {
 
 
 def conform(frame: pl.DataFrame, columns: Columns) -> pl.DataFrame:
-    """Exactly these columns, with these types. A missing one is an error."""
+    """Give a frame exactly these columns, with these types. A missing one is an error."""
     return pl.DataFrame(frame[name].cast(dtype) for name, dtype in columns.items())
 
 
 def only(columns: Columns, *names: str) -> Columns:
+    """Pick some columns, with their types."""
     return {name: columns[name] for name in names}
 
 

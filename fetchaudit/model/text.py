@@ -25,6 +25,7 @@ def decoded(content: bytes) -> str:
 
 
 def digest(text: str) -> str:
+    """A short hash of a text. Unlike that of polars, it is the same on every machine and in every version."""
     return xxh3_64_hexdigest(text.encode(errors="replace"))
 
 

@@ -80,4 +80,5 @@ def _canonical(path_and_query: str) -> str:
 
 
 def is_web_url(value: object) -> bool:
+    """Whether a value is a text that starts with http:// or https://."""
     return isinstance(value, str) and value.lstrip()[:8].lower().startswith(("http://", "https://"))

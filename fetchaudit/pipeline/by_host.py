@@ -8,6 +8,7 @@ from fetchaudit.pipeline.shuffle import deliver
 
 
 def survey_hosts(job: Job, bucket: int) -> None:
+    """Compare the pages of each host, and send what was found back to the buckets of those pages."""
     texts = shuffle.TEXTS.receive(job, bucket)
     if texts.is_empty():
         return
@@ -18,6 +19,7 @@ def survey_hosts(job: Job, bucket: int) -> None:
 
 
 def finish_hosts(job: Job, bucket: int) -> None:
+    """Write the hosts and incidents tables for one bucket of hosts."""
     days = count_by_day(shuffle.TIMELINE.receive(job, bucket, DAY_COLUMNS))
     deliver(job, "hosts", bucket, days)
     if (days["fetches"] > days["ok"] + days["unjudged"]).any():

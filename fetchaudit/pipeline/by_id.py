@@ -24,7 +24,7 @@ _BATCH_RECORDS = 16
 
 
 def resolve(job: Job, bucket: int) -> int:
-    """Returns how many fetches have to be read again."""
+    """Find the fetch that each step names. Returns how many fetches have to be read again."""
     references = shuffle.REFERENCES.receive(job, bucket).sort("position")
     if references.is_empty():
         return 0
@@ -59,6 +59,7 @@ def resolve(job: Job, bucket: int) -> int:
 
 @archives_kept_open()
 def read_named_fetches(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
+    """Read named fetches again from their logs, for the values that later steps may repeat."""
     bucket, shards = task
     for (key,), wanted in shuffle.TO_REREAD.receive(job, bucket).partition_by("shard", as_dict=True).items():
         if not shards[key].source.is_stored:
@@ -79,6 +80,7 @@ def _values(job: Job, shard: Shard, wanted: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_named_fetches(steps: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFrame:
+    """Give the steps that name a fetch its URL, verdict and values."""
     if resolved.is_empty():
         return steps.with_columns(fetch_problem=pl.lit(None, pl.String))
     named = resolved.drop("family", "host").with_columns(pl.col("verdict").fill_null(Verdict.UNJUDGED.value))

@@ -37,7 +37,7 @@ Row = dict[str, Any]
 
 
 def replay_pages(job: Job, task: tuple[int, bool]) -> Counts:
-    """Counts each fetch once, applies the marks, and holds each fetch against its URL's history."""
+    """Count each fetch once, apply the marks, and hold each fetch against its page's history."""
     bucket, any_references = task
     fetches, baseline = shuffle.FETCHES.receive(job, bucket), shuffle.BASELINE.receive(job, bucket)
     records = fetches.height
@@ -68,7 +68,7 @@ def send_landings(job: Job, bucket: int) -> None:
 
 
 def send_targets(job: Job, bucket: int) -> None:
-    """Offers the fetches to the steps that name them by their id."""
+    """Offer the fetches to the steps that name them by their id."""
     targets = shuffle.PLACES.receive(job, bucket).join(
         _judged(job, bucket).select("fetch_id", "verdict"), on="fetch_id"
     )
@@ -76,7 +76,10 @@ def send_targets(job: Job, bucket: int) -> None:
 
 
 def finish_pages(job: Job, bucket: int) -> int:
-    """Returns how many verdicts a mark changed."""
+    """Write the verdicts of one bucket of pages, and pass them on to runs and hosts.
+
+    Returns how many verdicts a mark changed.
+    """
     fetches, named = _judged(job, bucket), shuffle.USES.receive(job, bucket)
     if fetches.is_empty():
         return 0
@@ -116,7 +119,10 @@ def _with_confirmations(fetches: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_repeats_apart(fetches: pl.DataFrame) -> pl.DataFrame:
-    """Under coarse times, one file holds the same record for several fetches. A copy in another file keeps its id."""
+    """Give an id of its own to each repeat of a record within one file.
+
+    Under coarse times, one file holds the same record for several fetches. A copy in another file keeps its id.
+    """
     # An id, or a time finer than a second, shows that it is one fetch that was written twice.
     is_coarse = pl.col("record_id").is_null() & (pl.col("ts").dt.microsecond() == 0)
     earlier = pl.int_range(pl.len()).over("fetch_id", "_path")
@@ -164,7 +170,10 @@ def _paired(logged: list[Row], steps: list[Row]) -> Iterator[tuple[str, str]]:
 
 
 def _keys_of_a_body(row: Row) -> list[tuple[object, ...]]:
-    """A framework may reformat what a guarded tool returns, so the same verdict from the same tool will do too."""
+    """What a gate's record and a step may be matched by.
+
+    A framework may reformat what a guarded tool returns, so the same verdict from the same tool will do too.
+    """
     by_tool = [("tool", row["tool"].partition("#")[0], row["verdict"])] if row["tool"] else []
     return [("body", row["_body_digest"]), *by_tool]
 

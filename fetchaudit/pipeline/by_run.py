@@ -14,6 +14,7 @@ from fetchaudit.provenance.claims import page_key
 
 
 def assemble_runs(job: Job, bucket: int) -> Counts:
+    """Put the steps of each run in order, and send its fetches to the buckets of their pages."""
     logged = shuffle.LOGGED_STEPS.receive(job, bucket)
     if logged.is_empty():
         return Counts()
@@ -45,6 +46,7 @@ def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:
 
 
 def trace_runs(job: Job, bucket: int) -> None:
+    """Write the steps, edges and runs tables for one bucket of runs."""
     steps = shuffle.STEPS.receive(job, bucket)
     if steps.is_empty():
         return

@@ -25,6 +25,8 @@ _CHECKSUM_BYTES = 16
 
 
 class ReadShard(msgspec.Struct):
+    """A shard that has been read, with what its reader noted and where its rows are."""
+
     key: str  # the `shard` of its rows
     entry: str  # the name of the entry that has them
     shard: Shard
@@ -37,6 +39,8 @@ class ReadShard(msgspec.Struct):
 
 
 class RowFile(msgspec.Struct, frozen=True):
+    """One Parquet file of rows in a cache entry."""
+
     kind: RowKind
     name: str
     rows: int
@@ -44,6 +48,8 @@ class RowFile(msgspec.Struct, frozen=True):
 
 
 class CacheEntry(msgspec.Struct):
+    """What one reading task leaves in the cache: the shards that it read, and the files of their rows."""
+
     folder: str
     name: str
     settings: str
@@ -52,14 +58,17 @@ class CacheEntry(msgspec.Struct):
 
     @property
     def index(self) -> str:
+        """The path of the file that describes this entry."""
         return f"{self.folder}/{self.name}.index"
 
     def path(self, row_file: RowFile) -> str:
+        """The path of one of the entry's row files."""
         return f"{self.folder}/{row_file.name}"
 
 
 @archives_kept_open()
 def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
+    """Read and judge some shards, and write their rows as a cache entry."""
     is_kept = job.cache is not None and all(shard.source.is_stored for shard in shards)
     folder = str(job.cache) if is_kept else f"{job.work}/rows"
     entry, maker = CacheEntry(folder, digest(repr((job.work, shards))), job.settings_key), RowMaker(job)
@@ -100,7 +109,7 @@ def _write_rows(entry: CacheEntry, maker: RowMaker) -> None:
 
 
 def load_entry(job: Job, index_path: str) -> CacheEntry | None:
-    """None if it is damaged, or was made by other code or settings."""
+    """Read an entry's index and check its files. None if it is damaged, or was made by other code or settings."""
     try:
         content = files.read_bytes(index_path)
         checksum, index = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
@@ -119,13 +128,17 @@ def load_entry(job: Job, index_path: str) -> CacheEntry | None:
 
 
 def _share_intakes(reads: list[ReadShard]) -> None:
-    """Thousands of saved pages have the same intake, and a copy for each would take most of a scan's memory."""
+    """Let equal intakes be one object.
+
+    Thousands of saved pages have the same intake, and a copy for each would take most of a scan's memory.
+    """
     known: dict[bytes, ShardIntake] = {}
     for read in reads:
         read.intake = known.setdefault(msgspec.json.encode(read.intake), read.intake)
 
 
 def discard_all_but(folder: str, kept: Iterable[CacheEntry]) -> None:
+    """Delete every file of the cache that these entries do not use."""
     used = {path for entry in kept for path in (entry.index, *map(entry.path, entry.row_files))}
     for path in set(files.list_files(folder)) - used:
         files.remove(path)

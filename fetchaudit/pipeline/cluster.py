@@ -18,8 +18,10 @@ _LOOKS_FOR_A_NEW_WORKER = 4
 
 
 class ClusterWorkers(Workers):
+    """Runs tasks on a Dask cluster."""
+
     def __init__(self, client: Any, progress: Progress | None) -> None:
-        """`client` is a Dask client, which stays open, or a scheduler's address."""
+        """Use a Dask client, which stays open, or connect to a scheduler's address."""
         super().__init__(progress)
         self._owns_client = isinstance(client, str)
         self._client = _connect(client) if self._owns_client else client
@@ -27,6 +29,7 @@ class ClusterWorkers(Workers):
         self._remote: Executor = self._client.get_executor(pure=False)
 
     def check_access(self, paths: Sequence[str]) -> None:
+        """Raise an `AuditError` unless every worker has this code and can see these paths."""
         try:
             self._client.wait_for_workers(1, timeout=2 * _PATIENCE_SECONDS)
         except TimeoutError:
@@ -51,6 +54,7 @@ class ClusterWorkers(Workers):
             raise
 
     def close(self) -> None:
+        """Stop using the cluster, and close the client if it was made here."""
         super().close()
         with suppress(Exception):
             self._remote.shutdown(wait=False)

@@ -45,6 +45,7 @@ class Reading:
 
 
 def read_sources(job: Job, sources: list[Source], workers: Workers) -> Reading:
+    """Get the rows of every source: from the cache where it has them, and otherwise by reading."""
     indexes = [path for path in files.list_files(job.cache) if path.endswith(".index")] if job.cache else []
     loaded = workers.map(load_entry, job, indexes, "Checking", is_light=len(indexes) < _FEW_FILES)
     entries = [entry for entry in loaded if entry]
@@ -152,7 +153,10 @@ def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[Cache
 
 
 def _entry_without_shards(job: Job, shards: list[Shard]) -> CacheEntry:
-    """The caller has them already, and a second copy of very many would fill its memory."""
+    """Make an entry, and blank out its shards.
+
+    The caller has them already, and a second copy of very many would fill its memory.
+    """
     entry, blank = make_entry(job, shards), Shard(Source("", ""))
     for read in entry.shards:
         read.shard = blank
@@ -209,6 +213,7 @@ def with_first_lines(reads: list[ReadShard]) -> Iterator[tuple[ReadShard, int]]:
 
 
 def summarise(reads: list[ReadShard]) -> Intake:
+    """Add up what the readers noted of each shard."""
     total = Intake(cached_bytes=sum(read.shard.size for read in reads if read.was_cached))
     formats: dict[tuple[str, ...], Format] = {}
     skipped: dict[str, Skipped] = {}

@@ -16,6 +16,8 @@ _DECIDING_LIBRARIES = ("polars", "selectolax", "w3lib")
 
 
 class Job(msgspec.Struct, frozen=True):
+    """What every task of one scan needs to know."""
+
     config: Config
     classic: bool
     keep_secrets: bool
@@ -27,13 +29,13 @@ class Job(msgspec.Struct, frozen=True):
 
     @property
     def settings_key(self) -> str:
-        """Rows made under another key may hold other verdicts."""
+        """A hash of all that decides the cached rows. Rows made under another key may hold other verdicts."""
         return digest(repr((build_key(), self.config, self.classic, self.keep_secrets)))
 
 
 @cache
 def build_key() -> str:
-    """The same only for the same code, data and libraries, whatever the version number says."""
+    """A hash of the package's code and data and of its deciding libraries, whatever its version number says."""
     root, hasher = Path(str(files("fetchaudit"))), xxh3_64(repr([*map(version, _DECIDING_LIBRARIES)]).encode())
     for path in sorted(path for path in root.rglob("*") if path.is_file() and "__pycache__" not in path.parts):
         hasher.update(path.read_bytes())

@@ -31,7 +31,7 @@ _HAS_A_RESPONSE = (pl.col("verdict") != Verdict.FETCH_ERROR.value) | _STATUS.is_
 
 
 def mark_on(fetch: pl.DataFrame, verdict: Verdict, *, whole_host: bool) -> Mark:
-    """`fetch` is one row of the verdicts."""
+    """Make a mark for the text of a fetch, which is one row of the verdicts."""
     row = fetch.with_columns(**_TEXT_KEYS, failure_status=_STATUS, answered=_HAS_A_RESPONSE).row(0, named=True)
     if row["_path"] is None:
         raise AuditError("these tables are from an earlier release, which kept too little of each text: scan again")
@@ -54,7 +54,7 @@ def with_mark(marks: Sequence[Mark], new: Mark, fetch: pl.DataFrame) -> list[Mar
 
 
 def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
-    """A `row` and the place of a `mark` for each match. A row's first is the one that counts."""
+    """Match fetches with the marks that cover them, as a `row` and the place of a `mark`. A row's first one counts."""
     table = frame_of(marks, _MARK).with_row_index("mark")
     texts = fetches.with_row_index("row").filter(_HAS_A_RESPONSE).join(table, on="host", how="semi")
     texts = texts.select("row", "host", "page", "_main_chars", "_rules", "_quantities", status=_STATUS, **_TEXT_KEYS)
@@ -77,7 +77,7 @@ def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
 
 
 def with_marks(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
-    """Adds `overruled`."""
+    """Give the fetches that a mark covers its verdict, and add `overruled`."""
     if not marks:
         return fetches.with_columns(overruled=False)
     table = frame_of(marks, _MARK).with_row_index("mark").select("mark", "made", marked="verdict")

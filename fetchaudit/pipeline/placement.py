@@ -43,6 +43,8 @@ _SHARDS = {
 
 
 class SortTask(NamedTuple):
+    """The row files that one task places, and the shards that they came from."""
+
     number: int
     row_files: list[tuple[RowKind, str]]
     # The `_SHARDS` columns of each shard that still counts. A row file may hold others too.
@@ -50,7 +52,7 @@ class SortTask(NamedTuple):
 
 
 def sort_tasks(reading: Reading) -> Iterator[SortTask]:
-    """There are as many buckets as tasks."""
+    """Divide the cached rows among tasks. There are as many buckets as tasks."""
     current = defaultdict(list)
     by_source = [[*reads] for _, reads in groupby(with_first_lines(reading.shards), lambda one: one[0].shard.source)]
     now = time.time_ns() // 1000
@@ -78,6 +80,7 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
 
 
 def sort_rows(job: Job, task: SortTask) -> None:
+    """Give one task's rows their source, time and id, and send them on."""
     sender = str(task.number)
     if (rejects := placed_rows(task, RowKind.REJECTS)) is not None:
         deliver(job, "rejects", task.number, rejects.select("source", "position", "reason").sort(pl.all()))
@@ -90,6 +93,7 @@ def sort_rows(job: Job, task: SortTask) -> None:
 
 
 def placed_rows(task: SortTask, kind: RowKind) -> pl.DataFrame | None:
+    """One task's rows of one kind, each with its source and its position there."""
     frames = [files.read_frame(path) for its_kind, path in task.row_files if its_kind == kind]
     if not frames:
         return None
@@ -98,7 +102,10 @@ def placed_rows(task: SortTask, kind: RowKind) -> pl.DataFrame | None:
 
 
 def _with_ids(fetches: pl.DataFrame) -> pl.DataFrame:
-    """A record with a time of its own is known by what it says, and any other also by where it stands."""
+    """Add `fetch_id`.
+
+    A record with a time of its own is known by what it says, and any other also by where it stands.
+    """
     # A saved page has its date below the scanned folder, and so keeps its id when that moves.
     path = pl.coalesce(
         pl.when("ts_from_path", "_is_page").then(pl.col("_path").str.strip_prefix(pl.col("_root"))), "_path"

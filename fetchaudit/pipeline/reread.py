@@ -81,7 +81,7 @@ def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
 
 
 class _Hashes:
-    """A multiset that takes nine bytes a member."""
+    """A multiset of hashes that takes nine bytes a member."""
 
     def __init__(self, hashes: "array[int]") -> None:
         np.asarray(hashes).sort()
@@ -98,7 +98,7 @@ class _Hashes:
 
 
 def _keys_of(path: str, fetch: Fetch) -> tuple[int, int]:
-    """Tables of format 2 have no hash of the record."""
+    """The hashes by which a row may know this fetch. Tables of format 2 have no hash of the record."""
     place = path, fetch.location.position, fetch.location.item, body_digest(fetch)
     return _hashed(*place, record_digest(fetch)), _hashed(*place, None)
 

@@ -88,12 +88,16 @@ _ROUGHNESS: Columns = {"ts_span": COUNT, "ts_from_path": FLAG}
 
 
 class RowKind(StrEnum):
+    """The kinds of row that the reading stage makes."""
+
     FETCHES = "fetches"
     STEPS = "steps"
     REJECTS = "rejects"
 
 
 class RowMaker:
+    """Gathers records into batches, and turns each full batch into rows that hold no bodies."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._fetches: list[tuple[str, int, str | None, Fetch]] = []
@@ -104,6 +108,7 @@ class RowMaker:
         self.finished_rows = 0
 
     def add(self, shard: str, serial: int, record: Record) -> None:
+        """Take a record, which is the shard's `serial`th."""
         fetch, family = (record, None) if isinstance(record, Fetch) else (record.fetch, record.family)
         if fetch:
             self._fetches.append((shard, serial, family, fetch))
@@ -115,11 +120,13 @@ class RowMaker:
             self.flush()
 
     def add_rejects(self, shard: str, rejects: list[tuple[int | None, str]]) -> None:
+        """Take the positions and causes of what could not be read."""
         self._rejects += ((shard, *reject) for reject in rejects)
         if len(self._rejects) >= _BATCH_RECORDS:
             self.flush()
 
     def flush(self) -> None:
+        """Turn the records in hand into rows."""
         if self._fetches:
             *origin, fetches = zip(*self._fetches, strict=True)
             self._finish(RowKind.FETCHES, _fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
@@ -134,7 +141,7 @@ class RowMaker:
         self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 
     def take(self) -> dict[RowKind, pl.DataFrame]:
-        """The rows of the batches that are finished."""
+        """Hand over the rows of the batches that are finished."""
         taken = {kind: pl.concat(frames, rechunk=True) for kind, frames in self._finished.items()}
         self._finished.clear()
         self.finished_rows = 0
@@ -149,7 +156,10 @@ class RowMaker:
 
 
 def _masked(rows: pl.DataFrame, kept: tuple[str, ...]) -> pl.DataFrame:
-    """All text that is stored passes here, so a new column is masked unless it is listed above."""
+    """Mask the secrets in every text column.
+
+    All text that is stored passes here, so a new column is masked unless it is listed above.
+    """
     texts = [column for column in rows if column.name not in kept + _OUR_WORDS and column.count()]
     return rows.with_columns(
         *(masked_column(column) for column in texts if column.dtype == TEXT),
@@ -158,7 +168,10 @@ def _masked(rows: pl.DataFrame, kept: tuple[str, ...]) -> pl.DataFrame:
 
 
 def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
-    """Pages from one result keep its `location`, and come out in a row."""
+    """Replace each tool's result with the pages that it holds.
+
+    Pages from one result keep its `location`, and come out in a row.
+    """
     for record in records:
         if isinstance(record, Fetch):
             # A browser's action names its page only in its result, or not at all.
@@ -216,6 +229,7 @@ def _fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
 
 
 def body_digest(fetch: Fetch) -> str | None:
+    """A hash of a fetch's body, if it has one."""
     return None if fetch.body is None else digest(fetch.body)
 
 
@@ -271,7 +285,7 @@ def values_of(given: Sequence[Fetch | str | None]) -> pl.DataFrame:
 
 
 def _identity(step: Step) -> str:
-    """That of its fetch is added when the two are joined."""
+    """Hash what a step says, to find steps that were logged twice. Its fetch's hash is added later."""
     return digest(
         repr((step.ts, step.run_id, step.step_id, str(step.kind), step.depends_on, step.fetch_ref, step.text))
     )

@@ -106,6 +106,7 @@ def run_scan(
     progress: Progress | None = None,
     is_guest: bool = False,
 ) -> tuple[Audit, Intake]:
+    """Scan as `scan` does, and return the intake too. `is_guest` says that this process is somebody else's program."""
     if gate not in _GATES:
         raise AuditError(unknown_name("gate", gate, _GATES))
     config = load_config(config_path)
@@ -152,6 +153,7 @@ def logs_under(paths: Any, out: str) -> list[Source]:
 
 
 def job_for(settings: Settings, out: str, work: str) -> Job:
+    """The job of a scan with these settings, under the marks of its output folder."""
     cache = cache_folder(out) if settings.cache else None
     return Job(settings.config, settings.gate == "classic", settings.keep_secrets, cache, work, read_marks(out))
 
@@ -159,6 +161,7 @@ def job_for(settings: Settings, out: str, work: str) -> Job:
 def publish_audit(
     out: str, job: Job, settings: Settings, reading: Reading, baseline: dict[str, list[Any]] | None, workers: Workers
 ) -> None:
+    """Run the stages after the gate, and put the new tables in the place of the old."""
     intake = summarise(reading.shards)
     intake.gate, intake.config = settings.gate, settings.config_name
     intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
@@ -193,7 +196,7 @@ def _why_nothing(paths: Any, reading: Reading) -> str:
 def _stage_tables(
     job: Job, reading: Reading, baseline: dict[str, list[Any]] | None, intake: Intake, workers: Workers
 ) -> str:
-    """Completes `intake`, and returns the folder that the tables are in."""
+    """Run the stages after the gate, complete `intake`, and return the folder that the tables are in."""
     tasks = list(sort_tasks(reading))
     job = replace(job, buckets=len(tasks) or 1)
     buckets = range(job.buckets)

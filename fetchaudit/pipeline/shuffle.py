@@ -44,12 +44,17 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Channel:
+    """A named stream of rows from one stage to a later one, split into buckets by the column `key`."""
+
     name: str
     key: str
     columns: Columns
 
     def send(self, job: Job, sender: str, rows: pl.DataFrame) -> None:
-        """A task that is run again, after its worker died, writes the same files again."""
+        """Write each row to the bucket of its key.
+
+        A task that is run again, after its worker died, writes the same files again.
+        """
         if rows.is_empty():
             return
         rows = conform(rows, self.columns)
@@ -65,11 +70,12 @@ class Channel:
             self.keep(job, bucket, rows[index], sender)
 
     def keep(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
-        """For rows that are all known to belong in this bucket."""
+        """Write rows that are all known to belong in this bucket."""
         if not rows.is_empty():
             _put(job, f"{self.name}/{bucket}/{sender}", conform(rows, self.columns))
 
     def receive(self, job: Job, bucket: int, names: Sequence[str] | None = None) -> pl.DataFrame:
+        """Read all the rows of one bucket, or only these columns of them."""
         frames = [files.read_frame(path, names) for path in files.list_files(f"{job.work}/{self.name}/{bucket}/")]
         return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(schema=self.columns)
 
@@ -81,6 +87,7 @@ def deliver(job: Job, table: str, number: int, rows: pl.DataFrame) -> None:
 
 
 def delivered(job: Job, table: str) -> list[str]:
+    """The paths of a table's finished parts, in order."""
     return files.list_files(f"{job.work}/{table}.table/")
 
 

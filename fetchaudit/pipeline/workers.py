@@ -36,7 +36,10 @@ class Workers:
     """Local processes, started when there first is enough work for them."""
 
     def __init__(self, progress: Progress | None, *, is_guest: bool = False) -> None:
-        """`is_guest` says that this process is somebody else's program, which may have databases open."""
+        """Start no process yet.
+
+        `is_guest` says that this one is somebody else's program, which may have databases open.
+        """
         from loky import cpu_count
 
         self._is_guest = is_guest
@@ -81,9 +84,10 @@ class Workers:
         return [future.result() for future in futures]
 
     def check_access(self, paths: Sequence[str]) -> None:
-        """Local processes see what this one sees."""
+        """Check that the workers can see these paths. Local processes see what this one sees."""
 
     def close(self) -> None:
+        """Stop the processes."""
         if self._pool:
             self._pool.shutdown(wait=True, kill_workers=True)
 
@@ -109,7 +113,10 @@ class Workers:
 
 @contextmanager
 def _starting_processes() -> Iterator[None]:
-    """A daemon, such as a Celery worker, may have no children, lest they outlive it. Ours never do."""
+    """Allow this process to start others.
+
+    A daemon, such as a Celery worker, may have no children, lest they outlive it. Ours never do.
+    """
     process = current_process()
     was_daemon, process.daemon = process.daemon, False
     try:
@@ -121,7 +128,7 @@ def _starting_processes() -> Iterator[None]:
 
 @contextmanager
 def _interrupts_held() -> Iterator[None]:
-    """Ctrl-C waits until the block ends, and never reaches a worker that starts in it, however early."""
+    """Make Ctrl-C wait until the block ends, so that it never reaches a worker that starts in it."""
     if os.name != "posix" or threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -142,7 +149,7 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _start_worker(parent: int) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+    """Set up a worker, which leaves Ctrl-C to its parent and does not outlive it."""
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -22,12 +22,16 @@ _VERSION = 1
 
 
 def cache_folder(out: str) -> str:
+    """Where the cache of an output folder is."""
     return f"{out}/{publishing.PRIVATE_FOLDER}/cache"
 
 
 @contextmanager
 def workspace(out: str, progress: Progress | None) -> Iterator[str]:
-    """Yields the work folder, whose name is the audit's id. A second scan waits for the first."""
+    """Lock an output folder and yield a work folder, whose name is the audit's id.
+
+    A second scan waits for the first.
+    """
     private = f"{out}/{publishing.PRIVATE_FOLDER}"
     if not files.is_remote(out) and Path(out).is_file():
         raise AuditError(f"{out} is a file; --out needs a folder")
@@ -47,6 +51,8 @@ def workspace(out: str, progress: Progress | None) -> Iterator[str]:
 
 
 class Settings(msgspec.Struct, frozen=True):
+    """The options of a scan that decide its tables."""
+
     gate: str
     # As it was then, with any --field, whatever has become of its file.
     config: Config
@@ -56,6 +62,8 @@ class Settings(msgspec.Struct, frozen=True):
 
 
 class ScannedFile(msgspec.Struct, array_like=True):
+    """One source of the last scan, and where its rows are in the cache."""
+
     name: str
     path: str
     size: int
@@ -66,13 +74,15 @@ class ScannedFile(msgspec.Struct, array_like=True):
 
 
 class LastScan(msgspec.Struct):
+    """How the audit in a folder was made: enough to read its logs the same way, or to make it again from the cache."""
+
     settings: Settings
     files: list[ScannedFile]
     version: int = _VERSION
 
 
 def baseline_copy(out: str) -> str:
-    """The user's own file is often replaced right after the scan, by one that includes what the scan read."""
+    """Where a scan keeps the baseline that it started from, since the user's own file is often replaced soon after."""
     return f"{out}/{publishing.PRIVATE_FOLDER}/baseline.parquet"
 
 
@@ -82,12 +92,13 @@ def starting_baseline(out: str) -> dict[str, list[Any]] | None:
 
 
 def save_last_scan(out: str, scan: LastScan) -> None:
+    """Record how the audit in a folder was made."""
     # Paths may hold bytes that are no UTF-8, which only the standard encoder can escape.
     files.replace_with(publishing.last_scan_path(out), json.dumps(msgspec.to_builtins(scan)).encode())
 
 
 def load_last_scan(out: str) -> LastScan | None:
-    """None if it is missing, damaged or of another version. The next scan writes it anew."""
+    """Read the record of the last scan. None if it is missing, damaged or of another version."""
     try:
         scan = msgspec.convert(json.loads(files.read_bytes(publishing.last_scan_path(out))), LastScan)
     except (OSError, ValueError, msgspec.ValidationError):

@@ -53,13 +53,19 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def _page_read() -> pl.Expr:
-    """An archive's good copy counts as the page itself, unless the run has failed at that very copy."""
+    """An expression for the page that each fetch reads.
+
+    An archive's good copy counts as the page itself, unless the run has failed at that very copy.
+    """
     is_copy = IS_OK & pl.col("url").str.contains(r"/\d{4}.*/https?:/") & ~IS_UNUSABLE.any().over("family", "page_key")
     return pl.coalesce(page_key(pl.when(is_copy).then("url"), keeps_date=False), "page_key")
 
 
 def _unread() -> pl.Expr:
-    """A fetch is not unread once a mark gives it a verdict, nor if a later fetch of its page has one."""
+    """An expression for why a step is unread.
+
+    A fetch is not unread once a mark gives it a verdict, nor if a later fetch of its page has one.
+    """
     is_judged = IS_OK | IS_UNUSABLE
     is_settled = (row.filter(is_judged).max().over("run_id", "page_key") >= row).fill_null(False)
     is_named = pl.col("fetch_ref").is_not_null() & IS_UNJUDGED_STEP

@@ -46,7 +46,7 @@ is_incomplete, declares = pl.col("incomplete"), pl.col("depends_on").is_not_null
 
 
 def assemble(steps: pl.DataFrame) -> pl.DataFrame:
-    """Each step once, in order, with its `order`. Its run is `declared` if all its own work has `depends_on`."""
+    """Give each step once, in order, with its `order`. Its run is `declared` if all its own work has `depends_on`."""
     steps = steps.with_columns(logged_id=step_id)
     if steps["copy"].any():
         steps = _without_copies(steps)
@@ -72,7 +72,10 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
-    """A result repeated in a model's input counts only if the trace has no span for the tool, or none with content."""
+    """Drop the steps that a trace only repeats.
+
+    A result repeated in a model's input counts only if the trace has no span for the tool, or none with content.
+    """
     originals, copies = steps.filter(~is_copy), steps.filter(is_copy)
     copies = copies.sort("incomplete", "ts", *_FILE_ORDER).unique(_STEP, keep="first", maintain_order=True)
     tool_spans = originals.filter(pl.col("tool").is_not_null())
@@ -95,7 +98,7 @@ def _without_copies(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _split_conflicting_runs(steps: pl.DataFrame) -> pl.DataFrame:
-    """If two files give one run different steps under one id, the later is a run of its own."""
+    """Make a run of its own of a later file that gives one run other steps under the same ids."""
     disputed = (pl.col("identity").n_unique() > 1) & (pl.col("source").n_unique() > 1)
     conflicting = (
         steps.filter(disputed.over(_STEP).any().over("run_id"))

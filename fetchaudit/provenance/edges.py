@@ -24,6 +24,8 @@ class Carries(IntEnum):
 
 
 class Edge(NamedTuple):
+    """A dependency of one step on another, with its evidence."""
+
     from_row: int
     to_row: int
     kind: str
@@ -32,7 +34,10 @@ class Edge(NamedTuple):
 
 
 def declared_edges(steps: pl.DataFrame) -> pl.DataFrame:
-    """`from_row` is null where the step that is named is not in the log, and `evidence` then has its id."""
+    """The edges of `depends_on`.
+
+    `from_row` is null where the step that is named is not in the log, and `evidence` then has its id.
+    """
     needs = (
         steps.select("run_id", to_row="row", logged_id="depends_on")
         .explode("logged_id")

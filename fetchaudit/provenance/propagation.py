@@ -22,6 +22,7 @@ _ROOTS_AT_ONCE = 8192
 
 
 def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
+    """Add each step's state and quarantine, and the damage of each unusable fetch."""
     # A fetch stands or falls by its own verdict, whatever led to it.
     edges = edges.filter(~pl.lit(steps["kind"].gather(edges["to_row"]) == "fetch"))
     unsure = [

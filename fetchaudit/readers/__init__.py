@@ -29,7 +29,7 @@ def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Re
 
 
 def read_fetch(record: dict[str, object]) -> Fetch:
-    """One native record that comes from no file, and so needs no URL."""
+    """Read one native record that comes from no file, and so needs no URL."""
     url = str(record.get("url") or "").strip()
     fetch = Fields(record | {"url": url[:MAX_URL_CHARS] or "-"}, _NO_FILE).fetch()
     fetch.url, fetch.logged = url, None
@@ -62,7 +62,10 @@ def is_log(name: str, path: str, config: Config) -> bool:
 
 
 def way_to_split(source: Source, config: Config) -> Way | None:
-    """A conversation pairs calls with later results, so one reader has to see all of it."""
+    """How several workers can share a source, if they can.
+
+    A conversation pairs calls with later results, so one reader has to see all of it.
+    """
     intake = ShardIntake()
     router = Router(source, config, intake)
     for position, value in islice(registry.read(Shard(source), config, intake), _SAMPLE_VALUES):

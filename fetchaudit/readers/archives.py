@@ -67,7 +67,7 @@ def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, int, float | None, int]
 
 
 class _StrictMember(tarfile.TarInfo):
-    """tarfile takes a damaged header for the end of the archive, and says nothing."""
+    """A member of a tar file whose damaged header is an error. tarfile would take it for the end, and say nothing."""
 
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> "_StrictMember":
@@ -122,7 +122,7 @@ _kept = _Kept()
 
 @contextmanager
 def archives_kept_open() -> Iterator[None]:
-    """Within this block, members of one archive that are read in order cost one pass over it."""
+    """Keep archives open within this block, so that members that are read in order cost one pass."""
     _kept.users += 1
     try:
         yield

@@ -34,11 +34,13 @@ WRONG_TYPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, Overflo
 
 
 def suffix_of(name: str) -> str:
+    """The suffix that says a file's format, whatever rotation and compression have added after it."""
     found = _SUFFIX.search(name.rpartition("/")[2].lower())
     return found[1] if found else ""
 
 
 def too_large(what: str) -> str:
+    """The reason for rejecting something that is past the size limit."""
     return f"{what} is longer than the limit of {MAX_BYTES >> 20} MB"
 
 
@@ -58,6 +60,7 @@ class Opened:
 
     @cached_property
     def suffix(self) -> str:
+        """The suffix of the source's name."""
         return suffix_of(self.shard.source.name)
 
     @cached_property
@@ -86,6 +89,7 @@ class Opened:
                 yield ending, file
 
     def whole(self) -> bytes:
+        """Read the whole stream. Raises ValueError if it is past the size limit."""
         content = self.stream.read(MAX_BYTES + 1) if len(self.head) != self.shard.source.size else self.stream.read()
         if len(content) > MAX_BYTES:
             raise ValueError(too_large("it"))
@@ -94,6 +98,8 @@ class Opened:
 
 @dataclass(frozen=True)
 class Reader:
+    """One kind of source: how it is recognised, and how it is taken apart into values."""
+
     name: str
     claims: Callable[[Opened], object]
     read: Callable[[Opened], Values]
@@ -108,11 +114,14 @@ class BadRecord(Exception):
 
 
 def wrong_type_reason(error: Exception) -> str:
+    """The reason for rejecting a record that raised one of `WRONG_TYPE_ERRORS`."""
     return f"a field has a type that its format does not allow ({error})"
 
 
 @dataclass
 class Context:
+    """What a dialect knows of the file that it reads, and where in it the current record stands."""
+
     source: Source
     config: Config
     intake: ShardIntake
@@ -120,6 +129,7 @@ class Context:
 
     @property
     def file_stem(self) -> str:
+        """The file's name without its suffixes, which names a run that has no id."""
         name = self.source.name
         return "stdin" if name == "-" else PurePath(name).name.split(".json")[0].removesuffix(".log")
 
@@ -135,9 +145,11 @@ class Context:
         return [".", *[name for name in names if len(name) > len("ff")][:_MOST_SUBFOLDERS]]
 
     def note(self, message: str, example: object = "") -> None:
+        """Make a remark on the current record."""
         self.intake.note(self.position, message, example)
 
     def time(self, value: object) -> int | None:
+        """Read a time. One that cannot be read gets a remark, and is None."""
         try:
             return parse_time(value, self.config.dates)
         except ValueError as error:
@@ -158,10 +170,13 @@ class Dialect:
         self.context = context
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is in this format."""
         return True
 
     def read(self, record: Json) -> Iterable[Record]:
+        """The fetches and steps that are complete once this record is read."""
         raise NotImplementedError
 
     def finish(self) -> Iterable[Record]:
+        """The fetches and steps that were still open at the end of the file."""
         return ()

@@ -43,7 +43,7 @@ _SAMPLE_BYTES, _MOST_CONTROL_SHARE = 1000, 0.03
 
 
 class Response(Struct, kw_only=True):
-    """Raises ValueError if a damaged store gave values that no response has."""
+    """A response as an archive, a cache or a saved page keeps it. Values that no response has raise ValueError."""
 
     store: str  # what the report says it was taken for
     url: str
@@ -72,6 +72,7 @@ class Response(Struct, kw_only=True):
             self.status = None
 
     def fetch(self, position: int, context: Context) -> Fetch:
+        """The fetch that this response stands for."""
         intake = context.intake
         fetch = Fetch(whole_characters(self.url), status=self.status, location=Location(position, 1))
         fetch.record_id, fetch.body_field, fetch.logged_cut = self.record_id, self.body_field, self.cut
@@ -103,7 +104,7 @@ class Response(Struct, kw_only=True):
 
 
 def apply_headers(fetch: Fetch, headers: Headers, content_type: object = None, length: object = None) -> None:
-    """No header is kept, but for those that mark a challenge."""
+    """Note a fetch's content type and length. No header is kept, but for those that mark a challenge."""
     if isinstance(content_type := content_type or headers.get("content-type"), str):
         fetch.content_type = content_type.lower()[:200]
     # The length of compressed bytes says nothing of the text.
@@ -133,10 +134,12 @@ def note_status(fetch: Fetch, headers: Headers, location: object = None) -> None
 
 
 def why_no_body_is_due(method: str | None) -> str | None:
+    """The reason why a request with this method has no body to judge, if it has none."""
     return f"a {method} request needs no body" if method in METHODS_WITHOUT_BODY else None
 
 
 def time_sent(headers: Headers) -> int | None:
+    """The time in the Date header, if it can be read."""
     try:
         return parse_time(headers.get("date"), None)
     except ValueError:
@@ -172,7 +175,7 @@ def split_message(message: bytes) -> Message:
 
 
 def _leads_on(status: int, headers: Headers) -> bool:
-    """Any other head is followed by its body, whatever that looks like."""
+    """Whether another head follows this one. Any other head is followed by its body, whatever that looks like."""
     is_tunnel = status == HTTPStatus.OK and headers.keys().isdisjoint(("content-type", "content-length", "date"))
     return is_tunnel or status < HTTPStatus.OK or status in (*REDIRECT_STATUSES, *_AUTHENTICATION_STATUSES)
 
@@ -192,7 +195,10 @@ def _unchunked(payload: bytes) -> tuple[bytes, str | None]:
 
 
 def set_body(fetch: Fetch, payload: bytes, content_encoding: str | None) -> None:
-    """Files stored as bytes are whole and proper, so they get no body and stay unjudged."""
+    """Give a fetch the text of these bytes, inflated and decoded.
+
+    Files stored as bytes are whole and proper, so they get no body and stay unjudged.
+    """
     if fetch.content_length == len(payload):
         fetch.content_length = None
     declared = (content_encoding or "").lower().split(",")

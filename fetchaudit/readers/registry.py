@@ -43,11 +43,15 @@ _WHY_SKIPPED = {
 
 
 def claims_folder(names: Set[str]) -> bool:
+    """Whether a folder with these files is one source, as an entry of Scrapy's cache is."""
     return any(reader.folder_files and reader.folder_files <= names for reader in READERS)
 
 
 def read(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None = None) -> Values:
-    """Whatever goes wrong costs only the rest of this source, and is a reject."""
+    """Yield the values of a shard, by the first reader that claims it.
+
+    Whatever goes wrong costs only the rest of this source, and is a reject.
+    """
     position = 0
     try:
         with _opened(shard, config, intake, only) as opened:
@@ -69,6 +73,7 @@ def read(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | Non
 
 
 def way_to_split(source: Source, config: Config) -> Way | None:
+    """How the source's reader lets several workers share it, if it does."""
     with _opened(Shard(source), config, ShardIntake(), None) as opened:
         way = reader.way_to_split if (reader := _reader_for(opened)) else None
         return "shares" if way and not opened.is_plain else way
@@ -107,7 +112,10 @@ def _skip(opened: Opened) -> None:
 
 
 def _refuse_archive(opened: Opened) -> Values:
-    """An archive is itself a source only if its members could not all be listed."""
+    """Raise the error that stops an archive from being listed.
+
+    An archive is itself a source only if its members could not all be listed.
+    """
     source = opened.shard.source
     if source.archive or not source.is_stored:
         raise ValueError("an archive inside another, or in a pipe, is not read: unpack it")

@@ -35,6 +35,8 @@ def _is_own_output(record: Json) -> bool:
 
 
 class Router:
+    """Decides which format each value of one shard is in, and has that format read it."""
+
     def __init__(self, source: Source, config: Config, intake: ShardIntake) -> None:
         self._context = Context(source, config, intake)
         self._chats = Chats(self._context)
@@ -45,6 +47,7 @@ class Router:
         self._extra_rows = 0
 
     def route(self, position: int, value: object) -> list[Record]:
+        """The records that are complete once this value is read. A value that cannot be read is a reject."""
         position += self._extra_rows
         if position != self._context.position:
             self._context.position, self._items = position, 0
@@ -57,6 +60,7 @@ class Router:
         return []
 
     def finish(self) -> list[Record]:
+        """The records that were still open at the end of the shard."""
         return self._placed(record for dialect in self._dialects.values() for record in dialect.finish())
 
     def _read(self, value: object) -> list[Record]:

@@ -81,11 +81,12 @@ class Shard(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def size(self) -> int:
+        """About how many bytes of the source fall to this shard."""
         return ((self.source.size if self.stop is None else self.stop) - self.start) // self.shares
 
 
 class Note(Struct):
-    """Something read with a doubt, and where it first happened."""
+    """A remark on records that were read, and where it was first made."""
 
     position: int
     example: str
@@ -126,19 +127,23 @@ class ShardIntake(Struct, omit_defaults=True):
             self.loss = self.loss or masked_start(self.rejects[-1][1], _LOSS_CHARS)
 
     def take_rejects(self) -> list[tuple[int | None, str]]:
+        """Hand over the rejects so far."""
         taken, self.rejects = self.rejects, []
         return taken
 
     def used(self, dialect: str, fields: str = "") -> None:
+        """Count a record as read in this format, with these fields under other names."""
         counts = self.formats.setdefault(dialect, {})
         counts[fields] = counts.get(fields, 0) + 1
 
     def note(self, position: int, message: str, example: object = "") -> None:
+        """Count a remark on a record that was read, but perhaps not as it was meant."""
         if message not in self.notes:
             self.notes[message] = Note(position, _start_of(str(example)))
         self.notes[message].count += 1
 
     def not_recognised(self, value: object) -> None:
+        """Count a value that is in no known format."""
         if isinstance(value, StreamedMember):
             return
         self.unrecognised += 1
@@ -171,7 +176,7 @@ def _paths(record: dict[object, object]) -> list[str]:
 
 
 class RebuiltRecord(dict[str, Any]):
-    """A record, with what was known of it from its surroundings."""
+    """A record that a reader rebuilt. It keeps the log's original, and any time that was found around it."""
 
     __slots__ = ("logged", "time", "time_source")
 

@@ -135,7 +135,10 @@ def _without_copies(sources: list[Source]) -> list[Source]:
 
 
 def _real(path: str) -> str:
-    """Untimed fetches are known by their path, so it must not depend on how it was typed."""
+    """A path with its links followed.
+
+    Untimed fetches are known by their path, so it must not depend on how it was typed.
+    """
     return files.real_path(path) if Path(path).is_file() or Path(path).is_dir() else path
 
 

@@ -39,6 +39,8 @@ Blocks = Iterator[bytes]
 
 
 class Stream(NamedTuple):
+    """The bytes of a source, with a copy of their start."""
+
     content: IO[bytes]
     head: bytes
     # The content is the file's own bytes, so it can be sought in.
@@ -65,7 +67,10 @@ def _by_streams(new_inflater: Callable[[], Any], packed: IO[bytes]) -> Blocks:
 
 
 def _by_zstd(packed: IO[bytes]) -> Blocks:
-    """A WARC file may start with a dictionary, itself perhaps compressed, in a frame that other readers skip."""
+    """Inflate zstd.
+
+    A WARC file may start with a dictionary, itself perhaps compressed, in a frame that other readers skip.
+    """
     dictionary = None
     if cast(BufferedReader, packed).peek(_FRAME_HEAD.size).startswith(_DICTIONARY_FRAME):
         content = packed.read(min(MAX_BYTES, _FRAME_HEAD.unpack(packed.read(_FRAME_HEAD.size))[1]))
@@ -118,7 +123,7 @@ def _after_the_hole(blocks: Blocks) -> Blocks:
 
 
 def blocks_of(content: IO[bytes]) -> Blocks:
-    """All that lies before any damage is given before the error is raised."""
+    """Read a stream in blocks. All that lies before any damage is given before the error is raised."""
     return iter(partial(cast(BufferedReader, content).read1, HEAD_BYTES), b"")
 
 

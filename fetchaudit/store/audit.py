@@ -25,7 +25,7 @@ _SMALL_BYTES = 4 << 20
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Audit:
-    """The tables as polars LazyFrames. `docs/tables.md` describes their columns."""
+    """A finished audit: its tables as polars LazyFrames. `docs/tables.md` describes their columns."""
 
     verdicts: pl.LazyFrame
     steps: pl.LazyFrame
@@ -37,12 +37,14 @@ class Audit:
 
 
 class OpenTable(NamedTuple):
+    """A table's stamp and its rows."""
+
     stamp: Stamp
     rows: pl.LazyFrame
 
 
 def open_audit(out: str) -> tuple[Audit, Intake]:
-    """The audit stays as it is now, even if another scan replaces it."""
+    """Open the audit in a folder, with its intake. The audit stays as it is now, even if another scan replaces it."""
     folder = files.locate(out)
     with files.explained(out):
         if not any(map(files.exists, (path for name in TABLES for path in publishing.places_of(folder, _file(name))))):
@@ -96,7 +98,7 @@ class _Hashing(io.RawIOBase):
 
 
 def write_table(parts: Iterable[str], target: str, table: str, metadata: dict[str, str]) -> None:
-    """One file from many, a part at a time."""
+    """Write one table from its parts, a part at a time, with a checksum."""
     import pyarrow.parquet as pq
 
     schema = pl.DataFrame(schema=TABLES[table]).to_arrow().schema.with_metadata(metadata)
@@ -110,7 +112,7 @@ def write_table(parts: Iterable[str], target: str, table: str, metadata: dict[st
 
 
 def _open_table(path: str, table: str) -> OpenTable | None:
-    """None if it is damaged, or is not that table of ours."""
+    """Open one table. None if it is damaged, or is not that table of ours."""
     with files.open_binary(path) as stream:
         if (stamp := stamp_in(stream, path, table)) is None:
             return None

@@ -19,7 +19,7 @@ _ARROW_TYPES = {dtype: kind for kind, dtype in FROM_ARROW.items()}
 
 
 def write_baseline(given: str, samples: Mapping[str, Sequence[Any]] | pl.DataFrame) -> int:
-    """Returns the file's size."""
+    """Write samples as a baseline file, and return its size."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -45,6 +45,7 @@ def _check_replaceable(path: str) -> None:
 
 
 def read_baseline(given: str) -> dict[str, list[Any]]:
+    """Read a baseline of any format, as a list for each column."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

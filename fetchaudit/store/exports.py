@@ -67,7 +67,10 @@ WRITERS: dict[str, Callable[[Iterable[Json], IO[bytes]], None]] = {
 
 
 def _exact(record: Json) -> Json:
-    """Python's times have no nanoseconds, so those of a typed table are taken from the table."""
+    """A record with its times exact.
+
+    Python's times have no nanoseconds, so those of a typed table are taken from the table.
+    """
     if not isinstance(record, TypedRow):
         return record
     fine = [field.name for field in record.batch.schema if getattr(field.type, "unit", None) == "ns"]
@@ -119,7 +122,7 @@ def _columns(records: list[Json]) -> dict[str, Any]:
 
 
 def _shallow(value: object) -> object:
-    """A value that is nested too deep for Parquet becomes its JSON."""
+    """A value as it is, or as its JSON if it is nested too deep for Parquet."""
     level = [value]
     for _ in range(_DEEPEST):
         containers = (one.values() if isinstance(one, dict) else one for one in level if isinstance(one, (dict, list)))
@@ -134,7 +137,7 @@ def _spooled(spool: IO[bytes], batches: int) -> Iterator[dict[str, Any]]:
 
 
 def _as_arrow(column: Any) -> Any:
-    """None if its values have no type in common."""
+    """A column as an Arrow array, or None if its values have no type in common."""
     try:
         return column if not isinstance(column, list) else pa.array(column) if _are_alike(column) else None
     except _UNFIT:
@@ -142,7 +145,10 @@ def _as_arrow(column: Any) -> Any:
 
 
 def _are_alike(values: list[Any]) -> bool:
-    """Arrow would take text beside bytes, or a flag beside numbers, for one type, and change them."""
+    """Whether values have one type.
+
+    Arrow would take text beside bytes, or a flag beside numbers, for one type, and change them.
+    """
     values = [value for value in values if value is not None]
     if len({float if type(value) is int else type(value) for value in values}) > 1:
         return False
@@ -153,7 +159,7 @@ def _are_alike(values: list[Any]) -> bool:
 
 
 def _shared_type(known: Any, column: Any) -> Any:
-    """None stands for a column that is written as text."""
+    """The type that holds both a known type and a column, or None for a column that is written as text."""
     if known is None or column is None:
         return None
     try:
@@ -178,7 +184,7 @@ def _converted(column: Any, kind: Any) -> Any:
 
 
 def _is_storable(kind: Any) -> bool:
-    """Parquet lacks some of Arrow's types, such as that of an empty object."""
+    """Whether Parquet has this Arrow type. It lacks some, such as that of an empty object."""
     import pyarrow.parquet as pq
 
     try:

@@ -29,6 +29,7 @@ _S3_PATIENCE = {"connect_timeout": 5, "retries": {"max_attempts": 2}}
 
 
 def is_remote(path: str) -> bool:
+    """Whether a path is in a bucket."""
     return path.startswith("s3://")
 
 
@@ -42,6 +43,7 @@ def locate(path: str) -> str:
 
 
 def filesystem(path: str) -> Any:
+    """The fsspec file system that a path is on."""
     if not is_remote(path):
         return fsspec.filesystem("file", auto_mkdir=True)
     try:
@@ -82,15 +84,19 @@ class Download(io.RawIOBase):
         self._object = self._call(lambda: filesystem(path).open(path, "rb"))
 
     def readable(self) -> bool:
+        """Say that it can be read."""
         return True
 
     def seekable(self) -> bool:
+        """Say that it can be sought in."""
         return True
 
     def seek(self, offset: int, whence: int = 0) -> int:
+        """Move to another offset."""
         return int(self._object.seek(offset, whence))
 
     def readinto(self, buffer: Any) -> int:
+        """Read the next bytes of the object."""
         return int(self._call(lambda: self._object.readinto(buffer)))
 
     def _call(self, request: Callable[[], Any]) -> Any:
@@ -119,10 +125,12 @@ def open_binary(path: str) -> Iterator[IO[bytes]]:
 
 
 def exists(path: str) -> bool:
+    """Whether anything is at this path."""
     return bool(filesystem(path).exists(path))
 
 
 def read_bytes(path: str) -> bytes:
+    """Read a whole file."""
     if is_remote(path):
         # One request, so that an object which is being replaced is read whole.
         return bytes(filesystem(path).cat_file(path))
@@ -130,10 +138,12 @@ def read_bytes(path: str) -> bytes:
 
 
 def write_bytes(path: str, content: bytes) -> None:
+    """Write a whole file in place, making its folder if needed."""
     filesystem(path).pipe_file(path, content)
 
 
 def list_files(folder: str) -> list[str]:
+    """The paths of all files below a folder, in order."""
     prefix = "s3://" if is_remote(folder) else ""
     return sorted(prefix + path for path in filesystem(folder).find(folder))
 
@@ -196,16 +206,19 @@ def _claim(draft: IO[bytes]) -> None:
 
 
 def replace_with(path: str, content: bytes) -> None:
+    """Put new content in the place of a file, whole or not at all."""
     with replacing(path) as draft:
         draft.write(content)
 
 
 def remove(path: str) -> None:
+    """Delete a file, if it is there."""
     with suppress(FileNotFoundError):
         filesystem(path).rm_file(path)
 
 
 def remove_folder(folder: str) -> None:
+    """Delete a folder and all in it, if it is there."""
     if is_remote(folder):
         for path in list_files(folder):
             remove(path)
@@ -214,6 +227,7 @@ def remove_folder(folder: str) -> None:
 
 
 def scan_frame(path: str) -> pl.LazyFrame:
+    """Open a Parquet file lazily."""
     if not is_remote(path):
         return pl.scan_parquet(path, glob=False, hive_partitioning=False)
     # polars' own S3 client would look for credentials by rules of its own.
@@ -223,7 +237,10 @@ def scan_frame(path: str) -> pl.LazyFrame:
 
 
 def to_parquet(frame: pl.DataFrame, *, quickly: bool = False) -> bytes:
-    """`quickly` takes about half the time to write and read, and twice the room."""
+    """A frame as the bytes of a Parquet file.
+
+    `quickly` takes about half the time to write and read, and twice the room.
+    """
     buffer = io.BytesIO()
     if quickly:
         frame.write_parquet(buffer, compression="lz4", statistics=False)
@@ -233,4 +250,5 @@ def to_parquet(frame: pl.DataFrame, *, quickly: bool = False) -> bytes:
 
 
 def read_frame(path: str, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    """Read a Parquet file, or only these columns of it."""
     return pl.read_parquet(read_bytes(path), columns=list(columns) if columns else None)

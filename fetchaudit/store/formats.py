@@ -50,12 +50,13 @@ class Stamp(msgspec.Struct, omit_defaults=True):
 
 
 def stamp(table: str, audit_id: str = "", intake: Intake | None = None) -> dict[str, str]:
+    """The Parquet metadata that says that a file is this table of ours, in today's format."""
     content = Stamp(table, FORMAT_VERSION, RULESET_VERSION, __version__, audit_id, intake)
     return {METADATA_KEY: msgspec.json.encode(content).decode()}
 
 
 def read_stamp(path: str, table: str) -> Stamp | None:
-    """None unless the file is that table of ours."""
+    """The stamp of a file, or None unless it is that table of ours."""
     try:
         with files.open_binary(path) as stream:
             return stamp_in(stream, path, table)
@@ -64,6 +65,7 @@ def read_stamp(path: str, table: str) -> Stamp | None:
 
 
 def stamp_in(stream: IO[bytes], path: str, table: str) -> Stamp | None:
+    """The stamp of an open file. Raises an `AuditError` for a format that is later than this release's."""
     try:
         content = (_metadata(stream) or {})[METADATA_KEY.encode()]
         version = msgspec.json.decode(content)["format_version"]
@@ -84,10 +86,12 @@ def is_ours(path: str) -> bool:
 
 
 def has_footer(stream: IO[bytes]) -> bool:
+    """Whether a file ends as a whole Parquet file does."""
     return _metadata(stream) is not None
 
 
 def not_ours(path: str, table: str) -> str:
+    """The message for a file that stands where one of ours should."""
     return f"{path} is not fetchaudit's {table} file, or is damaged; move it away or write elsewhere"
 
 

@@ -45,6 +45,7 @@ def read_marks(out: str) -> tuple[Mark, ...]:
 
 
 def write_marks(out: str, marks: Sequence[Mark]) -> None:
+    """Replace the marks of an output folder."""
     path, content = f"{out}/{MARKS_FILE}", msgspec.json.encode(_Marks(_VERSION, tuple(marks)))
     with files.explained(path):
         files.replace_with(path, msgspec.json.format(content) + b"\n")

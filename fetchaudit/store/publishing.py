@@ -27,12 +27,13 @@ _POLL_SECONDS = 0.5
 
 
 def is_replaceable(out: str, table: str) -> bool:
+    """Whether a table may be written: no file is there, or only an earlier one of ours."""
     path = table_path(out, table)
     return not files.exists(path) or read_stamp(path, table) is not None or _has_lost_its_end(out, table)
 
 
 def make_room(out: str) -> None:
-    """Raises an error if a table would take the place of a stranger's file."""
+    """Set aside damaged tables, and raise an error if a table would take the place of a stranger's file."""
     if strangers := [table for table in TABLES if not is_replaceable(out, table)]:
         raise AuditError(not_ours(table_path(out, strangers[0]), strangers[0]))
     for table in TABLES:
@@ -56,14 +57,17 @@ def _has_lost_its_end(out: str, table: str) -> bool:
 
 
 def last_scan_path(out: str) -> str:
+    """Where the record of the last scan is."""
     return f"{out}/{PRIVATE_FOLDER}/last-scan.json"
 
 
 def table_path(folder: str, table: str) -> str:
+    """Where a table is in a folder."""
     return f"{folder}/{table}.parquet"
 
 
 def publish(out: str, staging: str) -> None:
+    """Put the staged files in the place of the audit, as one change."""
     files.write_bytes(f"{staging}/ready", staging.removeprefix(out).encode())
     files.move(f"{staging}/ready", _pointer_path(out))
     finish_publishing(out)

@@ -66,7 +66,7 @@ def export(
 
 
 def _narrowest_mode(verdicts: pl.LazyFrame) -> int:
-    """An export holds what its logs hold, so nobody may read it who may not read them."""
+    """The file mode for an export, which nobody may read who may not read its logs."""
     mode = 0o666
     for path in verdicts.select("_path").unique().drop_nulls().collect(engine="streaming")["_path"]:
         with suppress(OSError, StopIteration):

@@ -25,6 +25,8 @@ from fetchaudit.store.marks import read_marks, write_marks
 
 
 class Remarked(NamedTuple):
+    """The outcome of a change of marks."""
+
     marks: Sequence[Mark]
     # How many verdicts are other than they were.
     changed: int = 0
@@ -35,7 +37,10 @@ class Remarked(NamedTuple):
 def change_marks(
     given_out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], progress: Progress | None
 ) -> Remarked:
-    """The marks and the tables change together. If the tables cannot be made again, the marks are saved alone."""
+    """Change the marks of a folder, and make its audit again under them.
+
+    The marks and the tables change together. If the tables cannot be made again, the marks are saved alone.
+    """
     out = files.locate(given_out)
     with files.explained(given_out), workspace(out, progress) as work, closing(Workers(progress)) as workers:
         marks = tuple(change(read_marks(out)))
@@ -58,7 +63,7 @@ def _verdicts(out: str) -> pl.DataFrame:
 
 
 def _from_the_cache(job: Job, last: LastScan) -> Reading | None:
-    """Exactly what the last scan read, whatever has become of the logs since."""
+    """The rows that the last scan read, if the cache still has them all, whatever has become of the logs."""
     shards = [shard for file in last.files for shard in file.shards]
     entries = []
     for name in dict.fromkeys(name for name, _ in shards):

@@ -36,14 +36,17 @@ class _Incident(IncidentEvent, frozen=True):
 
 
 class News:
-    """Incidents have no ids: they grow, merge, and lose their start as old logs go. So it keeps what it told."""
+    """Works out what is new from one audit to the next.
+
+    Incidents have no ids: they grow, merge, and lose their start as old logs go. So it keeps what it told.
+    """
 
     def __init__(self) -> None:
         self._told: Counter[_Incident] = Counter()
         self._poisoned: set[str] = set()
 
     def start(self, audit: Audit | None) -> Started:
-        """What is in the logs already is no news."""
+        """Take note of the first audit. What is in the logs already is no news."""
         if audit is None:
             return Started(0, 0, 0)
         self.after(audit)
@@ -51,6 +54,7 @@ class News:
         return Started(fetches, sum(incident.open for incident in self._told.elements()), len(self._poisoned))
 
     def after(self, audit: Audit) -> list[Event]:
+        """The events that this audit shows, and that were not told before."""
         poisoned = audit.runs.filter(answer_state=State.POISONED.value).sort("start", "run_id").collect()["run_id"]
         answers = [AnswerPoisoned(run_id) for run_id in poisoned if run_id not in self._poisoned]
         self._poisoned.update(poisoned)
@@ -80,7 +84,10 @@ class News:
 
 
 def _shown_to_be_over(vanished: list[_Incident], now: Counter[_Incident], audit: Audit) -> list[_Incident]:
-    """An incident also vanishes when its log is rotated away, or when a wider one takes it in. Neither ends it."""
+    """Those of the vanished incidents that have really ended.
+
+    An incident also vanishes when its log is rotated away, or when a wider one takes it in. Neither ends it.
+    """
     if not vanished:
         return []
     still_open = {incident.place[:2] for incident in now if incident.open}
@@ -98,6 +105,8 @@ def _shown_to_be_over(vanished: list[_Incident], now: Counter[_Incident], audit:
 
 
 class Watcher:
+    """Scans logs again whenever they change. The cache makes each scan read only what is new."""
+
     def __init__(
         self,
         paths: Sequence[str],
@@ -113,13 +122,14 @@ class Watcher:
         self._trouble: str | None = None
 
     def follow(self, every: float) -> Iterator[Event]:
+        """Yield events without end, looking this many seconds apart."""
         yield self.start()
         while True:
             time.sleep(every)
             yield from self.look()
 
     def start(self) -> Event:
-        """A fault here is the user's to mend, and is raised. But logs may start empty."""
+        """Make the first scan. A fault here is the user's to mend, and is raised. But logs may start empty."""
         if any(path == STDIN or (not files.is_remote(path) and Path(path).is_fifo()) for path in self._paths):
             raise AuditError("watch reads its logs again and again, which a pipe does not allow; name files or folders")
         self._scanned = self._state()
@@ -130,7 +140,7 @@ class Watcher:
             return self._news.start(None)
 
     def look(self) -> list[Event]:
-        """Costs one listing if nothing has changed. A fault may pass, as in mid-rotation, so it only gets a warning."""
+        """Scan again if anything has changed, and return the events. A fault may pass, so it only gets a warning."""
         try:
             if (state := self._state()) == self._scanned:
                 return []

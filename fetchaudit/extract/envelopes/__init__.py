@@ -42,7 +42,10 @@ def _as_asked(fetch: Fetch, pages: list[Fetch]) -> list[Fetch]:
 
 
 def _for_each_url(fetch: Fetch, pages: list[Fetch]) -> list[Fetch]:
-    """A page that still has `also_asked` is one whose own URL was not found."""
+    """Give each URL of a call its page, its failure, or the reason why it has neither.
+
+    A page that still has `also_asked` is one whose own URL was not found.
+    """
     named = [page for page in pages if not page.also_asked]
     # A text with no URL is no fetch of any one page, but a guard can still stop it.
     unnamed = [replace(page, url="", also_asked=()) for page in pages if page.also_asked and page.places and page.body]

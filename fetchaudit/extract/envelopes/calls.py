@@ -76,6 +76,7 @@ def may_wrap(fetch: Fetch) -> bool:
 
 
 def crawls(fetch: Fetch) -> bool:
+    """Whether the tool follows links, and so returns pages that it was not asked for."""
     return "crawl" in (fetch.tool or "").lower()
 
 

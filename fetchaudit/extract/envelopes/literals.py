@@ -49,7 +49,10 @@ class _Container:
 
 
 def read_literal(text: str) -> object:
-    """None if the text is no such thing. Whatever is still open where the text ends is closed."""
+    """Read a Python repr or broken JSON as data.
+
+    None if the text is no such thing. Whatever is still open where the text ends is closed.
+    """
     stack, position = [_Container("")], 0
     for _ in range(_MOST_TOKENS):
         if not (token := _TOKEN.match(text, position)):

@@ -94,27 +94,31 @@ class Fields:
         return [key for key in self._value if _plain(key) in names]
 
     def text(self, *names: str) -> str | None:
+        """The first of these fields that holds some text."""
         return next((item for name in names if isinstance(item := self.set.get(name), str) and item), None)
 
     @property
     def url(self) -> str | None:
+        """The URL that the object names."""
         urls = (self.text(name) or "" for name in _URLS)
         return next((url for url in urls if url.startswith(("http://", "https://"))), None)
 
     @property
     def status(self) -> int | None:
+        """The HTTP status that the object gives."""
         codes = (self.set.get(name) for name in _STATUSES)
         return next((code for code in codes if type(code) is int and code in _HTTP_CODES), None)
 
     @property
     def is_flagged(self) -> bool:
-        """By a flag, which comes without a reason."""
+        """Whether a flag says that the fetch failed. It comes without a reason."""
         kind, status = str(self.set.get("type")), str(self.set.get("status")).lower()
         said_so = self.set.get("iserror") is True or self.set.get("success") is False or self.set.get("ok") is False
         return said_so or status in _FAILED_WORDS or kind.startswith("error") or kind.endswith("_error")
 
     @property
     def error(self) -> str | None:
+        """The reason that the object gives for a failure."""
         reason = next((item for name in _ERRORS if (item := self.set.get(name))), None)
         if reason is None and self.is_flagged:
             reason = self.text("message", "reason")
@@ -129,19 +133,23 @@ class Fields:
 
     @property
     def is_paged(self) -> bool:
+        """Whether the object says that more of the page can be asked for."""
         return any(self.set.get(name) for name in _PAGING)
 
     @property
     def is_cut(self) -> bool:
+        """Whether the object says that its text was cut, with no way to read on."""
         return not self.is_paged and any(self.set.get(name) is True for name in ("truncated", "istruncated"))
 
     @property
     def page_field(self) -> str | None:
+        """The name of the field that holds the page's text."""
         texts = [name for name in PAGE if isinstance(self.own.get(name), str)]
         return next((name for name in texts if self.own[name].strip()), texts[0] if texts else None)
 
 
 def page_of_object(fields: Fields, fetch: Fetch) -> Fetch | None:
+    """The page that an object describes, or None if the object is an API's own reply."""
     is_asked = bool(asked_for(fetch, fields.url))
     name = fields.page_field or (_longest_text(fields) if is_asked and may_wrap(fetch) else None)
     if not (_holds_a_page(fields, name, fetch, is_asked) if name else _lacks_its_page(fields, fetch, is_asked)):
@@ -185,7 +193,7 @@ def _holds_a_page(fields: Fields, name: str, fetch: Fetch, is_asked: bool) -> bo
 
 
 def _lacks_its_page(fields: Fields, fetch: Fetch, is_asked: bool) -> bool:
-    """It names the page, and has a failure or a null where the text would be."""
+    """Whether an object names the page, and has a failure or a null where the text would be."""
     failed = fields.error or fields.is_flagged or (fields.status or 0) >= HTTPStatus.BAD_REQUEST
     texts = [fields.own[name] for name in PAGE if name in fields.own]
     is_null = bool(texts) and not any(texts)
@@ -200,6 +208,9 @@ def _longest_text(fields: Fields) -> str | None:
 
 
 def _media_type(fields: Fields) -> str | None:
-    """A tool that converts the page still reports what the server sent, so only an asset's type says anything."""
+    """The content type that an object states, if it is an asset's.
+
+    A tool that converts the page still reports what the server sent, so only an asset's type says anything.
+    """
     stated = (fields.text("contenttype", "mimetype") or "").lower()
     return stated if stated.startswith(("image/", "audio/", "video/", "font/")) else None

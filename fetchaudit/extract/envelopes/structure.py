@@ -205,7 +205,7 @@ def _pages_in_list(items: list[object], fetch: Fetch, depth: int) -> list[Fetch]
 
 
 def _joined(parts: list[Fetch]) -> list[Fetch]:
-    """Parts with one URL are one page."""
+    """Join the parts that have one URL into one page."""
     by_url: dict[tuple[str, bool], list[Fetch]] = {}
     for part in parts:
         by_url.setdefault((part.url, bool(part.also_asked)), []).append(part)
@@ -231,7 +231,7 @@ def _listed_failures(fields: Fields, fetch: Fetch) -> list[Fetch]:
 
 
 def _pages_of_a_response(response: Fetch, fetch: Fetch, depth: int) -> list[Fetch]:
-    """A guard puts a `Fetch` in the place of a client's response, bytes or an exception."""
+    """The pages in a `Fetch` that a guard has put in the place of a client's response, bytes or an exception."""
     # It knows its URL better than the arguments do, which may hold only a part of it.
     asked = at_url(fetch, response.url)
     page = replace(

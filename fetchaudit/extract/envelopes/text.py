@@ -53,12 +53,14 @@ _BY_NAME = {envelope.name: envelope for envelope in TEXT_ENVELOPES}
 
 
 def pages_in_plain_text(text: str, fetch: Fetch) -> list[Fetch]:
+    """The pages in a result that is plain text: one, or a section for each URL of the call."""
     if fetch.also_asked and (sections := _sections(text, fetch)):
         return [open_text_envelopes(section) for section in sections]
     return [open_text_envelopes(fetch if text is fetch.body else replace(fetch, body=text))]
 
 
 def open_text_envelopes(page: Fetch) -> Fetch:
+    """Take off the lines that tools print around a page, and note what they say of it."""
     for _ in range(_MOST_LAYERS):
         body = page.body or ""
         if body.startswith("<") and not body.startswith(_TAGS_OF_TOOLS):
@@ -102,7 +104,7 @@ def _without(envelope: TextEnvelope, body: str, page: Fetch) -> Fetch | None:
 
 
 def _sections(text: str, fetch: Fetch) -> list[Fetch]:
-    """Cuts the text at the first line that announces each URL of the call."""
+    """Cut the text at the first line that announces each URL of the call."""
     starts: dict[str, int] = {}
     for line in _SECTION.finditer(text):
         if url := asked_for(fetch, line[1]) or asked_for(fetch, line[1].rstrip(":.,;)'*")):

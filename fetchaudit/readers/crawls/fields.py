@@ -50,6 +50,8 @@ _ANSWERED = range(100, 400)
 
 
 class Found:
+    """The fields that were found in one record."""
+
     context: Context
     layout: Layout
     # By the field's native name: its value, and the path at which the record has it.
@@ -58,6 +60,7 @@ class Found:
     headers: Headers
 
     def is_set(self, name: str) -> bool:
+        """Whether a field has a value that is no spelling of nothing, such as "none" or 0."""
         value = self.values.get(name)
         return bool(value) and str(value).strip().lower() not in _NOTHING
 
@@ -109,15 +112,18 @@ class Fields(Found):
 
     @property
     def shows_a_response(self) -> bool:
+        """Whether the record has a body, a status or an error."""
         return not self.values.keys().isdisjoint(("body", "base64", "status", "error"))
 
     @property
     def format_name(self) -> tuple[str, str]:
+        """What the report calls the record's format, and the fields that were taken under another name."""
         if self.is_step:
             return "native steps", ""
         return self.layout.name, renamed(self.where)
 
     def record(self) -> Record:
+        """The step or the fetch that the record is."""
         time = self.context.time(self.values["ts"]) if "ts" in self.values else None
         if self.is_step:
             return self._step(time)
@@ -128,6 +134,7 @@ class Fields(Found):
         return fetch
 
     def fetch(self, time: int | None = None) -> Fetch:
+        """The fetch that the record holds. Raises `BadRecord` if it has no usable URL."""
         values = self.values
         if not self.url:
             raise BadRecord("the url is empty or not text")
@@ -165,7 +172,7 @@ class Fields(Found):
             self.context.note(f"no body was found; if it is in {name[:40]}, pass --field body={name[:40]}")
 
     def _borrowed_time(self) -> int | None:
-        """For a fetch that has none of its own. The report says where it came from."""
+        """A time for a fetch that has none of its own. The report says where it came from."""
         time, source = http.time_sent(self.headers), http.DATE_HEADER
         if time is None and isinstance(self._record, RebuiltRecord):
             time, source = self.context.time(self._record.time), self._record.time_source
@@ -305,7 +312,10 @@ def _from_base64(text: object) -> bytes:
 
 
 def _set_aside_asset(found: Found, fetch: Fetch) -> bool:
-    """An asset stays unjudged even if it failed, so its failure is told only in the reason."""
+    """Leave a browser's request for an image, a script or a beacon unjudged, and say whether it was one.
+
+    An asset stays unjudged even if it failed, so its failure is told only in the reason.
+    """
     has_failed = bool(fetch.error) or (fetch.status is not None and fetch.status not in _ANSWERED)
     if (kind := _asset_kind(found, fetch, has_failed)) is not None:
         fetch.absence = f"a browser's {kind} request is not a page"
@@ -318,7 +328,10 @@ def _set_aside_asset(found: Found, fetch: Fetch) -> bool:
 
 
 def _is_body_due(fetch: Fetch) -> bool:
-    """Pings and beacons are answered with nothing, but seldom as a page or as JSON."""
+    """Whether an empty reply should have had a body.
+
+    Pings and beacons are answered with nothing, but seldom as a page or as JSON.
+    """
     return fetch.method in (None, "GET") and any(kind in (fetch.content_type or "") for kind in ("html", "json", "xml"))
 
 

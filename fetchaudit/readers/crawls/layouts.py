@@ -106,6 +106,8 @@ ABSENT = object()
 
 @dataclass(frozen=True)
 class Layout:
+    """A format of fetch logs that differs from others only in the names of its fields, and in a few habits."""
+
     name: str
     # A record is of this layout if it has all the paths of any one entry.
     signs: tuple[tuple[str, ...], ...]
@@ -242,6 +244,7 @@ LAYOUTS = (
 
 @lru_cache(maxsize=10_000)
 def plain_name(name: object) -> str:
+    """A field's name without case and separators, as names are compared."""
     return re.sub(r"[\s_./-]", "", str(name).lower())
 
 
@@ -262,6 +265,7 @@ class Plan:
         self.signs = [sign for sign in signs if all(sign)]
 
     def fits(self, record: Json) -> bool:
+        """Whether a record has the fields by which this layout is known."""
         return any(
             all(any(follow(record, route) is not ABSENT for route in routes) for routes in sign) for sign in self.signs
         )
@@ -291,6 +295,7 @@ def plans_for(record_keys: tuple[str, ...], chosen: tuple[tuple[str, str], ...])
 
 
 def follow(record: Json, route: Route) -> object:
+    """The value at the end of a route, or `ABSENT`."""
     value: object = record[route[1]]
     for name in route[2]:
         # Tables keep nested objects as JSON in a cell.

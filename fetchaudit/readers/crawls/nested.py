@@ -21,7 +21,10 @@ _FILE_TIMES = ("timestamp", "crawled_at", "scraped_at", "fetched_at")
 
 
 def records_inside(envelope: Json, is_record: Callable[[Json, bool], bool], depth: int = 0) -> Iterator[object]:
-    """`is_record(candidate, in_a_list)` decides: a lone object has to look more like a fetch than a list's item."""
+    """Yield the records that an object holds.
+
+    `is_record(candidate, in_a_list)` decides: a lone object has to look more like a fetch than a list's item.
+    """
     if depth == 0 and (rows := _rows_of_columns(envelope)):
         yield from rows
         return
@@ -58,6 +61,7 @@ def file_time(envelope: Json) -> tuple[object, str]:
 
 
 def with_time(record: object, time: tuple[object, str]) -> object:
+    """A record with the time that stood around it, for want of its own."""
     return RebuiltRecord(record, record, *time) if time[0] and isinstance(record, dict) else record
 
 
@@ -74,7 +78,10 @@ def _failures(outcomes: list[Json]) -> Iterator[Json]:
 
 
 def _rows_of_columns(table: Json) -> list[Json]:
-    """pandas writes a frame column by column, each a map from the row's number."""
+    """The rows of a table that is written as pandas writes one.
+
+    pandas writes a frame column by column, each a map from the row's number.
+    """
     columns = list(table.values())
     if not all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
         return []

@@ -58,11 +58,14 @@ def _plan_for(record_keys: tuple[str, ...], has_path_time: bool) -> _Plan | None
 
 
 class Shortcut:
+    """Makes fetches of the plainest records of one shard."""
+
     def __init__(self, context: Context) -> None:
         self._is_off, self._dates, self._intake = bool(context.config.fields), context.config.dates, context.intake
         self._context = context
 
     def fetch(self, position: int, record: Json) -> Fetch | None:
+        """The fetch of a record, or None if it has to go the long way."""
         intake = self._intake
         # In a JSON document it is the router that counts rows.
         if (

@@ -29,6 +29,8 @@ Line = tuple[int, str | None]
 
 
 class _CsvRows:
+    """Splits CSV into rows so that a quote which is never closed costs only its own row."""
+
     def __init__(self, lines: Iterator[Line], separator: str, intake: ShardIntake) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_BYTES))
         self._lines, self._separator, self._intake = lines, separator, intake
@@ -76,7 +78,7 @@ class _CsvRows:
         return bool(self._leaves_open(before + text.replace('""', "")))
 
     def _take_open_cell(self, number: int, taken: list[str]) -> str | None:
-        """Adds lines until the quote closes. Returns why it does not."""
+        """Add lines until the quote closes. Returns why it does not, if so."""
         size = len(taken[0])
         while True:
             # These were read once already, inside a quote that never closed. Doing so again would be quadratic.
@@ -109,7 +111,10 @@ class _CsvRows:
         return len(cells) > max(self.url_column, self.width > 1) and bool(_WEB_URL.match(cells[self.url_column]))
 
     def _swallowed_rows(self, taken: list[str], cells: list[str]) -> bool:
-        """A stray quote in a later row can close the cell as if all were well. That line then looks like a row too."""
+        """Whether an open quote has taken in later rows.
+
+        A stray quote in a later row can close the cell as if all were well. That line then looks like a row too.
+        """
         if not self._starts_a_row(taken[-1]):
             return False
         own, last = self._cells(taken[:1], strict=False), self._cells(taken[-1:], strict=False)
@@ -177,7 +182,7 @@ def _read(opened: Opened) -> Values:
 
 
 def _is_remark(cells: list[str], rows: _CsvRows, has_web_urls: bool) -> bool:
-    """A Markdown fence, a comment, or a row such as "Total" where the others have a URL."""
+    """Whether a row is a Markdown fence, a comment, or a line such as "Total" where the others have a URL."""
     if json_lines.FENCE.fullmatch(cells[0]) or (cells[0].startswith("#") and not any(cells[1:])):
         return True
     url = cells[rows.url_column].strip() if rows.url_column < len(cells) else ""

@@ -162,10 +162,12 @@ READER = Reader("JSON", _claims, lambda opened: _Document(opened).read())
 
 
 class TooLarge(ValueError):
-    pass
+    """A JSON value is longer than the limit that it was read under."""
 
 
 class Window:
+    """A window on a JSON file, which grows until the next value fits in it."""
+
     def __init__(self, stream: IO[bytes]) -> None:
         self._blocks = codecs.iterdecode(blocks_of(stream), "utf-8-sig", STRAY_BYTES)
         self._put_back: deque[str] = deque()
@@ -175,6 +177,7 @@ class Window:
         self.stream_error: Exception | None = None
 
     def next_character(self) -> str:
+        """Skip blanks and commas, and return the character after them, or "" at the end."""
         while True:
             self.at = _BETWEEN.match(self.text, self.at).end()  # type: ignore[union-attr]
             if self.at + _CONTEXT_CHARS < len(self.text) or self._ended:
@@ -182,22 +185,26 @@ class Window:
             self._grow()
 
     def is_at_end_of_member(self) -> bool:
-        """If not, a stray quote ended the string that was just read."""
+        """Whether a member ends here. If not, a stray quote ended the string that was just read."""
         return bool(_END_OF_MEMBER.match(self.text, self.at))
 
     def holds(self, pattern: re.Pattern[str]) -> bool:
-        """Whether the top-level value in hand does, which ends where another starts a line."""
+        """Whether a pattern is in the top-level value in hand, which ends where another starts a line."""
         end = self.text.find("\n{", self.at)
         if end > 0 and self.text[:end].rstrip().endswith("["):
             end = -1
         return bool(pattern.search(self.text, self.at, len(self.text) if end < 0 else end))
 
     def first_key(self) -> str | None:
+        """The first key of the object in hand, as it is written."""
         found = _FIRST_KEY.match(self.text, self.at)
         return found[1] if found else None
 
     def value(self, limit: int) -> object:
-        """Raises ValueError with the cause, leaving the window at the start of the value."""
+        """Read the value in hand, and move past it.
+
+        Raises ValueError with the cause, leaving the window at the start of the value.
+        """
         while True:
             try:
                 value, self.at = json_lines.LENIENT_DECODER.raw_decode(self.text, self.at)
@@ -215,6 +222,7 @@ class Window:
             self._grow(min(size, limit - size))
 
     def line(self, index: int) -> int:
+        """The number of the line that an index of the window is on."""
         return self._lines_dropped + self.text.count("\n", 0, index) + 1
 
     def skip_to_sibling(self, first_key: str | None) -> bool:
@@ -229,6 +237,7 @@ class Window:
         return self.skip_to(re.compile(sibling))
 
     def skip_to(self, pattern: re.Pattern[str]) -> bool:
+        """Move past the next match of a pattern. False if the file has none."""
         self._shrink()
         while (found := pattern.search(self.text, self.at)) is None and not self._ended:
             self.at = max(self.at, len(self.text) - 2 * _CONTEXT_CHARS)

@@ -34,6 +34,7 @@ _PREFIX_TIME = re.compile(r"\W{0,2}(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)
 
 
 def looks_like_json(opened: Opened) -> bool:
+    """Whether a source starts as JSON does."""
     return bool(_JSON_START.match(opened.start)) and opened.suffix not in ("csv", "tsv", "md")
 
 

@@ -93,7 +93,7 @@ def _with_columns(batch: pa.RecordBatch, values: dict[str, object]) -> pa.Record
 
 
 def _without_nanoseconds(kind: Any) -> Any:
-    """Python's times have none, and pyarrow would need pandas for them."""
+    """An Arrow type with microseconds for nanoseconds, which Python's times lack and pyarrow needs pandas for."""
     if pa.types.is_struct(kind):
         return pa.struct(field.with_type(_without_nanoseconds(field.type)) for field in kind)
     if pa.types.is_map(kind):

@@ -176,7 +176,7 @@ def _records(opened: Opened) -> Iterator[tuple[int, dict[str, str], Any]]:
 
 
 class _Counted:
-    """FastWARC asks a stream where it is, which a decompressor cannot say."""
+    """A stream that counts its bytes. FastWARC asks a stream where it is, which a decompressor cannot say."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._offset = stream, 0
@@ -187,7 +187,7 @@ class _Counted:
         return block
 
     def close(self) -> None:
-        """Whoever opened the stream closes it."""
+        """Do nothing, since whoever opened the stream closes it."""
 
     def tell(self) -> int:
         return self._offset

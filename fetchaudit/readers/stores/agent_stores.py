@@ -23,6 +23,7 @@ _MESSAGE_CHANNEL = "messages"
 
 
 def read_openai_sessions(database: Database) -> Values:
+    """Yield each session of the OpenAI Agents SDK as one record of messages."""
     database.opened.intake.container = "OpenAI Agents sessions"
     database.opened.intake.needs_whole_file = True
     sessions = "SELECT min(_rowid_), session_id, max(created_at) FROM agent_messages GROUP BY session_id ORDER BY 1"
@@ -35,6 +36,7 @@ def read_openai_sessions(database: Database) -> Values:
 
 
 def read_langgraph(database: Database) -> Values:
+    """Yield each thread of LangGraph's checkpoints as one record of messages."""
     database.opened.intake.container = "LangGraph checkpoints"
     database.opened.intake.needs_whole_file = True
     graphs = "SELECT min(_rowid_), thread_id, checkpoint_ns FROM checkpoints GROUP BY 2, 3 ORDER BY 2, 3"
@@ -160,7 +162,7 @@ def _decoded(kind: str, content: bytes) -> object:
 
 
 def _arguments(code: int, packed: memoryview) -> Any:
-    """An object stands for what it would be built from. Nothing that it names is imported."""
+    """What a packed object would be built from. Nothing that it names is imported."""
     value = msgspec.msgpack.decode(packed, ext_hook=_arguments)
     with suppress(LookupError, TypeError):
         return value if code == _SNAPSHOT_CODE else value[_ARGUMENTS]

@@ -27,11 +27,12 @@ _SMALLEST_PAGE = 512
 
 
 def quoted(name: str) -> str:
+    """A name as SQL spells it."""
     return '"' + name.replace('"', '""') + '"'
 
 
 class Database:
-    """Every query is short, since a long one would lock out the owner."""
+    """An open SQLite database. Every query is short, since a long one would lock out the owner."""
 
     def __init__(self, connection: sqlite3.Connection, opened: Opened) -> None:
         self._connection, self.opened = connection, opened
@@ -41,9 +42,11 @@ class Database:
         self.columns = {name: self._columns_of(name) for name, *_ in listed if not name.startswith("sqlite_")}
 
     def query(self, statement: str, *parameters: object) -> list[Any]:
+        """Run a statement, and return all its rows."""
         return self._connection.execute(statement, parameters).fetchall()
 
     def has(self, table: str, *columns: str) -> bool:
+        """Whether there is a table with all these columns."""
         return table in self.columns and set(columns) <= set(self.columns[table])
 
     def read(self, table: str, make: Callable[[Row], object]) -> Values:
@@ -64,6 +67,7 @@ class Database:
                 yield from self.guarded(rowid, at, rowid)
 
     def guarded(self, position: int, make: Callable[[Any], object], given: object) -> Values:
+        """Yield what `make` gives for one row, or else reject that row."""
         try:
             value = make(given)
         except sqlite3.DataError:
@@ -126,7 +130,7 @@ class Database:
         return lines[1] if lines[0].startswith("*** in database") else None
 
     def _rowids_from(self, table: str, start: int, size: int) -> list[int] | None:
-        """None if the pages there are damaged."""
+        """The next rowids of a table, or None if the pages there are damaged."""
         statement = f"SELECT _rowid_ FROM {quoted(table)} NOT INDEXED WHERE _rowid_ >= ? ORDER BY _rowid_ LIMIT ?"
         try:
             rowids = [rowid for (rowid,) in self.query(statement, start, size)]
@@ -150,11 +154,13 @@ class Database:
 
 
 def is_busy(error: Exception) -> bool:
+    """Whether SQLite failed only because another connection holds a lock."""
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
 
 
 @contextmanager
 def open_database(opened: Opened) -> Iterator[Database]:
+    """Open an SQLite file so that it stays as it was."""
     with ExitStack() as stack:
         connection = sqlite3.connect(_address(opened, stack), _PATIENCE_SECONDS, uri=True, check_same_thread=False)
         stack.enter_context(closing(connection))
@@ -178,7 +184,10 @@ def _needs_recovery(path: str) -> bool:
 
 
 def _address(opened: Opened, stack: ExitStack) -> str:
-    """SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without."""
+    """The URI by which to open a database.
+
+    SQLite makes -wal and -shm files even to read. It must not, so it gets a copy or is told to do without.
+    """
     path = opened.shard.source.path
     page_bytes = max(_SMALLEST_PAGE, int.from_bytes(opened.head[_PAGE_SIZE]))
     page_bytes = 1 << 16 if opened.head[_PAGE_SIZE] == b"\0\1" else page_bytes

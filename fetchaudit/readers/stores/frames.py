@@ -14,6 +14,7 @@ _BATCH_ROWS = 128
 
 
 def source_of_frame(given: Any) -> Source | None:
+    """The source for a polars or pandas frame or an Arrow table, or None for anything else."""
     if isinstance(given, (pl.DataFrame, pl.LazyFrame)):
         return _source("polars frame", _polars_rows(given))
     if hasattr(given, "iloc") and hasattr(given, "columns"):
@@ -25,6 +26,7 @@ def source_of_frame(given: Any) -> Source | None:
 
 
 def source_of_dicts(records: Iterator[object]) -> Source:
+    """The source for records that come as dicts."""
     return _source("dicts", records)
 
 

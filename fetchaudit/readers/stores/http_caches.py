@@ -29,6 +29,7 @@ _LONGEST_META = 100_000
 
 
 def of_requests_cache(entry: bytes | str) -> Response:
+    """The response in an entry of requests-cache."""
     saved = _decoded(entry)
     body, headers = saved.get("_content"), header_map(saved.get("headers"))
     if (decoded := saved.get("_decoded_content")) is not None:
@@ -55,7 +56,7 @@ def of_requests_cache(entry: bytes | str) -> Response:
 
 
 def of_hishel(entry: bytes, body: bytes | None, *, last_used: object) -> Response:
-    """Versions 1 and 2, which keep the body apart. It is None if it was not stored to its end."""
+    """The response in an entry of hishel 1 or 2, which keep the body apart. That is None unless it was stored whole."""
     try:
         saved = msgspec.msgpack.decode(entry)
     except (ValueError, TypeError, RecursionError) as error:
@@ -68,7 +69,7 @@ def of_hishel(entry: bytes, body: bytes | None, *, last_used: object) -> Respons
 
 
 def of_early_hishel(entry: bytes | str) -> Response:
-    """Versions before 1, with their default serializer."""
+    """The response in an entry of hishel before version 1, with its default serializer."""
     saved = _decoded(entry)
     if not isinstance(content := dig(saved, "response", "content"), str):
         raise ValueError("it is not in hishel's JSON form: write the cache with its JSONSerializer")

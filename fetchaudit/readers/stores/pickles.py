@@ -15,7 +15,7 @@ _OBJECTS = {"EMPTY_DICT": 0, "GLOBAL": 0, "STACK_GLOBAL": 2, "REDUCE": 2, "NEWOB
 
 
 def data_of(pickled: bytes) -> object:
-    """Tuples and sets come back as lists. Raises ValueError."""
+    """Read the data in a pickle. Tuples and sets come back as lists. Raises ValueError."""
     machine = _Machine()
     try:
         for opcode, argument, _ in pickletools.genops(pickled):

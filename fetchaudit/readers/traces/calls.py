@@ -48,11 +48,15 @@ _KIND_CHARS = 80
 
 
 class Said(NamedTuple):
+    """A text of the system, the user or the assistant."""
+
     role: str  # system, user or assistant
     text: str
 
 
 class Call(NamedTuple):
+    """A call of a tool."""
+
     id: str | None
     tool: str
     arguments: object
@@ -65,6 +69,8 @@ class Call(NamedTuple):
 
 
 class Returned(NamedTuple):
+    """The result of a call."""
+
     id: str | None
     content: object
     error: str | None = None
@@ -114,7 +120,10 @@ def _longest_text(value: object) -> int:
 
 
 def _is_block(part: object) -> bool:
-    """One of a type that is not known is known by its text, unless it names a page."""
+    """Whether a value is a block of a message's content.
+
+    One of a type that is not known is known by its text, unless it names a page.
+    """
     if not isinstance(part, dict):
         return False
     is_text = (
@@ -126,6 +135,7 @@ def _is_block(part: object) -> bool:
 
 
 def kind_of(node: Json) -> str:
+    """The type that an object gives itself, under any of the usual keys, or ""."""
     kind = (
         node.get("part_kind") or node.get("type") or node.get("kind") or node.get("event") or node.get("message_type")
     )
@@ -140,7 +150,10 @@ def meaning_of(word: str) -> str | None:
 
 
 def call_in(node: Json, *, expected: bool) -> Call | None:
-    """`expected` says that the object stands where calls do, so that a plain `name` is a tool's."""
+    """The call that an object is, if it is one.
+
+    `expected` says that the object stands where calls do, so that a plain `name` is a tool's.
+    """
     kind, holder = kind_of(node), node["function"] if isinstance(node.get("function"), dict) else node
     arguments = first(holder, *ARGUMENTS)
     name = _first_text(holder, _TOOL_NAMES)
@@ -169,7 +182,7 @@ def call_in(node: Json, *, expected: bool) -> Call | None:
 
 
 def guessed_call(node: Json) -> Call | None:
-    """Under whatever keys, the object has the name of a tool that fetches, and a URL."""
+    """The call that an object may be, since it has the name of a tool that fetches and a URL, under whatever keys."""
     if not (urls := [value for value in _values(node) if is_web_url(value)]):
         return None
     names = (value for value in node.values() if isinstance(value, str) and _IDENTIFIER.fullmatch(value))
@@ -191,6 +204,7 @@ def own_result(node: Json, call: Call) -> Returned | None:
 
 
 def result_in(node: Json, *, expected: bool) -> Returned | None:
+    """The result that an object is, if it is one. `expected` says that it stands where results do."""
     kind, call_id = kind_of(node), as_id(first(node, *_CALL_IDS))
     content = first(node, "content", *OUTPUTS, "results", "parts", "value", "text", "data", kind)
     if "approval" in kind:
@@ -208,6 +222,7 @@ def result_in(node: Json, *, expected: bool) -> Returned | None:
 
 
 def error_in(node: Json, content: object) -> str | None:
+    """The failure that an object reports, in words."""
     if (error := node.get("error") or node.get("errorText")) and error is not True:
         return text_of(first(error, "message") or error)
     flagged = error or node.get("is_error") is True or node.get("isError") is True or node.get("success") is False
@@ -226,6 +241,7 @@ def _first_text(node: Json, keys: tuple[str, ...]) -> str | None:
 
 
 def hosted_events(node: Json) -> list[Event]:
+    """The events of a tool that the model's provider ran. Its log says which pages were opened, and not their text."""
     if node.get("type") == "web_search_call":
         opened, call_id = dig(node, "action", "type") == "open_page", as_id(node.get("id"))
         failed = "the call failed" if node.get("status") == "failed" else None

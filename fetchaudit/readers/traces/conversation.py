@@ -24,11 +24,15 @@ _FINAL_ANSWER = re.compile(r"F(?:INAL ANSWER|inal Answer):")
 
 
 class Exchange(NamedTuple):
+    """A call with its result."""
+
     call: Call
     result: Returned
 
 
 class Pairing:
+    """Pairs calls with their results. Where it cannot tell which belongs to which, it pairs none."""
+
     def __init__(self) -> None:
         # The latest calls, made with no result between them. Only these can take a result that has no id.
         self._latest: list[Call] = []
@@ -40,6 +44,7 @@ class Pairing:
         self._answered: dict[str, tuple[Call, int]] = {}
 
     def add(self, event: Event) -> Iterator[Said | Exchange]:
+        """Take the next event, and yield what is settled by it."""
         if isinstance(event, Call):
             yield from self._called(event)
         elif isinstance(event, Returned):
@@ -59,7 +64,10 @@ class Pairing:
             yield event
 
     def close(self) -> Iterator[Exchange]:
-        """A call that never got its result is kept, so that it counts as unread."""
+        """Yield the calls that are still open.
+
+        A call that never got its result is kept, so that it counts as unread.
+        """
         yield from self._settle()
         earlier, self._earlier = self._earlier, {}
         yield from (Exchange(call, NO_RESULT) for call in earlier.values())
@@ -134,7 +142,10 @@ class Pairing:
 
 
 def _seems_answered(call: Call, reply: str) -> bool:
-    """A harness that marks its results in some way of its own still names the tool, or says more than a person."""
+    """Whether a message looks like the result of a call that was written as text.
+
+    A harness that marks its results in some way of its own still names the tool, or says more than a person.
+    """
     is_fetch = call.may_be_a_sample and purpose_of(call.tool) in MAY_FETCH
     return is_fetch and (len(reply) > _HEADER_CHARS or call.tool in reply)
 
@@ -144,7 +155,7 @@ def _fits(call: Call, result: Returned) -> bool:
 
 
 def _is_named_in(call: Call, header: str) -> bool:
-    """As a header names it. A link in a page proves nothing."""
+    """Whether the header of a result names a call's URL. A link in a page proves nothing."""
     urls = any_urls(named_arguments(call.arguments))
     return any(
         f"{before}{url}{after}" in header for url in urls for before, after in (('": "', '"'), (": ", "\n"), (" ", ":"))
@@ -152,6 +163,8 @@ def _is_named_in(call: Call, header: str) -> bool:
 
 
 class Conversation:
+    """One run of a message log. It takes events, and gives steps."""
+
     def __init__(self, context: Context, run_id: str, parent_run_id: str | None = None) -> None:
         self.run_id, self._parent_run_id, self._context = run_id, parent_run_id, context
         self._steps = 0
@@ -166,9 +179,11 @@ class Conversation:
 
     @property
     def ends_with_text(self) -> bool:
+        """Whether the assistant's text is the last thing so far."""
         return self._latest is not None
 
     def add(self, events: Iterable[Event], time: int | None = None, child_run_id: str | None = None) -> list[Step]:
+        """Take events, and return the steps that are complete."""
         # Clocks and untimed lines must not reorder a conversation.
         self._time = max(filter(None, (time, self._time)), default=None)
         steps: list[Step] = []
@@ -185,9 +200,11 @@ class Conversation:
         self._unaccounted.update(unaccounted(record, events))
 
     def end_turn(self) -> list[Step]:
+        """Return the assistant's last text as the turn's answer."""
         return self._release(StepKind.ANSWER)
 
     def close(self) -> list[Step]:
+        """Return all the steps that are still open, and one for each call that was not understood."""
         last = self.end_turn()
         last += [step for exchange in self._pairing.close() for step in self._exchanged(exchange, None)]
         unknown = {url: name for url, name in self._unaccounted.items() if url not in self._called}

@@ -44,7 +44,10 @@ _NUMBERED = re.compile(r"(.+)_(\d+)")
 
 
 def events(node: object, role: str | None = None, key: str = "", depth: int = 0) -> Iterator[Event]:
-    """`role` is that of the message around the node, and `key` what the node is stored under."""
+    """Yield the speech, calls and results in any part of a log.
+
+    `role` is that of the message around the node, and `key` what the node is stored under.
+    """
     if depth > _DEEPEST:
         return
     if isinstance(node, dict) and (common := _in_the_common_shape(node)) is not None:
@@ -65,7 +68,7 @@ def events(node: object, role: str | None = None, key: str = "", depth: int = 0)
 
 
 def _in_the_common_shape(message: Json) -> list[Event] | None:
-    """A shortcut for most messages of most logs: OpenAI's, with no other field."""
+    """The events of an OpenAI message that has no other field, which most messages are. None for any other."""
     if not message.keys() <= _COMMON_FIELDS:
         return None
     role, content, listed = message.get("role"), message.get("content"), message.get("tool_calls")
@@ -113,7 +116,10 @@ def _object(node: Json, role: str | None, key: str, depth: int) -> Iterator[Even
 
 
 def _call_with_a_role(node: Json, role: str) -> list[Event]:
-    """A tool's name beside arguments is a call, whoever is said to speak."""
+    """The events of a message that is a call too.
+
+    A tool's name beside arguments is a call, whoever is said to speak.
+    """
     if node.keys().isdisjoint(ARGUMENTS) or node.get("tool_calls") or isinstance(node.get("content"), list):
         return []
     is_announced = meaning_of(speaker_of(node) or "") == "call"
@@ -166,7 +172,7 @@ def _tool_message(message: Json, depth: int) -> Iterator[Event]:
 
 
 def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
-    """An object that is none of the above: a whole run, one step of it, or a layer around either."""
+    """The events of an object that is no message, call or result: a run, a step of one, or a layer around either."""
     if steps := _numbered_steps(node):
         yield from events(steps, role, "", depth)
         return
@@ -199,7 +205,7 @@ def _fields(node: Json, role: str | None, depth: int) -> Iterator[Event]:
 
 
 def _labelled(node: Json) -> Said | None:
-    """`{"type": "answer", "text": ...}` says what `{"answer": ...}` does."""
+    """The task or answer in a record such as `{"type": "answer", "text": ...}`."""
     if not (role := role_by_label(node)):
         return None
     keys = (*_TEXTS, *_PROMPTS, "value") if role == "user" else (*_ANSWERS, *_TEXTS, *OUTPUTS, "value")
@@ -245,7 +251,7 @@ def _joined_results(text: str) -> list[str]:
 
 
 def _numbered_steps(node: Json) -> list[Json]:
-    """Some logs flatten their steps into `tool_name_0`, `observation_0` and so on."""
+    """Gather the steps that a log has flattened into `tool_name_0`, `observation_0` and so on."""
     steps: dict[str, Json] = {}
     for key, value in node.items() if "observation_0" in node else ():
         if numbered := _NUMBERED.fullmatch(key):

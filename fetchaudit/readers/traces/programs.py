@@ -151,6 +151,8 @@ def _pipelines(command: str) -> Iterator[list[list[str]]]:
 
 
 class Code(NamedTuple):
+    """What a piece of Python fetches, and the answer that it gives."""
+
     fetches: list[ProgramFetch]
     answers: bool
     answer: str | None  # where it is written out
@@ -200,7 +202,10 @@ class _Program:
         return [ProgramFetch(url, verbatim, "part" in ways, name) for url in urls or [""]]
 
     def _printed(self) -> list[ast.expr]:
-        """A label beside the page does not change it. Interpreters also show the value of the last line."""
+        """The expressions that the program shows.
+
+        A label beside the page does not change it. Interpreters also show the value of the last line.
+        """
         shown = [argument for call in self._calls if _name(call) == "print" for argument in call.args]
         last = self._last.value if isinstance(self._last, ast.Expr) else None
         if last and not (isinstance(last, ast.Call) and _name(last) == "print"):
@@ -221,7 +226,7 @@ class _Program:
         return None
 
     def _strings(self, node: ast.expr | None, seen: frozenset[str] = frozenset()) -> list[str]:
-        """Those that the node can stand for, as far as they are written out."""
+        """The texts that a node can stand for, as far as they are written out."""
         if isinstance(node, ast.Constant):
             return [str(node.value)]
         match node:
@@ -258,6 +263,7 @@ def _first_argument(call: ast.Call, keyword: str) -> ast.expr | None:
 
 
 def program_steps(tool: str, named: Json, output: str | None, error: str | None) -> list[Step]:
+    """The steps of a call that runs a shell command or Python code."""
     source = source_in(named)
     output, error = _printed(output, error)
     code = _read_code(source)
@@ -315,7 +321,7 @@ def source_in(named: Json) -> str:
 
 
 def _printed(output: str | None, error: str | None) -> tuple[str | None, str | None]:
-    """Some runners return an object with the output and the exit code."""
+    """A program's output and its error. Some runners return an object with the output and the exit code."""
     value = unstring(output) if output and any(map(output.__contains__, ('"stdout"', "exit_code", '"logs"'))) else None
     results = dicts(value if isinstance(value, list) else [value])
     if results and all(first(result, "stdout", "output", "logs") is not None for result in results):

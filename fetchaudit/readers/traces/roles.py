@@ -41,6 +41,7 @@ def _role(word: str) -> str | None:
 
 
 def speaker_of(message: Json) -> str | None:
+    """The name under which a message's speaker is logged."""
     for key in _SPEAKERS:
         if isinstance(name := message.get(key), str) and len(name) <= _NAME_CHARS:
             return name
@@ -48,7 +49,7 @@ def speaker_of(message: Json) -> str | None:
 
 
 def role_of(message: Json) -> str | None:
-    """system, user, assistant or tool."""
+    """Who speaks in a message: system, user, assistant or tool."""
     speaker, kind = speaker_of(message), kind_of(message)
     if role := (speaker and _role(speaker)) or ("call" not in kind.lower() and _role(kind)):
         return role
@@ -69,7 +70,7 @@ def _part(label: str) -> str | None:
 
 
 def role_by_label(record: Json) -> str | None:
-    """For a record that is labelled as a run's task or its answer, and not by who speaks."""
+    """The role of a record that is labelled as a run's task or its answer, and not by who speaks."""
     for key in _LABELS:
         if isinstance(label := record.get(key), str) and len(label) <= _NAME_CHARS and (role := _part(label)):
             return role
@@ -77,6 +78,7 @@ def role_by_label(record: Json) -> str | None:
 
 
 def is_message(value: object) -> bool:
+    """Whether a value is one message of a conversation."""
     if not isinstance(value, dict):
         return False
     message = unwrapped(value)
@@ -90,7 +92,10 @@ def _is_a_models_step(record: Json) -> bool:
 
 
 def unwrapped(message: Json) -> Json:
-    """LangChain serialises a message as {id: [..., class], kwargs} or {type, data}, and loggers keep the raw event."""
+    """The message inside a framework's wrapping.
+
+    LangChain serialises a message as {id: [..., class], kwargs} or {type, data}, and loggers keep the raw event.
+    """
     if isinstance(kwargs := message.get("kwargs"), dict) and isinstance(path := message.get("id"), list) and path:
         return {"type": path[-1], **kwargs}
     if isinstance(data := message.get("data"), dict) and "content" in data:
@@ -102,6 +107,7 @@ def unwrapped(message: Json) -> Json:
 
 
 def request_in(record: Json) -> list[Json]:
+    """The messages that a record of a model call sends."""
     for path in _REQUESTS:
         holder = dig(record, *path)
         if not isinstance(holder, dict):
@@ -114,6 +120,7 @@ def request_in(record: Json) -> list[Json]:
 
 
 def reply_in(record: Json) -> list[Json]:
+    """The messages that a record of a model call gets back."""
     for path in _RESPONSES:
         holder = dig(record, *path)
         if (candidates := dicts(dig(holder, "candidates"))) and is_message(content := candidates[0].get("content")):

@@ -44,6 +44,8 @@ _DEEPEST = 6
 
 @dataclass
 class Span:
+    """One span of any tracer, with what is needed to make steps of it."""
+
     run_id: str | None
     span_id: str | None
     is_root: bool
@@ -60,14 +62,18 @@ class Span:
 
 
 class SpanDialect(Dialect):
+    """A base for the formats of tracers. A subclass only has to yield spans."""
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._copies: dict[tuple[str | None, str | None], int] = {}
 
     def spans(self, record: Json) -> Iterable[Span]:
+        """The spans in a record."""
         raise NotImplementedError
 
     def read(self, record: Json) -> Iterator[Step]:
+        """Yield the steps of each span in a record."""
         for span in self.spans(record):
             # One record may hold a whole trace, so a bad span costs only itself.
             try:
@@ -90,7 +96,10 @@ class SpanDialect(Dialect):
         return steps
 
     def _is_earliest(self, span: Span, step_id: str) -> bool:
-        """Each model input repeats the last. Dropping repeats here only saves work: runs drop them again."""
+        """Whether no earlier span has shown this step.
+
+        Each model input repeats the last. Dropping repeats here only saves work: runs drop them again.
+        """
         if len(self._copies) > _REMEMBERED_COPIES:
             self._copies.clear()
         key, time = (span.run_id, step_id), span.start or 0
@@ -169,7 +178,7 @@ def _is_logged_as_data(event: Event) -> bool:
 
 
 def _tool_result(output: object) -> Returned:
-    """A tool span's output may be a tool message, with the id of its call."""
+    """The result in a tool span's output. A tool span's output may be a tool message, with the id of its call."""
     value = unstring(output)
     message = dig(value, "output") or value
     if isinstance(message, dict) and "tool_call_id" in unwrapped(message):
@@ -178,7 +187,7 @@ def _tool_result(output: object) -> Returned:
 
 
 def _payload_events(payload: object, role: str) -> list[Event]:
-    """Its messages if it has any, and otherwise its text."""
+    """The events in a span's input or output: its messages if it has any, and otherwise its text."""
     value = unstring(payload)
     if messages := _find_messages(value):
         return [*events(messages, role)]

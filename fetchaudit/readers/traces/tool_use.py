@@ -18,6 +18,8 @@ _URL_IN_TEXT = re.compile(r"""https?://[^\s<>"'`]*[^\s<>"'`.,;:!?)]""")
 
 
 class Purpose(Enum):
+    """What a tool does, as far as its name says."""
+
     ANSWER = auto()
     WRITE = auto()
     SHELL = auto()
@@ -67,11 +69,13 @@ MAY_FETCH = (Purpose.OPEN_PAGE, Purpose.BROWSER, Purpose.WEB_PAGE, Purpose.FETCH
 
 @lru_cache(maxsize=4096)
 def purpose_of(tool: str) -> Purpose:
+    """The purpose of a tool with this name."""
     words = _WORD_END.sub(" ", tool[-_NAME_CHARS:].rsplit("__")[-1]).strip().lower()
     return next((purpose for purpose, pattern in _PATTERNS.items() if re.search(pattern, words)), Purpose.UNKNOWN)
 
 
 def named_arguments(arguments: object) -> Json:
+    """A call's arguments by name, however a tracer packed them."""
     value = unstring(arguments)
     if isinstance(value, (list, tuple)):
         return (
@@ -91,7 +95,7 @@ def named_arguments(arguments: object) -> Json:
 
 
 def routed(tool: str, named: Json) -> tuple[str, Json]:
-    """A router takes the real tool's name and arguments as its own."""
+    """The real tool and its arguments, where a router has taken them as its own arguments."""
     if named.get("type") == "open_page":
         return "open_page", named
     inner, arguments = named.get("tool_name"), first(named, "params", "arguments", "args", "tool_input")
@@ -99,7 +103,7 @@ def routed(tool: str, named: Json) -> tuple[str, Json]:
 
 
 def urls_in(value: object, *, is_named: bool) -> list[str]:
-    """A name such as notes.txt is an address only if the argument says so."""
+    """The URLs in one argument. A name such as notes.txt is an address only if the argument says so."""
     value = unstring(value)
     urls = [item.strip() for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
     kept = (
@@ -109,11 +113,12 @@ def urls_in(value: object, *, is_named: bool) -> list[str]:
 
 
 def named_urls(named: Json) -> list[str]:
+    """The URLs in the arguments that are named for one, such as `url` or `link`."""
     return urls_in(first(named, *URL_NAMES), is_named="url" in named)
 
 
 def any_urls(named: Json) -> list[str]:
-    """For a tool that reads something, whatever it calls the argument and wherever it nests it."""
+    """The URLs of a tool that reads something, whatever it calls the argument and wherever it nests it."""
     values = (first(named, *_LOOSE_NAMES), *named.values())
     nested = [inner for value in values for holder in dicts(value) or dicts([value]) for inner in holder.values()]
     found = (urls_in(value, is_named=False) for value in (*values, nested))
@@ -121,15 +126,16 @@ def any_urls(named: Json) -> list[str]:
 
 
 def urls_in_prompt(named: Json) -> list[str]:
+    """The URLs that stand in the text of a `prompt` argument."""
     prompt = named.get("prompt")
     return urls_in(_URL_IN_TEXT.findall(prompt), is_named=False) if isinstance(prompt, str) else []
 
 
 def lone_urls(named: Json) -> list[str]:
-    """Arguments that are one URL each. A list of them under another name is more often a list of sources."""
+    """The arguments that are one URL each. A list of them under another name is more often a list of sources."""
     return named_urls(named) or [value for value in named.values() if is_web_url(value) and " " not in value][:1]
 
 
 def asks_a_question(named: Json) -> bool:
-    """Then the result is a model's answer about the page."""
+    """Whether a call has a question beside its URL, so that its result is a model's answer about the page."""
     return any(named.get(name) for name in _QUESTIONS)

@@ -35,7 +35,7 @@ _NAME_IT = "name it and its URL argument under [fetch_tools] in the config"
 
 
 def tool_steps(call: Call, result: Returned, context: Context, open_page: str | None = None) -> list[Step]:
-    """At least one step. The caller gives them their run and id. `open_page` is where the run's browser is."""
+    """The steps of one call, at least one, with no run or id yet. `open_page` is where the run's browser is."""
     try:
         return _steps(call, result, context, open_page)
     except WRONG_TYPE_ERRORS:
@@ -44,6 +44,7 @@ def tool_steps(call: Call, result: Returned, context: Context, open_page: str | 
 
 
 def is_fetch_tool(tool: str, context: Context) -> bool:
+    """Whether a tool may fetch pages, by its name or by the config."""
     return tool in context.config.fetch_tools or purpose_of(tool) in MAY_FETCH
 
 
@@ -81,7 +82,10 @@ def _urls(purpose: Purpose, named: Json) -> list[str]:
 
 
 def _without_url(call: Call, tool: str, named: Json, text: str | None, error: str | None) -> Step:
-    """The result may yet name its page. If it does not, the step is a plain tool's, and keeps its `unread`."""
+    """The step of a call that has no URL.
+
+    The result may yet name its page. If it does not, the step is a plain tool's, and keeps its `unread`.
+    """
     purpose, is_page = purpose_of(tool), bool(text and _DOCUMENT.match(text))
     may_show_a_page = purpose in MAY_FETCH or call.arguments is None
     if not may_show_a_page or (text and _SHOWS_A_SEARCH.search(text, 0, _HEADER_CHARS)):

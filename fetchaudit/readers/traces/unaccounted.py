@@ -22,7 +22,7 @@ _URL = re.compile(r"""https?://[^\s"'\\<>]+""")
 
 
 def unread_step(url: str, name: str) -> Step:
-    """Stands for something that may have fetched this URL."""
+    """The step that stands for something which may have fetched this URL."""
     unread = "a call or result holds a URL, and has a shape that is not known: log it as a tool's call and result"
     return Step(StepKind.TOOL, tool=name[:80] or None, unread=unread, named_url=url)
 

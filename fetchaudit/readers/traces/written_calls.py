@@ -56,6 +56,7 @@ _CALL_OF_A_URL = re.compile(
 
 
 def events_in_text(text: str, role: str) -> Iterator[Event]:
+    """Yield the speech, calls and results in the text of one message."""
     if role == "user" and (heading := _RESULT_HEADING.match(text)):
         yield Returned(None, text[heading.end() :])
         return
@@ -81,7 +82,7 @@ def _said(text: str, role: str) -> Iterator[Event]:
 
 
 def _events_of(part: re.Match[str]) -> list[Event] | None:
-    """None where the part is prose after all."""
+    """The events of one tagged part of a text, or None where it is prose after all."""
     if part["result_tag"]:
         return [Returned(None, part["result"].rstrip())]
     if (observed := part["observed"]) is not None:
@@ -107,7 +108,7 @@ def _tagged_call(inside: str) -> Call:
 
 
 def action_call(action: str) -> Call | None:
-    """`fetch[URL]`, `fetch(url="URL")`, a name above its `Action Input`, or JSON."""
+    """The call in a ReAct action: `fetch[URL]`, `fetch(url="URL")`, a name above its `Action Input`, or JSON."""
     if action.lstrip("`json\n ").startswith("{"):
         # Models write broken JSON too.
         named, url = re.search(r'"name": *"([^"]+)"', action), re.search(_URL, action)

@@ -28,6 +28,8 @@ _OPENING_RECORDS = 8
 
 
 class Chats(Dialect):
+    """The dialect of message logs of any vendor."""
+
     name = "chat messages"
     keys = (
         *HISTORIES,
@@ -55,9 +57,11 @@ class Chats(Dialect):
         self._opening: deque[Json] = deque(maxlen=_OPENING_RECORDS)
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is a message, or holds a request or a reply."""
         return is_lone_message(record) or any(request_in(record)) or any(reply_in(record))
 
     def read(self, record: Json) -> Iterable[Step]:
+        """Add a record to the run that it starts or continues."""
         if is_lone_message(record):
             return self._add_part(record, [*events(record)])
         request, reply = request_in(record), reply_in(record)
@@ -87,7 +91,10 @@ class Chats(Dialect):
         return run.add(found, self._time(record))
 
     def read_by_structure(self, record: Json, *, has_url: bool) -> list[Step] | None:
-        """For a record of no known format. None unless it, or an earlier record of the file, shows an agent at work."""
+        """Read a record of no known format as part of a run.
+
+        For a record of no known format. None unless it, or an earlier record of the file, shows an agent at work.
+        """
         found = [*events(record)]
         is_agents = self._loose or self._opening or any(isinstance(event, Said) for event in found)
         has_calls = any(isinstance(event, Call) and (is_agents or not event.guessed) for event in found)
@@ -102,6 +109,7 @@ class Chats(Dialect):
         return self._add_part(record, found)
 
     def finish(self) -> Iterable[Step]:
+        """Close every run."""
         return [step for run in self._runs.values() for step in run.close()]
 
     def _add_part(self, record: Json, found: list[Event]) -> list[Step]:
@@ -174,6 +182,7 @@ def _conversation(record: Json) -> str | None:
 
 
 def is_lone_message(record: Json) -> bool:
+    """Whether a record is one message by itself."""
     return "url" not in record and not record.keys().isdisjoint(_MESSAGE_PARTS) and is_message(record)
 
 
@@ -182,13 +191,16 @@ def _is_assistants(message: Json) -> bool:
 
 
 def _with_calls_beside(record: Json, said: list[Event]) -> list[Event]:
-    """Some logs keep the tools' work apart from the messages. It came before the last of them."""
+    """Add the calls and results that a record holds outside its messages.
+
+    Some logs keep the tools' work apart from the messages. It came before the last of them.
+    """
     beside = events({key: value for key, value in record.items() if key not in HISTORIES})
     return [*said[:-1], *(event for event in beside if not isinstance(event, Said)), *said[-1:]]
 
 
 def _running_hashes(messages: list[list[Event]]) -> Iterator[int]:
-    """Of events, since clients move cache marks about from one request to the next."""
+    """A hash of the history up to each message. It is of events, since clients move their cache hints about."""
     running = 0
     for message in messages:
         for event in message:

@@ -15,6 +15,8 @@ _STATUS_CODES = range(100, 1000)
 
 
 class ClaudeCode(Dialect):
+    """The dialect of Claude Code's transcripts and streams."""
+
     name = "Claude Code"
     keys = ("sessionId", "session_id", "leafUuid", "isSnapshotUpdate")
     needs_whole_file = True
@@ -25,6 +27,7 @@ class ClaudeCode(Dialect):
         self._seen: set[str] = set()
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is a message or the bookkeeping of a session."""
         if not isinstance(record.get("type"), str) or not record.keys().isdisjoint(("url", "messages", "role")):
             return False
         # Other logs have sessions and types too, and what they say must not pass for bookkeeping.
@@ -32,6 +35,7 @@ class ClaudeCode(Dialect):
         return is_own or next(events(record), None) is None
 
     def read(self, record: Json) -> Iterable[Step]:
+        """Add a record to its session's run, or to that of a sub-agent."""
         session, uuid = str(first(record, "sessionId", "session_id")), as_id(record.get("uuid"))
         message = record.get("message")
         if uuid in self._seen or not (isinstance(message, dict) or record["type"] == "result"):
@@ -54,6 +58,7 @@ class ClaudeCode(Dialect):
         return steps
 
     def finish(self) -> Iterable[Step]:
+        """Close every run."""
         return [step for run in self._runs.values() for step in run.close()]
 
     def _add(self, run: Conversation, session: str, event: Event, record: Json, time: int | None) -> list[Step]:

@@ -8,14 +8,18 @@ from fetchaudit.readers.traces.tools import is_fetch_tool
 
 
 class Langfuse(SpanDialect):
+    """The dialect of Langfuse's traces and observations."""
+
     name = "Langfuse"
     keys = ("observations", "traceId", "trace_id", "bookmarked")
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is an observation or a trace."""
         is_observation = "type" in record and first(record, "startTime", "start_time") is not None
         return is_observation or ("bookmarked" in record and "input" in record) or self._is_envelope(record)
 
     def spans(self, record: Json) -> Iterator[Span]:
+        """Yield an observation, or a trace's observations and then the trace itself."""
         if "type" in record:
             yield self._observation(record, in_a_trace=False)
             return
@@ -34,7 +38,7 @@ class Langfuse(SpanDialect):
 
     @property
     def _keeps_empty_text(self) -> bool:
-        """An empty cell could as well be an output that was not recorded."""
+        """Whether an empty output is a result. In CSV it could as well be one that was not recorded."""
         return self.context.intake.container != "CSV"
 
     @staticmethod

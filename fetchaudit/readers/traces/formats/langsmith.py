@@ -7,13 +7,17 @@ from fetchaudit.readers.traces.spans import Span, SpanDialect
 
 
 class LangSmith(SpanDialect):
+    """The dialect of LangSmith's runs."""
+
     name = "LangSmith"
     keys = ("run_type", "dotted_order", "inputs")
 
     def matches(self, record: Json) -> bool:
+        """Whether a record has the id and the type or time of a run."""
         return "id" in record and not record.keys().isdisjoint(("run_type", "dotted_order", "start_time"))
 
     def spans(self, record: Json, trace_id: str | None = None) -> Iterator[Span]:
+        """Yield a run and the runs inside it."""
         root_in_order = str(record.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
         run_id = as_id(
             record.get("trace_id") or trace_id or root_in_order or record.get("parent_run_id") or record["id"]

@@ -27,6 +27,8 @@ class _Request(NamedTuple):
 
 
 class Mcp(Dialect):
+    """The dialect of MCP's JSON-RPC messages."""
+
     name = "MCP JSON-RPC"
     keys = ("jsonrpc",)
     needs_whole_file = True
@@ -39,6 +41,7 @@ class Mcp(Dialect):
         self._tasks: dict[str, _Request] = {}
 
     def read(self, record: Json) -> Iterable[Fetch]:
+        """Keep a request, or return the fetches of the request that a reply answers."""
         if "method" in record:
             return self._requested(record)
         waiting, result = self._waiting.get(str(record.get("id")), []), record.get("result")
@@ -55,6 +58,7 @@ class Mcp(Dialect):
         return fetches
 
     def finish(self) -> Iterable[Fetch]:
+        """Return the fetches that never got a reply."""
         unanswered = [*chain(*self._waiting.values()), *self._tasks.values()]
         return [
             fetch for request in unanswered if request.call and not request.task for fetch in self._fetches(request, {})

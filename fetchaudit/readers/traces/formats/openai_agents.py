@@ -9,13 +9,17 @@ _ROLES: dict[str, Role] = {"function": "tool", "generation": "model", "response"
 
 
 class OpenAIAgents(SpanDialect):
+    """The dialect of the OpenAI Agents SDK's spans."""
+
     name = "OpenAI Agents spans"
     keys = ("span_data", "workflow_name")
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is a span or a trace."""
         return isinstance(record.get("span_data"), dict) or record.get("object") == "trace"
 
     def spans(self, record: Json) -> Iterator[Span]:
+        """Yield the one span that a record is."""
         data, error = record.get("span_data") or {}, record.get("error")
         yield Span(
             run_id=as_id(first(record, "trace_id", "id")),

@@ -41,13 +41,17 @@ _FLAT_CALL = re.compile(r"tool_calls\.(\d{1,9})\.(?:tool_call\.)?(?:function\.)?
 
 
 class OpenTelemetry(SpanDialect):
+    """The dialect of OpenTelemetry's spans."""
+
     name = "OpenTelemetry spans"
     keys = ("resourceSpans", "resource_spans", "context", "context.trace_id", "spanId")
 
     def matches(self, record: Json) -> bool:
+        """Whether a record is a span or a batch of them."""
         return "context" not in record or dig(record, "context", "span_id") is not None
 
     def spans(self, record: Json) -> Iterator[Span]:
+        """Yield a span, or those of a batch."""
         resources = first(record, "resourceSpans", "resource_spans")
         if resources is None:
             yield self._span(record)
@@ -138,7 +142,7 @@ def _any_value(value: object) -> object:
 
 
 def _hex_id(value: object, digits: int) -> str | None:
-    """Ids come as hex, 0x-hex, base64 and integers."""
+    """An id in hex, whether it came as hex, 0x-hex, base64 or an integer."""
     if isinstance(value, int):
         return f"{value:0{digits}x}"
     text = as_id(value)
@@ -185,14 +189,17 @@ def _first_recorded(attributes: Json, events: Events, names: tuple[str, ...]) ->
 
 
 def _monocle_messages(entries: object) -> list[Json]:
-    """Monocle writes each message as the JSON of {role: text}. It has a span for every tool."""
+    """The messages of a Monocle span.
+
+    Monocle writes each message as the JSON of {role: text}. It has a span for every tool.
+    """
     messages = dicts([unstring(entry) for entry in entries]) if isinstance(entries, list) else []
     pairs = [pair for message in messages for pair in message.items()]
     return [{"role": role, "content": text} for role, text in pairs if role != "tool" and isinstance(text, str)]
 
 
 def _flat_messages(attributes: Json, prefix: str) -> list[Json]:
-    """OpenInference spreads a list of messages over attributes named `prefix.0.message.role` and so on."""
+    """Gather the messages that OpenInference spreads over attributes such as `prefix.0.message.role`."""
     messages: dict[int, Json] = {}
     calls: dict[int, dict[int, Json]] = {}
     for key, value in attributes.items():
