@@ -72,7 +72,7 @@ def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
         ),
         _summarise(bad.filter(~pl.col("host_wide")), _PAGE_OUTAGE, is_still_broken, pl.col("url").last()),
     ]
-    return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason")
+    return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason", "open")
 
 
 def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:

@@ -39,7 +39,8 @@ RESOLVED_STEPS: Columns = {**ASSEMBLED_STEPS, "fetch_problem": TEXT}
 
 _STEP = ("run_id", "step_id")
 _TOOL = ("run_id", "tool")
-_FILE_ORDER = ("_file", "sequence", "position", "_item")
+# Only `serial`, the order of reading, tells apart the pages of one result.
+_FILE_ORDER = ("_file", "sequence", "position", "_item", "serial")
 
 run_id, step_id, is_copy = pl.col("run_id"), pl.col("step_id"), pl.col("copy")
 is_incomplete, declares = pl.col("incomplete"), pl.col("depends_on").is_not_null()

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from agent_logs import called, said
 from logs import column, fetch, history, only, run
 
 from scripts.synthetic import pages
@@ -66,3 +67,15 @@ def test_a_declared_edge_clears_no_citation_of_a_wall(scan, declaring):
     steps = [{"kind": "prompt", "text": "How much?"}, fetch(""), {"kind": "think"}, answer]
     steps[declaring] |= {"depends_on": ["s1"] * bool(declaring)}
     assert only(scan(run(*steps)).runs)["answer_state"] == "poisoned"
+
+
+def test_the_pages_of_one_result_keep_their_order(scan):
+    urls = [f"https://a.example/{number}" for number in range(300)]
+    result = json.dumps({"results": [{"url": url, "raw_content": "Some text."} for url in urls]})
+    messages = [
+        said("user", "Read them"),
+        called(("extract", {"urls": urls}, "c")),
+        said("tool", result) | {"tool_call_id": "c"},
+    ]
+    steps = scan([{"messages": messages}]).steps.collect().sort("order")
+    assert steps["url"].drop_nulls().to_list() == urls
