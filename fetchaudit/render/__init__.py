@@ -1,1 +1,1 @@
-"""From the structs of `views` to a terminal, JSON, Mermaid or HTML. Nothing here queries a table."""
+"""Renderers: they turn the structs of `views` into terminal text, JSON, Mermaid or HTML, and query no table."""

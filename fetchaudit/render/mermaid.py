@@ -24,7 +24,10 @@ _CLASSES = {
 
 
 def mermaid(dag: Dag) -> str:
-    """Fetches, answers and every step that has an edge. If they are too many, those that were hurt come first."""
+    """Write a run's fetches, answers, unread calls and linked steps as a Mermaid flowchart.
+
+    If there are too many, the answers and the steps that were hurt are kept first.
+    """
     linked = {node for edge in dag.edges for node in edge}
     nodes = [
         node for node, step in dag.steps.items() if node in linked or step.is_fetch or step.is_answer or step.unread
@@ -53,6 +56,6 @@ def _node(dag: Dag, node: Node, name: str) -> str:
 
 
 def _escaped(text: str | None, length: int) -> str:
-    """Only letters, digits and the mildest punctuation pass; the rest become Mermaid's own entities."""
+    """Cut a text to a length, and write all but letters, digits and safe punctuation as Mermaid's entities."""
     text = printable(text)
     return re.sub(r"[^\w .,/?=…-]", lambda found: f"#{ord(found[0])};", text[:length] + "…" * (len(text) > length))

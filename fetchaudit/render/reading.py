@@ -1,4 +1,4 @@
-"""What a scan read, and everything that it did not, in words."""
+"""Notes that say what a scan read, and what it skipped, rejected or could not be sure of."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _PATH_CHARS = 60
 
 
 class Note(NamedTuple):
-    """One line, in three parts. Any of them may quote a log, and none is printable yet."""
+    """One line about a scan's input, in three parts. Any of them may quote a log, and none is printable yet."""
 
     alert: str = ""
     text: str = ""
@@ -25,7 +25,7 @@ class Note(NamedTuple):
 
 
 def reading_notes(figures: Figures, most: int | None) -> dict[str, list[Note]]:
-    """By topic, with about `most` examples of each."""
+    """Write the notes on a scan's input by topic, with about `most` examples of each, or all for None."""
     topics = {
         "Read": _read(figures.intake, most),
         "Marks": _marks(figures.intake),
@@ -49,23 +49,24 @@ def _read(intake: Intake, most: int | None) -> Iterator[Note]:
     yield Note(text=" · ".join(parts))
     if most is None:
         for found in intake.formats:
-            yield Note(text=_named(found), detail=f"  {found.fields}  such as {found.example}")
+            yield Note(text=_dialect_label(found), detail=f"  {found.fields}  such as {found.example}")
         return
     by_dialect = defaultdict(list)
     for found in intake.formats:
         if not found.fields:
             by_dialect[found.dialect].append(found)
     if by_dialect:
-        yield Note(text=" · ".join(_named(*alike) for alike in by_dialect.values()))
+        yield Note(text=" · ".join(_dialect_label(*alike) for alike in by_dialect.values()))
     mapped = [found for found in intake.formats if found.fields]
     # One more line costs no more than saying that there is one more.
     shown = mapped if len(mapped) <= most + 1 else mapped[:most]
-    yield from (Note(text=f"{_named(found)}  ", detail=found.fields, may_be_cut=True) for found in shown)
+    yield from (Note(text=f"{_dialect_label(found)}  ", detail=found.fields, may_be_cut=True) for found in shown)
     if rest := mapped[len(shown) :]:
         yield Note(detail=f"and {len(rest)} more formats: `fetchaudit report --all` lists them")
 
 
-def _named(*alike: Format) -> str:
+def _dialect_label(*alike: Format) -> str:
+    """Name the dialect that these formats share, with their containers and their number of files."""
     files = sum(found.files for found in alike)
     details = [*(found.container for found in alike), *[count(files, "file")] * (files > 1)]
     return f"{alike[0].dialect} ({', '.join(details)})"

@@ -1,4 +1,4 @@
-"""Config that is ready to paste. Text from logs stays inside its quotes."""
+"""Snippets of fetchaudit.toml that are ready to paste. Text from logs stays inside its quotes."""
 
 from fetchaudit.render.text import UNPRINTABLE, count, printable
 from fetchaudit.views.explain import Silencing
@@ -6,15 +6,18 @@ from fetchaudit.views.suggest import Suggestion
 
 
 def quoted(text: str) -> str:
+    """Write a text as a TOML string, with its unprintable characters escaped."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"')
     return '"' + UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped) + '"'
 
 
 def silencing(scope: Silencing) -> str:
+    """Write the `[[scope]]` that turns rules off for a host or a URL."""
     return f"[[scope]]\n{scope.key} = {quoted(scope.value)}\noff = [{', '.join(map(quoted, scope.rules))}]"
 
 
 def marker(suggestion: Suggestion) -> str:
+    """Write the `[[scope.marker]]` for a suggestion, under a comment that says where its text was seen."""
     seen = f"{count(suggestion.fetches, 'fetch')} of {count(suggestion.urls, 'URL')}"
     lines = [f"# {seen} on {printable(suggestion.host)}, such as {suggestion.example}"]
     lines += ["[[scope]]", f"host = {quoted(suggestion.host)}", "[[scope.marker]]"]

@@ -1,4 +1,7 @@
-"""The report's conclusions, and how each run and step stands, in words that a terminal and a web page share."""
+"""The wording that the terminal and the HTML report share: conclusions, next commands, standings and signs.
+
+A standing is the state of a step or an answer as it is shown, which may also be unusable, unread or unverified.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Literal
@@ -26,7 +29,7 @@ VERDICT_MEANINGS = {
 
 HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
 _UNVERIFIED = "unverified"
-# From the mildest to the worst.
+# The sign that stands for each kind of step, from the mildest to the worst.
 SIGNS = {"other": "·", "good": "✓", "unread": "!", "suspect": "?", "poisoned": "●", "unusable": "✗"}
 STATE_MEANINGS: dict[str, str] = {
     State.POISONED: "built on an unusable fetch",
@@ -38,6 +41,7 @@ STATE_MEANINGS: dict[str, str] = {
 
 
 def totals(figures: Figures) -> list[str]:
+    """List the phrases that say what an audit covers: its fetches, hosts, runs and period."""
     return [
         count(figures.fetches, "fetch"),
         count(figures.hosts, "host"),
@@ -48,6 +52,7 @@ def totals(figures: Figures) -> list[str]:
 
 
 def outcome(figures: Figures) -> Literal["bad", "doubtful", "good"]:
+    """Grade an audit: bad with silent garbage or a poisoned answer, and good only if nothing is left in doubt."""
     if figures.silent or figures.answers[State.POISONED]:
         return "bad"
     is_complete = figures.successful and not (figures.unread or figures.rejects or figures.answers[State.SUSPECT])
@@ -55,6 +60,7 @@ def outcome(figures: Figures) -> Literal["bad", "doubtful", "good"]:
 
 
 def garbage_claim(figures: Figures) -> str:
+    """Say how many of the successful fetches were garbage."""
     if not figures.successful:
         return "No successful fetch to judge"
     verb = "was" if 1 in (figures.silent, figures.successful) else "were"
@@ -62,13 +68,14 @@ def garbage_claim(figures: Figures) -> str:
 
 
 def answers_claim(figures: Figures) -> str:
+    """Say how many of the answers were built on an unusable fetch."""
     poisoned, answers = figures.answers[State.POISONED], sum(figures.answers.values())
     verb = "was" if 1 in (poisoned, answers) else "were"
     return f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch"
 
 
 def answers_by_standing(figures: Figures) -> dict[str, int]:
-    """The worst first, and only those that occur."""
+    """Count the answers of each standing that occurs, the worst first."""
     counts = dict.fromkeys(STATE_MEANINGS, 0)
     for state, number in figures.answers.items():
         counts[state] += number - figures.unverified_answers[state]
@@ -77,6 +84,7 @@ def answers_by_standing(figures: Figures) -> dict[str, int]:
 
 
 def unread_claim(figures: Figures) -> str:
+    """Say how many calls could not be read, and how many answers that leaves unverified."""
     calls = f"{count(figures.unread, 'call')} in {count(figures.runs_with_unread, 'run')} could not be read"
     unverified = answers_by_standing(figures).get(_UNVERIFIED)
     if not unverified:
@@ -85,16 +93,19 @@ def unread_claim(figures: Figures) -> str:
 
 
 def unsure_note(unsure: Unsure) -> str:
+    """Say how many fetches and runs are counted although they may be outside the window."""
     counts = [count(number, noun) for number, noun in ((unsure.fetches, "fetch"), (unsure.runs, "run")) if number]
     return f"Counted although their times are missing or coarse, since they may be in the window: {', '.join(counts)}."
 
 
 def logger_cut_note(cut: LoggerCut) -> str:
+    """Warn that a logger seems to cut pages at one size, and say how to turn that rule off."""
     advice = 'If your logger cuts them, set off = ["cut_markup"] in fetchaudit.toml'
     return f"{cut.pages:,} cut pages are all about {cut.usual_bytes:,.0f} bytes long. {advice}"
 
 
 def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
+    """Yield the commands that are worth running after this overview."""
     figures = view.figures
     for run in figures.top_runs[:1]:
         yield Advice(command_line("run", run.run_id, out=out), "from bad fetch to answer")
@@ -112,7 +123,7 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
 
 
 def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
-    """How to look at a fetch, and to overrule its verdict. Both need its body."""
+    """List the commands that show a fetch and overrule its verdict. There are none if it has no body."""
     if fetch.body_bytes is None:
         return []
     show = Advice(command_line("show", fetch.fetch_id, out=out), "read the page")
@@ -124,10 +135,12 @@ def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
 
 
 def answer_standing(state: State, *, has_unread: bool) -> str:
+    """Return an answer's state, or "unverified" if its run has an unread call and it is not poisoned or suspect."""
     return _UNVERIFIED if has_unread and state not in (State.POISONED, State.SUSPECT) else state
 
 
 def answer_meaning(state: State, unread: int) -> str:
+    """Explain an answer's standing in words, given the number of unread calls in its run."""
     calls = f"{count(unread, 'call')} could not be read"
     if answer_standing(state, has_unread=bool(unread)) == _UNVERIFIED:
         return f"{calls}, so it may rest on a bad page. By the rest of the log it is {state}"
@@ -135,7 +148,7 @@ def answer_meaning(state: State, unread: int) -> str:
 
 
 def step_standing(step: StepRow, *, has_unread: bool) -> str:
-    """`has_unread` is about the step's run."""
+    """Return the word that says how a step stands. `has_unread` tells whether its run has an unread call."""
     if step.is_unusable:
         return "unusable"
     if step.unread and not step.is_hurt:
@@ -144,7 +157,7 @@ def step_standing(step: StepRow, *, has_unread: bool) -> str:
 
 
 def sign_names(steps: Sequence[StepRow], most: int) -> list[str]:
-    """A key of `SIGNS` for each step, or the worst of several if there are too many."""
+    """Choose a key of `SIGNS` for each step. With over `most` steps, neighbours share the worst of their signs."""
     names, size = list(map(_sign_name, steps)), max(1, -(-len(steps) // max(1, most)))
     return [max(names[start : start + size], key=list(SIGNS).index) for start in range(0, len(names), size)]
 

@@ -1,4 +1,7 @@
-"""Wording that every renderer shares. Text from logs passes `printable` before anyone sees it."""
+"""Formatting of numbers, times, URLs, commands and JSON that every renderer shares.
+
+Text from logs passes through `printable` before anyone sees it.
+"""
 
 import json
 import re
@@ -12,7 +15,7 @@ from urllib.parse import quote
 
 import msgspec
 
-# Control characters, and the marks that reorder or hide text.
+# Control characters, and the invisible characters that reorder or hide text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
 _HOST = re.compile(r"\w+://(?:[^/?#]*@)?(?P<host>[^/?#:]+)")
 _LEAST_PERCENT = 0.1
@@ -21,30 +24,36 @@ _LONG_AXIS = timedelta(days=300)
 
 
 class Advice(NamedTuple):
+    """A command to run next, and what it is for."""
+
     command: str
     why: str
 
 
 def printable(value: object) -> str:
+    """Turn a value into text that is safe to show, replacing control and invisible characters. None becomes ""."""
     return UNPRINTABLE.sub(lambda found: " " if found[0].isspace() else "\ufffd", "" if value is None else str(value))
 
 
 def count(number: int, noun: str) -> str:
+    """Write a number with its noun, such as "1 fetch" or "1,200 fetches"."""
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def percent(part: float, whole: float) -> str:
+    """Write a share as a percentage with one decimal. A tiny share is "<0.1%", so that it does not look like none."""
     share = 100 * part / whole if whole else 0
     return f"<{_LEAST_PERCENT}%" if 0 < share < _LEAST_PERCENT else f"{share:.1f}%"
 
 
 def moment(time: datetime | None, among: Iterable[datetime | None] = ()) -> str:
-    """The year takes the place of the hour when the times around it are from several years."""
+    """Write a time briefly. The year takes the place of the hour if the times in `among` are from several years."""
     spans_years = len({other.year for other in among if other}) > 1
     return f"{time:%b %d {'%Y' if spans_years else '%H:%M'}}" if time else "no time"
 
 
 def period(start: datetime | None, end: datetime | None) -> str:
+    """Write a period as two dates, or as a date and its hours if it lies within one day."""
     if start is None or end is None:
         return "no times"
     if start.date() == end.date():
@@ -53,23 +62,25 @@ def period(start: datetime | None, end: datetime | None) -> str:
 
 
 def duration(start: datetime | None, end: datetime | None) -> str:
+    """Write the length of a period in days, hours or minutes, or "" if it is unknown or under a minute."""
     seconds = (end - start).total_seconds() if start and end else 0
     units = ((2 * 86400, 86400, "d"), (2 * 3600, 3600, "h"), (60, 60, "min"))
     return next((f"{seconds / size:.0f} {unit}" for least, size, unit in units if seconds >= least), "")
 
 
 def short_url(url: str | None) -> str:
+    """Make a URL printable, and drop its http:// or https://."""
     return re.sub(r"^https?://", "", printable(url))
 
 
 def shorten(value: object, width: int) -> str:
-    """Cut in the middle, since ids and paths often differ only at their end."""
+    """Cut a text to a width by dropping its middle, since ids and paths often differ only at their end."""
     text = printable(value)
     return text if len(text) <= width else f"{text[: width - width // 2 - 1]}…{text[-(width // 2) :]}"
 
 
 def axis_labels(start: datetime | None, end: datetime | None, number: int) -> list[str]:
-    """Evenly spaced, with one at each end. There are none if no time passed."""
+    """Write evenly spaced labels for a time axis, with one at each end. There are none if no time passed."""
     if not (start and end and start < end):
         return []
     pattern = "%H:%M" if start.date() == end.date() else "%b %d" if end - start < _LONG_AXIS else "%Y-%m"
@@ -77,7 +88,7 @@ def axis_labels(start: datetime | None, end: datetime | None, number: int) -> li
 
 
 def command_line(name: str, *arguments: str, out: str | None, options: Sequence[str] = ()) -> str:
-    """A command line that is safe to paste, whatever a log put in it."""
+    """Write a fetchaudit command line that is safe to paste, whatever a log put in it."""
     flags = [*options, *(["--out", out] if out else [])]
     is_like_an_option = bool(arguments) and arguments[0].startswith("-")
     words = [*flags, "--", *arguments] if is_like_an_option else [*arguments, *flags]
@@ -85,12 +96,12 @@ def command_line(name: str, *arguments: str, out: str | None, options: Sequence[
 
 
 def url_line(url: str) -> str:
-    """One line that a fetcher can take, whatever the log put in the URL."""
+    """Write a URL as one line that a fetcher can take, whatever the log put in it."""
     return re.sub(rf"\s|^-|{UNPRINTABLE.pattern}", lambda found: quote(found[0]).replace("-", "%2D"), url)
 
 
 def ascii_url(url: str) -> str:
-    """The same URL as it goes over the wire: its host in Punycode, and the rest percent-encoded."""
+    """Write a URL as it goes over the wire: its host in Punycode, and the rest percent-encoded."""
     if host := _HOST.match(url):
         labels = normalize("NFC", host["host"]).split(".")
         coded = (name if name.isascii() else f"xn--{name.lower().encode('punycode').decode()}" for name in labels)
@@ -99,5 +110,5 @@ def ascii_url(url: str) -> str:
 
 
 def to_json(view: object, *, indent: int | None = None) -> str:
-    """In ASCII, which every output encoding can carry."""
+    """Write a view as JSON. It is all ASCII, which every output encoding can carry."""
     return json.dumps(msgspec.to_builtins(view), indent=indent)

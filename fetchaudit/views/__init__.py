@@ -1,1 +1,1 @@
-"""From tables to plain structs. Nothing here knows how they will be drawn."""
+"""Views: queries that turn an audit's tables into plain structs. Nothing here knows how they will be drawn."""

@@ -13,7 +13,7 @@ _COLUMNS = ("fetch_id", *FETCH_ORDER, "_method", "_part", "ts", "page", "url", "
 
 
 class Change(Struct, gc=False):
-    """A page, by its latest fetch."""
+    """A page that broke, recovered or stayed broken, described by its latest fetch."""
 
     url: str
     host: str
@@ -25,6 +25,8 @@ class Change(Struct, gc=False):
 
 
 class Diff(Struct):
+    """The pages that broke, recovered or stayed broken between an earlier and a later set of fetches."""
+
     broken: list[Change]
     recovered: list[Change]
     still_broken: list[Change]
@@ -36,14 +38,15 @@ class Diff(Struct):
 
 
 def diff_since(verdicts: pl.LazyFrame, since: datetime) -> Diff:
-    """What has changed since a time. A fetch that may be later than that counts as later."""
+    """Compare pages as they stand now with how they stood at a time. A fetch that may be later counts as later."""
     is_earlier = (pl.col("_latest") < since).fill_null(False)
     diff = diff_of(verdicts.filter(is_earlier), verdicts)
-    diff.pages_after = _pages(verdicts.filter(~is_earlier))
+    diff.pages_after = _count_pages(verdicts.filter(~is_earlier))
     return diff
 
 
 def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
+    """Compare the latest verdict of each page in two `verdicts` tables."""
     ever_broken = pl.concat([side.filter(IS_UNUSABLE).select("page") for side in (before, after)]).unique()
     then, now = (_latest(side.join(ever_broken, on="page", how="semi")) for side in (before, after))
     pages = now.join(
@@ -54,8 +57,8 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
         broken=rows_of(pages.filter(IS_UNUSABLE & ~was_broken), Change),
         recovered=rows_of(pages.filter(~IS_UNUSABLE & was_broken), Change),
         still_broken=rows_of(pages.filter(IS_UNUSABLE & was_broken), Change),
-        pages_before=_pages(before),
-        pages_after=_pages(after),
+        pages_before=_count_pages(before),
+        pages_after=_count_pages(after),
         not_fetched_again=then.filter(IS_UNUSABLE).join(now, on="page", how="anti").height,
     )
 
@@ -64,5 +67,5 @@ def _latest(verdicts: pl.LazyFrame) -> pl.DataFrame:
     return latest_of_each_page(verdicts.filter(TELLS_OF_PAGE).select(*_COLUMNS, request=REQUEST).collect())
 
 
-def _pages(verdicts: pl.LazyFrame) -> int:
+def _count_pages(verdicts: pl.LazyFrame) -> int:
     return int(verdicts.filter(TELLS_OF_PAGE).select(pl.col("page").n_unique()).collect().item())

@@ -1,4 +1,4 @@
-"""Why one fetch got its verdict."""
+"""The view behind `fetchaudit explain`: why one fetch got its verdict, and how to silence the rule."""
 
 from collections.abc import Mapping
 
@@ -10,25 +10,26 @@ from fetchaudit.store.audit import Audit
 from fetchaudit.views.rows import FetchRow, StepRow, find_fetch, rows_of
 
 _MOST_USES = 5
-# These repeat what the log or the user said, so no config turns them off.
+# These rules repeat what the log or the user said, so no config turns them off.
 _NOT_OUR_JUDGEMENT = ("logged_verdict", MARKED)
 
 
 class RuleBook(Struct):
-    """What each rule looks for, by name. Only the gate and drift know, so the caller hands it in."""
+    """A description of each rule, by name. The caller supplies it, since views may not import the gate or drift."""
 
     gate: Mapping[str, str]
     url_drift: Mapping[str, str]
     host_drift: Mapping[str, str]
 
     def about(self, rule: str) -> str:
+        """Say what a rule looks for, or return "" for an unknown rule."""
         if rule == MARKED:
             return "The verdict was overruled with `fetchaudit mark`"
         return self.gate.get(rule) or self.url_drift.get(rule) or self.host_drift.get(rule) or ""
 
 
 class Silencing(Struct):
-    """The scope that would let a fetch pass. Every rule that objects is named, or the next one would take over."""
+    """The config scope that would let a fetch pass. It names every rule that objects, or the next would take over."""
 
     key: str
     value: str
@@ -36,6 +37,8 @@ class Silencing(Struct):
 
 
 class Explanation(Struct):
+    """One fetch, with a description of its rule, the first steps that used it, and a way to silence the rule."""
+
     fetch: FetchRow
     about_rule: str
     score_threshold: float | None
@@ -44,6 +47,7 @@ class Explanation(Struct):
 
 
 def explanation_of(audit: Audit, intake: Intake, given: str, rules: RuleBook) -> Explanation:
+    """Explain the verdict of the fetch whose id a user gave."""
     fetch = find_fetch(audit, given)
     uses = audit.steps.filter(fetch_id=fetch.fetch_id).sort("run_id", "order").head(_MOST_USES)
     can_be_silenced = fetch.is_unusable and intake.gate != "classic" and fetch.rule not in _NOT_OUR_JUDGEMENT

@@ -1,4 +1,4 @@
-"""What unusable fetches did to runs, and the order in which runs and incidents deserve attention."""
+"""An audit's headline figures, and the rankings of its hosts, URLs, runs, incidents and unread calls."""
 
 from datetime import datetime
 
@@ -11,54 +11,23 @@ from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABL
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.rows import IncidentRow, RejectRow, RunRow, rows_of
 
+# The columns that say what unusable fetches did to runs, the gravest first.
 HARM = ("poisoned_answers", "suspect_answers", "blast_radius")
+# The length of each `top_` list in `Figures`.
+TOP = 5
+
+_SILENT = pl.col("silent")
 _HURT = (State.POISONED.value, State.SUSPECT.value)
 # In an incident's weight, a run that it reached counts as this many fetches.
 _FETCHES_PER_RUN = 3
 # And an incident that the log shows openly keeps this share of a silent one's weight.
 _WEIGHT_IF_LOGGED = 0.1
-
 _MOST_TOOLS = 3
-
-TOP = 5
-_SILENT = pl.col("silent")
-
-
-def harm_by_fetch(audit: Audit) -> pl.LazyFrame:
-    """Every unusable fetch, with what it did to runs."""
-    impact = pl.col("answer_impact")
-    harm = (
-        audit.steps.filter(IS_UNUSABLE)
-        .group_by("fetch_id")
-        .agg(
-            poisoned_answers=(impact == State.POISONED.value).sum(),
-            suspect_answers=(impact == State.SUSPECT.value).sum(),
-            blast_radius=pl.col("blast_radius").sum(),
-        )
-    )
-    return (
-        audit.verdicts.filter(IS_UNUSABLE).join(harm, on="fetch_id", how="left").with_columns(pl.col(HARM).fill_null(0))
-    )
-
-
-def worst_first(state: str) -> pl.Expr:
-    """A sort key for a column of states."""
-    return pl.col(state).replace_strict(_HURT, range(len(_HURT)), default=len(_HURT))
-
-
-def _hurt_runs(runs: pl.LazyFrame) -> pl.LazyFrame:
-    hurt = runs.filter(pl.col("answer_state").is_in(_HURT) | (pl.col("blast_radius") > 0))
-    return hurt.sort(worst_first("answer_state"), -pl.col("blast_radius"), "run_id")
-
-
-def rank_incidents(incidents: pl.LazyFrame) -> pl.LazyFrame:
-    """Failures that nobody was told of come first, and of those the ones that are large, open or reached a run."""
-    size = pl.col("fetches") + _FETCHES_PER_RUN * pl.col("runs")
-    weight = size * (_WEIGHT_IF_LOGGED + pl.col("silent") / pl.col("fetches")) * (1 + pl.col("open").cast(pl.Int64))
-    return incidents.sort(-weight, -pl.col("fetches"), "host", "url", "start", "verdict")
 
 
 class UnreadReason(Struct):
+    """One reason why tool calls could not be read, with the calls, runs and tools that it applies to."""
+
     reason: str
     calls: int
     runs: int
@@ -67,29 +36,9 @@ class UnreadReason(Struct):
     run_id: str
 
 
-def unread_reasons(steps: pl.LazyFrame) -> pl.LazyFrame:
-    """With the columns of `UnreadReason`, the most common first."""
-    return (
-        steps.drop_nulls("unread")
-        .group_by(reason="unread")
-        .agg(
-            pl.col("run_id").min(),
-            calls=pl.len(),
-            runs=pl.col("run_id").n_unique(),
-            tools=pl.col("tool").drop_nulls().unique().sort().head(_MOST_TOOLS),
-        )
-        .sort("calls", "reason", descending=[True, False])
-    )
-
-
-def unverified_runs(audit: Audit) -> pl.LazyFrame:
-    """The runs with an unread call, of their own or of a sub-agent."""
-    unread = audit.runs.filter(pl.col("unread") > 0)
-    names = pl.concat([unread.select("run_id"), unread.select(run_id="parent_run_id")])
-    return audit.runs.join(names, on="run_id", how="semi")
-
-
 class HostHarm(Struct):
+    """A host's counts of judged and unusable fetches, and the harm that they did to runs."""
+
     host: str
     fetches: int
     unusable: int
@@ -100,6 +49,8 @@ class HostHarm(Struct):
 
 
 class UrlHarm(Struct):
+    """A URL that had unusable fetches, and the harm that they did to runs."""
+
     url: str
     verdict: Verdict
     fetch_id: str
@@ -109,6 +60,8 @@ class UrlHarm(Struct):
 
 
 class Figures(Struct, kw_only=True):
+    """An audit's totals, with the worst few entries of each list."""
+
     format_version: int = FORMAT_VERSION
     start: datetime | None
     end: datetime | None
@@ -139,14 +92,17 @@ class Figures(Struct, kw_only=True):
 
     @property
     def judged(self) -> int:
+        """The number of fetches with a verdict other than UNJUDGED."""
         return self.fetches - self.verdicts[Verdict.UNJUDGED]
 
     @property
     def failed_openly(self) -> int:
+        """The number of unusable fetches whose failure the log itself shows."""
         return sum(number for verdict, number in self.verdicts.items() if verdict in UNUSABLE) - self.silent
 
 
 def figures_of(audit: Audit, intake: Intake) -> Figures:
+    """Count an audit's totals, and pick the worst entries of each list."""
     totals = [
         audit.verdicts.select(
             start=pl.col("ts").min(),
@@ -168,8 +124,8 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         **numbers,
         garbage_percent=garbage_percent(audit.verdicts),
         verdicts={verdict: verdicts.get(verdict, 0) for verdict in Verdict},
-        answers=_answers(audit.runs),
-        unverified_answers=_answers(unverified_runs(audit)),
+        answers=_answers_by_state(audit.runs),
+        unverified_answers=_answers_by_state(unverified_runs(audit)),
         top_incidents=rows_of(rank_incidents(audit.incidents).head(TOP), IncidentRow),
         top_hosts=rows_of(ranked_hosts(audit).filter(pl.col("unusable") > 0).head(TOP), HostHarm),
         top_runs=rows_of(_hurt_runs(audit.runs).head(TOP), RunRow),
@@ -180,13 +136,64 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
     )
 
 
+def harm_by_fetch(audit: Audit) -> pl.LazyFrame:
+    """List every unusable fetch, with the `HARM` columns that say what it did to runs."""
+    impact = pl.col("answer_impact")
+    harm = (
+        audit.steps.filter(IS_UNUSABLE)
+        .group_by("fetch_id")
+        .agg(
+            poisoned_answers=(impact == State.POISONED.value).sum(),
+            suspect_answers=(impact == State.SUSPECT.value).sum(),
+            blast_radius=pl.col("blast_radius").sum(),
+        )
+    )
+    return (
+        audit.verdicts.filter(IS_UNUSABLE).join(harm, on="fetch_id", how="left").with_columns(pl.col(HARM).fill_null(0))
+    )
+
+
+def worst_first(state: str) -> pl.Expr:
+    """Make a sort key for a column of states: poisoned first, then suspect, then the rest."""
+    return pl.col(state).replace_strict(_HURT, range(len(_HURT)), default=len(_HURT))
+
+
+def rank_incidents(incidents: pl.LazyFrame) -> pl.LazyFrame:
+    """Sort incidents by the attention that they need. Silent, large and open ones, and those in runs, weigh most."""
+    size = pl.col("fetches") + _FETCHES_PER_RUN * pl.col("runs")
+    weight = size * (_WEIGHT_IF_LOGGED + pl.col("silent") / pl.col("fetches")) * (1 + pl.col("open").cast(pl.Int64))
+    return incidents.sort(-weight, -pl.col("fetches"), "host", "url", "start", "verdict")
+
+
+def unread_reasons(steps: pl.LazyFrame) -> pl.LazyFrame:
+    """Group unread calls by their reason, the most common first, with the columns of `UnreadReason`."""
+    return (
+        steps.drop_nulls("unread")
+        .group_by(reason="unread")
+        .agg(
+            pl.col("run_id").min(),
+            calls=pl.len(),
+            runs=pl.col("run_id").n_unique(),
+            tools=pl.col("tool").drop_nulls().unique().sort().head(_MOST_TOOLS),
+        )
+        .sort("calls", "reason", descending=[True, False])
+    )
+
+
+def unverified_runs(audit: Audit) -> pl.LazyFrame:
+    """List the runs with an unread call, of their own or of a sub-agent."""
+    unread = audit.runs.filter(pl.col("unread") > 0)
+    names = pl.concat([unread.select("run_id"), unread.select(run_id="parent_run_id")])
+    return audit.runs.join(names, on="run_id", how="semi")
+
+
 def garbage_percent(verdicts: pl.LazyFrame) -> float:
-    """The share of the successful fetches that were unusable."""
+    """Work out what percentage of the fetches that the log calls successful were unusable."""
     return float(verdicts.select(100 * _SILENT.sum() / (IS_OK | _SILENT).sum().clip(1)).collect().item())
 
 
 def ranked_hosts(audit: Audit) -> pl.LazyFrame:
-    """Every host, with the columns of `HostHarm`, worst first."""
+    """List every host, the worst first, with the columns of `HostHarm`."""
     return (
         audit.verdicts.group_by("host")
         .agg(fetches=IS_JUDGED.sum(), unusable=IS_UNUSABLE.sum(), silent=_SILENT.sum())
@@ -196,12 +203,19 @@ def ranked_hosts(audit: Audit) -> pl.LazyFrame:
     )
 
 
-def _answers(runs: pl.LazyFrame) -> dict[State, int]:
+def _hurt_runs(runs: pl.LazyFrame) -> pl.LazyFrame:
+    """List the runs with a poisoned or suspect answer, or with any poisoned step, the worst first."""
+    hurt = runs.filter(pl.col("answer_state").is_in(_HURT) | (pl.col("blast_radius") > 0))
+    return hurt.sort(worst_first("answer_state"), -pl.col("blast_radius"), "run_id")
+
+
+def _answers_by_state(runs: pl.LazyFrame) -> dict[State, int]:
     counts = dict(runs.group_by("answer_state").len().collect().iter_rows())
     return {state: counts.get(state, 0) for state in State}
 
 
 def _ranked_urls(audit: Audit) -> pl.LazyFrame:
+    """List the URLs that harmed a run, the worst first, with the columns of `UrlHarm`."""
     return (
         harm_by_fetch(audit)
         .filter(pl.sum_horizontal(HARM) > 0)

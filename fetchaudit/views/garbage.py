@@ -1,4 +1,4 @@
-"""What came back: unusable fetches grouped by their text, and the fetches that the scorer was least sure of."""
+"""Unusable fetches grouped by the text that came back, and the fetches that the scorer was least sure of."""
 
 from datetime import datetime
 
@@ -17,6 +17,8 @@ _CLOSE = 0.8
 
 
 class SameText(Struct):
+    """A group of unusable fetches with the same text, status, verdict and rule."""
+
     fetches: int
     silent: int
     urls: int
@@ -24,12 +26,15 @@ class SameText(Struct):
     first_hosts: list[str]
     start: datetime | None
     end: datetime | None
-    # The latest of them.
+    # The latest fetch of the group.
     fetch_id: str
 
 
 class CloseCalls(Struct):
-    """Each side has one fetch for each page and text, the nearest to the threshold first."""
+    """The fetches that scored nearest to the threshold, on either side of it.
+
+    Each side has at most one fetch for each page and text, the nearest first.
+    """
 
     threshold: float
     flagged: list[FetchRow]
@@ -37,6 +42,8 @@ class CloseCalls(Struct):
 
 
 class Garbage(Struct):
+    """The most common unusable texts, an example fetch of each by its id, and the scorer's close calls."""
+
     texts: Listing[SameText]
     examples: dict[str, FetchRow]
     # None if no fetch has a score.
@@ -44,6 +51,7 @@ class Garbage(Struct):
 
 
 def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int) -> Garbage:
+    """Group the unusable fetches by their text, keep the `most` worst groups, and find the close calls."""
     groups = (
         verdicts.filter(IS_UNUSABLE)
         .group_by("verdict", "rule", "status", "fingerprint")

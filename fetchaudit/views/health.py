@@ -19,19 +19,21 @@ _COLUMNS = (
 )
 _MOST_CAUSES = 5
 _LEAST_CELLS = 14
-
-_MOST_ROWS = 10
-
+_MOST_HOST_ROWS = 10
 _MOST_STRETCHES = 20
 
 
 class Streak(Struct):
+    """The latest unbroken series of good or of unusable fetches."""
+
     is_broken: bool
     start: datetime | None
     fetches: int
 
 
 class Cause(Struct):
+    """A verdict and rule that unusable fetches share, with their count and the first of them as an example."""
+
     verdict: Verdict
     rule: str
     fetches: int
@@ -41,6 +43,8 @@ class Cause(Struct):
 
 
 class Health(Struct):
+    """How a host or a URL has fared: its counts, its current streak, its causes of failure and its latest fetch."""
+
     span: Span
     fetches: int
     judged: int
@@ -53,12 +57,109 @@ class Health(Struct):
     latest_verdict: Verdict
 
 
+class PageSummary(Struct):
+    """One page of a host, with its counts and its latest verdict."""
+
+    page: str
+    url: str
+    judged: int
+    unusable: int
+    latest_verdict: Verdict
+    latest_fetch_id: str
+
+
+class HostView(Struct):
+    """One host's health and timeline, with its worst pages and incidents."""
+
+    host: str
+    health: Health
+    timeline: Timeline
+    urls: int
+    # URLs whose latest judged fetch is unusable, while the host as a whole is not broken.
+    partly_broken_urls: int
+    worst_pages: list[PageSummary]
+    page_timelines: dict[str, Timeline]
+    incidents: int
+    worst_incidents: list[IncidentRow]
+    # The worst first. Only `host_view` fills them in.
+    subdomains: list[HostHarm] = []
+
+
+class Stretch(Struct):
+    """Consecutive fetches of one page that have the same verdict."""
+
+    verdict: Verdict
+    start: datetime | None
+    end: datetime | None
+    fetches: int
+    least_chars: int | None
+    most_chars: int | None
+
+
+class UrlView(Struct):
+    """One URL's health and timeline, with its history as stretches of one verdict."""
+
+    url: str
+    health: Health
+    timeline: Timeline | None
+    stretches: int
+    last_stretches: list[Stretch]
+    # The first fetch of the last unusable stretch.
+    breaking_fetch_id: str | None
+
+
+def host_view(audit: Audit, given: str, most_cells: int) -> HostView:
+    """Build the view of the host that a user named, with a list of its subdomains."""
+    host = page_and_host(given)[1]
+    subdomains = rows_of(ranked_hosts(audit).filter(pl.col("host").str.ends_with(f".{host}")), HostHarm)
+    # A name with no fetches of its own stands for its worst subdomain, such as www.
+    for view in host_views(audit, [host, *(one.host for one in subdomains[:1])], most_cells):
+        view.subdomains = [one for one in subdomains if one.host != view.host]
+        return view
+    raise not_found(audit.verdicts, "host", host, "host")
+
+
+def host_views(audit: Audit, hosts: list[str], most_cells: int) -> list[HostView]:
+    """Build the view of each host that has a fetch, in the order given. The tables are read once."""
+    is_wanted = pl.col("host").is_in(hosts)
+    fetches = _ordered_fetches(audit.verdicts.filter(is_wanted)).partition_by("host", as_dict=True)
+    incidents = rank_incidents(audit.incidents.filter(is_wanted)).collect()
+    return [
+        _host_view_of(host, fetches[host,], incidents.filter(pl.col("host") == host), most_cells)
+        for host in hosts
+        if (host,) in fetches
+    ]
+
+
+def url_view(audit: Audit, given: str, most_cells: int) -> UrlView:
+    """Build the view of the URL that a user named."""
+    page = find_page(audit, given)
+    fetches = _ordered_fetches(audit.verdicts.filter(pl.col("page") == page))
+    health = _health_of(fetches)
+    stretches = fetches.group_by(stretch=pl.col("verdict").rle_id(), maintain_order=True).agg(
+        pl.col("verdict", "fetch_id").first(),
+        start=pl.col("ts").min(),
+        end=pl.col("ts").max(),
+        fetches=pl.len(),
+        least_chars=pl.col("text_chars").min(),
+        most_chars=pl.col("text_chars").max(),
+    )
+    return UrlView(
+        fetches["url"][-1],
+        health,
+        timeline=timelines(fetches.lazy(), "page", health.span, _cells_for(fetches, most_cells)).get(page),
+        stretches=stretches.height,
+        last_stretches=rows_of(stretches.tail(_MOST_STRETCHES), Stretch),
+        breaking_fetch_id=stretches.select(pl.col("fetch_id").filter(IS_UNUSABLE).last()).item(),
+    )
+
+
 def _ordered_fetches(verdicts: pl.LazyFrame) -> pl.DataFrame:
     return in_fetch_order(verdicts.select(_COLUMNS).collect())
 
 
 def _health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
-    """`outage` is an open host-wide incident, which a stray good fetch does not end."""
+    """Sum up fetches that are in order. `outage` is an open host-wide incident, which no stray good fetch ends."""
     judged = fetches.filter(IS_JUDGED)
     bad = judged.filter(IS_UNUSABLE)
     return Health(
@@ -75,7 +176,7 @@ def _health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
 
 
 def _cells_for(fetches: pl.DataFrame, room: int) -> int:
-    """No more cells than one URL has fetches, or regular fetches would leave gaps."""
+    """Choose a timeline's number of cells. More than one URL has fetches would leave gaps between regular fetches."""
     most: int = fetches.group_by("page").len().select(pl.col("len").max()).item()
     return max(_LEAST_CELLS, min(room, most if most > 1 else room))
 
@@ -96,53 +197,7 @@ def _causes(bad: pl.DataFrame) -> list[Cause]:
     return rows_of(causes.head(_MOST_CAUSES), Cause)
 
 
-class PageSummary(Struct):
-    page: str
-    url: str
-    judged: int
-    unusable: int
-    latest_verdict: Verdict
-    latest_fetch_id: str
-
-
-class HostView(Struct):
-    host: str
-    health: Health
-    timeline: Timeline
-    urls: int
-    # URLs whose latest judged fetch is unusable, while the host as a whole is not broken.
-    partly_broken_urls: int
-    worst_pages: list[PageSummary]
-    page_timelines: dict[str, Timeline]
-    incidents: int
-    worst_incidents: list[IncidentRow]
-    # The worst first. Only the view of a single host has them.
-    subdomains: list[HostHarm] = []
-
-
-def host_view(audit: Audit, given: str, most_cells: int) -> HostView:
-    host = page_and_host(given)[1]
-    subdomains = rows_of(ranked_hosts(audit).filter(pl.col("host").str.ends_with(f".{host}")), HostHarm)
-    # A name with no fetches of its own stands for its worst subdomain, such as www.
-    for view in host_views(audit, [host, *(one.host for one in subdomains[:1])], most_cells):
-        view.subdomains = [one for one in subdomains if one.host != view.host]
-        return view
-    raise not_found(audit.verdicts, "host", host, "host")
-
-
-def host_views(audit: Audit, hosts: list[str], most_cells: int) -> list[HostView]:
-    """In the order given, without hosts that have no fetch. The tables are read once."""
-    is_wanted = pl.col("host").is_in(hosts)
-    fetches = _ordered_fetches(audit.verdicts.filter(is_wanted)).partition_by("host", as_dict=True)
-    incidents = rank_incidents(audit.incidents.filter(is_wanted)).collect()
-    return [
-        _view(host, fetches[host,], incidents.filter(pl.col("host") == host), most_cells)
-        for host in hosts
-        if (host,) in fetches
-    ]
-
-
-def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells: int) -> HostView:
+def _host_view_of(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells: int) -> HostView:
     outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches").sort("start")
     outage = next((Streak(True, *outage) for outage in outages.iter_rows()), None)
     health = _health_of(fetches, outage)
@@ -164,7 +219,7 @@ def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells:
     )
     latest = pages.select(verdict="latest_verdict")
     broken, is_all_broken = latest.filter(IS_UNUSABLE).height, latest.filter(IS_OK).is_empty()
-    worst, cells = pages.head(_MOST_ROWS), _cells_for(fetches, most_cells)
+    worst, cells = pages.head(_MOST_HOST_ROWS), _cells_for(fetches, most_cells)
     return HostView(
         host,
         health,
@@ -174,48 +229,5 @@ def _view(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, most_cells:
         worst_pages=rows_of(worst, PageSummary),
         page_timelines=timelines(fetches.lazy().join(worst.lazy(), on="page", how="semi"), "page", health.span, cells),
         incidents=incidents.height,
-        worst_incidents=rows_of(incidents.head(_MOST_ROWS).sort("start", maintain_order=True), IncidentRow),
-    )
-
-
-class Stretch(Struct):
-    """Fetches in a row with one verdict."""
-
-    verdict: Verdict
-    start: datetime | None
-    end: datetime | None
-    fetches: int
-    least_chars: int | None
-    most_chars: int | None
-
-
-class UrlView(Struct):
-    url: str
-    health: Health
-    timeline: Timeline | None
-    stretches: int
-    last_stretches: list[Stretch]
-    # The first fetch of the last unusable stretch.
-    breaking_fetch_id: str | None
-
-
-def url_view(audit: Audit, given: str, most_cells: int) -> UrlView:
-    page = find_page(audit, given)
-    fetches = _ordered_fetches(audit.verdicts.filter(pl.col("page") == page))
-    health = _health_of(fetches)
-    stretches = fetches.group_by(stretch=pl.col("verdict").rle_id(), maintain_order=True).agg(
-        pl.col("verdict", "fetch_id").first(),
-        start=pl.col("ts").min(),
-        end=pl.col("ts").max(),
-        fetches=pl.len(),
-        least_chars=pl.col("text_chars").min(),
-        most_chars=pl.col("text_chars").max(),
-    )
-    return UrlView(
-        fetches["url"][-1],
-        health,
-        timeline=timelines(fetches.lazy(), "page", health.span, _cells_for(fetches, most_cells)).get(page),
-        stretches=stretches.height,
-        last_stretches=rows_of(stretches.tail(_MOST_STRETCHES), Stretch),
-        breaking_fetch_id=stretches.select(pl.col("fetch_id").filter(IS_UNUSABLE).last()).item(),
+        worst_incidents=rows_of(incidents.head(_MOST_HOST_ROWS).sort("start", maintain_order=True), IncidentRow),
     )

@@ -1,4 +1,4 @@
-"""What the report shows beside its figures."""
+"""The overview that opens a report: the figures, and the details that are shown beside them."""
 
 import polars as pl
 from msgspec import Struct
@@ -18,11 +18,15 @@ _SIZE_TOLERANCE = 0.03
 
 
 class LoggerCut(Struct):
+    """Evidence that a logger cuts bodies: how many cut pages have about the same size, and that size."""
+
     pages: int
     usual_bytes: float
 
 
 class Overview(Struct):
+    """An audit's figures, with timelines of its worst hosts, the worst fetch of its worst runs, and hints."""
+
     figures: Figures
     host_timelines: dict[str, Timeline]
     worst_fetch_of_run: dict[str, StepRow]
@@ -31,7 +35,7 @@ class Overview(Struct):
 
 
 def overview_of(audit: Audit, whole: Audit, figures: Figures, cells: int) -> Overview:
-    """`audit` is the part of `whole` that the report is about."""
+    """Build the overview of `audit`, which is the part of `whole` that the report is about."""
     worst_hosts = audit.verdicts.filter(pl.col("host").is_in([host.host for host in figures.top_hosts]))
     return Overview(
         figures,
@@ -43,13 +47,14 @@ def overview_of(audit: Audit, whole: Audit, figures: Figures, cells: int) -> Ove
 
 
 def worst_fetches(audit: Audit, run_ids: list[str]) -> dict[str, StepRow]:
+    """Find the unusable fetch that did the most harm in each of these runs, by run id."""
     bad = audit.steps.filter(IS_UNUSABLE & pl.col("run_id").is_in(run_ids))
     worst = bad.sort(worst_first("answer_impact"), -pl.col("blast_radius"), "order").unique("run_id", keep="first")
     return {step.run_id: step for step in rows_of(worst, StepRow)}
 
 
 def _logger_cut(audit: Audit) -> LoggerCut | None:
-    """Transfers break anywhere, but a logger cuts every page at one length."""
+    """Detect a logger that cuts every page at one length. A transfer, by contrast, may break anywhere."""
     size = pl.col("body_bytes")
     cuts = audit.verdicts.filter(rule="cut_markup").group_by("page").agg(size.max())
     alike = (size - size.median()).abs() <= _SIZE_TOLERANCE * size.median()

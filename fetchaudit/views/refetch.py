@@ -1,4 +1,4 @@
-"""URLs whose latest fetch is unusable, by the damage that they did, and what to try."""
+"""The URLs whose latest fetch is unusable, ranked by the harm that they did, and advice on what to try."""
 
 import re
 from http import HTTPStatus
@@ -45,6 +45,8 @@ _BY_VERDICT: dict[Verdict | None, str] = {
 
 
 class Refetch(Struct, gc=False):
+    """A URL to fetch again, with its latest verdict and the harm that its failures did to runs."""
+
     url: str
     verdict: Verdict
     rule: str
@@ -57,7 +59,7 @@ class Refetch(Struct, gc=False):
 
     @property
     def obstacle(self) -> str | None:
-        """Why a plain GET of the URL would not repeat the fetch, if it would not."""
+        """The reason why a plain GET of the URL would not repeat the fetch, or None if it would."""
         if self.method in SENDING_METHODS:
             return "requests that sent data, which a GET would not repeat"
         if _NO_ADDRESS.match(self.url):
@@ -66,12 +68,17 @@ class Refetch(Struct, gc=False):
 
 
 def advice(verdict: Verdict | None, rule: str | None, status: int | None) -> str:
+    """Say in a few words what to try after an unusable fetch, such as "back off" or "sign in"."""
     status_decides = verdict == Verdict.FETCH_ERROR or status == HTTPStatus.TOO_MANY_REQUESTS
     by_status = _BY_STATUS.get(status or 0) if status_decides else None
     return "retry" if rule == "empty" else _BY_RULE.get(rule or "") or by_status or _BY_VERDICT.get(verdict, "retry")
 
 
 def to_refetch(audit: Audit) -> list[Refetch]:
+    """List the URLs whose latest fetch is unusable, the most harmful first.
+
+    URLs that are gone (410) or that exist only in a browser are left out.
+    """
     harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
     columns = ("fetch_id", *FETCH_ORDER, "_method", "_part", "page", "url", "status", "verdict", "rule")
     fetches = audit.verdicts.filter(TELLS_OF_PAGE).select(*columns, method="_method").join(harm, on="page").collect()

@@ -1,4 +1,4 @@
-"""Every view at once, for a report that has to stand without the tables."""
+"""All the views that the HTML report needs, gathered so that it can stand without the tables."""
 
 import polars as pl
 from msgspec import Struct
@@ -29,13 +29,15 @@ _HOST_CELLS = 56
 
 
 class Room(Struct, frozen=True):
-    """How many rows a list may have, and how many hosts, runs or texts are shown in detail."""
+    """The report's size limits: the rows of a list, and the hosts, runs or texts that are shown in detail."""
 
     rows: int = 1000
     details: int = 100
 
 
 class UnjudgedReason(Struct):
+    """One reason why fetches could not be judged, with their count and the id of one of them."""
+
     rule: str
     reason: str | None
     fetches: int
@@ -43,6 +45,8 @@ class UnjudgedReason(Struct):
 
 
 class Report(Struct, kw_only=True):
+    """Everything that the HTML report shows."""
+
     overview: Overview
     scope: str
     unsure: Unsure | None
@@ -65,6 +69,7 @@ class Report(Struct, kw_only=True):
 
 
 def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Report:
+    """Gather the report's views for the part of an audit that is inside a window."""
     audit = window.narrow(whole)
     # A chart of the few fetches that have a time would mislead, so then it goes by the order of the log.
     is_mostly_timed = 2 * audit.verdicts.select(pl.col("ts").count()).collect().item() >= figures.fetches
@@ -106,6 +111,7 @@ def _ranked_runs(audit: Audit, unverified: set[str]) -> pl.LazyFrame:
 
 
 def _unjudged_and_unread(audit: Audit) -> int:
+    """Count the unjudged fetches that are unread calls too."""
     both = audit.verdicts.filter(~IS_JUDGED).join(audit.steps.drop_nulls("unread"), on="fetch_id", how="semi")
     return int(both.select(pl.len()).collect().item())
 

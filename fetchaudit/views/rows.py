@@ -1,4 +1,4 @@
-"""A row of each table as a struct, and the search for a row that a user named. `docs/tables.md` has the fields."""
+"""Table rows as structs, and the lookup of a row that a user named. `docs/tables.md` describes the fields."""
 
 import re
 import shlex
@@ -20,7 +20,7 @@ Row = TypeVar("Row", bound=Struct)
 # A run id and a step id.
 Node = tuple[str, str]
 
-# Tables of format 1 have the mask alone.
+# A masked secret with its hash. Tables of format 1 have the mask alone.
 _MASK_WITH_HASH = re.compile(re.escape(MASK) + "[a-z]+")
 _MOST_LISTED = 5
 _MOST_GUESSES = 3
@@ -31,6 +31,8 @@ _ROWS_TO_GUESS_FROM = 100_000
 
 
 class FetchRow(Struct):
+    """A row of the `verdicts` table: one fetch and its verdict."""
+
     fetch_id: str
     record_id: str | None
     source: str
@@ -59,10 +61,13 @@ class FetchRow(Struct):
 
     @property
     def is_unusable(self) -> bool:
+        """Whether the verdict is anything but OK or UNJUDGED."""
         return self.verdict in UNUSABLE
 
 
 class StepRow(Struct):
+    """A row of the `steps` table: one step of a run."""
+
     run_id: str
     step_id: str
     order: int
@@ -79,29 +84,35 @@ class StepRow(Struct):
     is_answer: bool
     excerpt: str | None
     unread: str | None
-    # Those of its fetch, where a view has joined them.
+    # These come from the step's fetch, and are set only where a view has joined the two tables.
     rule: str | None = None
     reason: str | None = None
     status: int | None = None
 
     @property
     def node(self) -> Node:
+        """The step's key in a graph: its run id and its step id."""
         return self.run_id, self.step_id
 
     @property
     def is_fetch(self) -> bool:
+        """Whether the step is a fetch."""
         return self.kind == StepKind.FETCH
 
     @property
     def is_unusable(self) -> bool:
+        """Whether the step is a fetch that was judged unusable."""
         return self.verdict in UNUSABLE
 
     @property
     def is_hurt(self) -> bool:
+        """Whether the step is poisoned or suspect."""
         return self.state in (State.POISONED, State.SUSPECT)
 
 
 class EdgeRow(Struct):
+    """A row of the `edges` table: one step's use of another."""
+
     run_id: str
     from_run: str
     from_step: str
@@ -111,10 +122,13 @@ class EdgeRow(Struct):
 
     @property
     def is_declared(self) -> bool:
+        """Whether the log declared the edge with `depends_on`. Other edges are inferred."""
         return self.kind == "depends_on"
 
 
 class RunRow(Struct):
+    """A row of the `runs` table: one run, with its counts and the state of its answer."""
+
     run_id: str
     parent_run_id: str | None
     source: str
@@ -133,6 +147,8 @@ class RunRow(Struct):
 
 
 class IncidentRow(Struct):
+    """A row of the `incidents` table: a period in which a host or a URL was failing."""
+
     host: str
     url: str | None
     start: datetime | None
@@ -147,25 +163,28 @@ class IncidentRow(Struct):
 
 
 class RejectRow(Struct):
+    """A row of the `rejects` table: a line or a file that could not be read."""
+
     source: str
     position: int | None
     reason: str
 
 
 class Listing(Struct, Generic[Row]):
-    """The first rows of a list, and how long it is."""
+    """The first rows of a list, and the length of the whole list."""
 
     rows: list[Row]
     total: int
 
 
 def listing_of(query: pl.LazyFrame, kind: type[Row], most: int) -> Listing[Row]:
+    """Run a query, and return its first `most` rows as structs, with the count of all its rows."""
     frame = query.collect()
     return Listing(rows_of(frame.head(most), kind), frame.height)
 
 
 def rows_of(frame: pl.DataFrame | pl.LazyFrame, kind: type[Row]) -> list[Row]:
-    """Each field takes the column of its name. Other columns are not read."""
+    """Convert a frame's rows to structs. Each field takes the column of its name, and no other column is read."""
     wanted = frame.lazy().select(pl.selectors.by_name(kind.__struct_encode_fields__, require_all=False))
     try:
         return [msgspec.convert(row, kind) for row in wanted.collect().iter_rows(named=True)]
@@ -174,7 +193,7 @@ def rows_of(frame: pl.DataFrame | pl.LazyFrame, kind: type[Row]) -> list[Row]:
 
 
 def find_fetch(audit: Audit, given: str) -> FetchRow:
-    """By its `fetch_id`, a unique prefix of that, or the log's own id if only one fetch has it."""
+    """Find a fetch by its `fetch_id`, a unique prefix of that, or the log's own id if only one fetch has it."""
     named = rows_of(
         audit.verdicts.filter((pl.col("fetch_id") == given) | (pl.col("record_id") == given)).head(_MOST_LISTED + 1),
         FetchRow,
@@ -190,7 +209,7 @@ def find_fetch(audit: Audit, given: str) -> FetchRow:
 
 
 def find_page(audit: Audit, url: str) -> str:
-    """From the real URL, or from a masked one as the tables show it."""
+    """Find the `page` value of a URL, which may be the real one or the masked one that the tables show."""
     page = page_and_host(url)[0]
     for is_meant in (pl.col("page") == page, pl.col("url") == url, pl.col("page") == _MASK_WITH_HASH.sub(MASK, page)):
         for found in audit.verdicts.filter(is_meant).select("page").head(1).collect()["page"]:
@@ -199,7 +218,7 @@ def find_page(audit: Audit, url: str) -> str:
 
 
 def by_prefix(table: pl.LazyFrame, column: str, given: str, what: str) -> str:
-    """The value that is `given`, or else the only one that starts with it."""
+    """Find the value in a column that equals `given`, or else the only one that starts with it."""
     name = pl.col(column)
     matches = table.select(name).filter(name.str.starts_with(given)).unique().sort(name).head(_MOST_LISTED + 1)
     found: list[str] = matches.collect()[column].to_list()
@@ -212,6 +231,7 @@ def by_prefix(table: pl.LazyFrame, column: str, given: str, what: str) -> str:
 
 
 def not_found(table: pl.LazyFrame, column: str, given: str, what: str) -> AuditError:
+    """Make the error for a name that is not in a column, with similar names as suggestions."""
     names = table.select(column).drop_nulls().head(_ROWS_TO_GUESS_FROM).unique().head(_NAMES_TO_GUESS_FROM)
     known = names.collect()[column].sort().to_list()
     close = [name for name in known if given and given in name][:_MOST_GUESSES]

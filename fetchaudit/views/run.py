@@ -1,4 +1,4 @@
-"""A run and its sub-agents as a graph."""
+"""The view of one run: its graph of steps, which fetches harmed it, and what quarantine would have cost."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _SUB_AGENT_NAME_CHARS = 8
 
 @dataclass
 class Dag:
+    """The steps of a run and its sub-agents, and the edges between them."""
+
     run: RunRow
     steps: dict[Node, StepRow]
     edges: dict[tuple[Node, Node], EdgeRow]
@@ -26,7 +28,7 @@ class Dag:
         self.answers = [step.node for step in self.own if step.is_answer]
         self.bad = [node for node, step in self.steps.items() if step.is_unusable]
         self.has_unread = any(step.unread for step in self.steps.values())
-        # Harm follows only these edges, and what is sound only the others. A fetch inherits neither.
+        # Each step's children: `harm` joins two hurt steps, and `sound` two unhurt ones. A fetch inherits neither.
         self.harm: dict[Node, list[Node]] = defaultdict(list)
         self.sound: dict[Node, list[Node]] = defaultdict(list)
         causes: dict[Node, list[Node]] = defaultdict(list)
@@ -39,17 +41,58 @@ class Dag:
             elif all(hurt):
                 self.harm[parent].append(child)
                 causes[child].append(parent)
+        # The hurt answers, and the steps through which harm reaches them.
         self.to_answer = reached((node for node in self.answers if self.steps[node].is_hurt), causes)
 
     def name(self, node: Node) -> str:
+        """Name a step for display: its id, after a short name of its sub-agent if it belongs to one."""
         run_id, step_id = node
         if run_id == self.run.run_id:
             return step_id
         return f"{run_id.rpartition('/')[2][:_SUB_AGENT_NAME_CHARS]}:{step_id}"
 
 
+class Replay(Struct):
+    """What would have become of the run's own steps, had every unusable fetch been quarantined."""
+
+    quarantined: int
+    unconfirmed: int
+    confirmed: int
+    blocked: list[StepRow]
+
+    @property
+    def answers_withheld(self) -> int:
+        """The number of answers among the blocked steps."""
+        return sum(step.is_answer for step in self.blocked)
+
+
+class RunView(Struct):
+    """One run's graph, task and worst answer, with its fetches sorted by the harm that they did."""
+
+    dag: Dag
+    task: str | None
+    answer: StepRow | None
+    # Unusable fetches that steps were built on, and the others.
+    harmful: list[Node]
+    harmless: list[Node]
+    sound_sources: list[Node]
+    unread: list[StepRow]
+    replay: Replay
+    to_refetch: list[StepRow]
+
+
+def run_view(audit: Audit, given: str) -> RunView:
+    """Build the view of the run that a user named by its id, or by a unique prefix of that."""
+    return run_views(audit, [by_prefix(audit.runs, "run_id", given, "run")])[0]
+
+
+def run_views(audit: Audit, run_ids: list[str]) -> list[RunView]:
+    """Build the view of each run, in the order given."""
+    return [_run_view_of(dag) for dag in _load_dags(audit, run_ids)]
+
+
 def _load_dags(audit: Audit, run_ids: list[str]) -> Iterator[Dag]:
-    """In the order given. The tables are read once, however many runs there are."""
+    """Yield the graph of each run, in the order given. The tables are read once, however many runs there are."""
     runs = rows_of(audit.runs.filter(pl.any_horizontal(pl.col("run_id", "parent_run_id").is_in(run_ids))), RunRow)
     is_wanted = pl.col("run_id").is_in([run.run_id for run in runs])
     steps = audit.steps.filter(is_wanted).collect()
@@ -73,47 +116,13 @@ def _load_dags(audit: Audit, run_ids: list[str]) -> Iterator[Dag]:
         yield Dag(by_id[run_id], nodes, {ends: edge for ends, edge in links.items() if nodes.keys() >= set(ends)})
 
 
-class Replay(Struct):
-    """The run's own steps, had every unusable fetch been quarantined."""
-
-    quarantined: int
-    unconfirmed: int
-    confirmed: int
-    blocked: list[StepRow]
-
-    @property
-    def answers_withheld(self) -> int:
-        return sum(step.is_answer for step in self.blocked)
-
-
-class RunView(Struct):
-    dag: Dag
-    task: str | None
-    answer: StepRow | None
-    # Unusable fetches that steps were built on, and the others.
-    harmful: list[Node]
-    harmless: list[Node]
-    sound_sources: list[Node]
-    unread: list[StepRow]
-    replay: Replay
-    to_refetch: list[StepRow]
-
-
-def run_view(audit: Audit, given: str) -> RunView:
-    return run_views(audit, [by_prefix(audit.runs, "run_id", given, "run")])[0]
-
-
-def run_views(audit: Audit, run_ids: list[str]) -> list[RunView]:
-    return [_view(dag) for dag in _load_dags(audit, run_ids)]
-
-
-def _view(dag: Dag) -> RunView:
+def _run_view_of(dag: Dag) -> RunView:
     outcomes = Counter(step.quarantine for step in dag.own)
     answers = (dag.steps[node] for node in reversed(dag.answers))
     answer = max(answers, key=lambda step: list(State).index(step.state), default=None)
     return RunView(
         dag,
-        task=_question(dag, answer),
+        task=_task(dag, answer),
         answer=answer,
         harmful=sorted((node for node in dag.bad if dag.harm.get(node)), key=lambda node: node not in dag.to_answer),
         harmless=[node for node in dag.bad if not dag.harm.get(node)],
@@ -129,14 +138,15 @@ def _view(dag: Dag) -> RunView:
     )
 
 
-def _question(dag: Dag, answer: StepRow | None) -> str | None:
-    """The last prompt before the answer, or before any work. A system prompt comes earlier."""
+def _task(dag: Dag, answer: StepRow | None) -> str | None:
+    """Find the run's task: the last prompt before the answer, or before any work. A system prompt comes earlier."""
     end = answer.order if answer else next((step.order for step in dag.own if step.kind != StepKind.PROMPT), 0)
     prompts = [step.excerpt for step in dag.own if step.kind == StepKind.PROMPT and step.order < end]
     return prompts[-1] if prompts else None
 
 
 def _sound_sources(dag: Dag) -> list[Node]:
+    """List the unharmed steps at which sound work starts, fetches first."""
     has_parent = {child for children in dag.sound.values() for child in children}
     roots = [step for node, step in dag.steps.items() if not (step.is_hurt or step.unread) and node not in has_parent]
     sources = [step for step in roots if step.is_fetch or (dag.sound.get(step.node) and step.kind != StepKind.PROMPT)]
@@ -144,6 +154,7 @@ def _sound_sources(dag: Dag) -> list[Node]:
 
 
 def _to_refetch(dag: Dag) -> list[StepRow]:
+    """Pick one bad fetch for each URL that did harm or was never recovered, the most harmful first."""
     wanted = [dag.steps[node] for node in dag.bad if dag.harm.get(node) or not dag.steps[node].recovered]
     by_url: dict[str | None, StepRow] = {}
     for step in sorted(wanted, key=lambda step: (step.node not in dag.to_answer, -(step.blast_radius or 0))):

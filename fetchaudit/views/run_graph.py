@@ -1,4 +1,4 @@
-"""The part of a run that is worth drawing: the ways from its bad fetches to its answer, and what fits beside them."""
+"""The part of a run that is worth drawing: the paths from its bad fetches to its answer, and what else fits."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -10,51 +10,58 @@ from fetchaudit.model.enums import StepKind
 from fetchaudit.views.rows import EdgeRow, Node, StepRow
 from fetchaudit.views.run import Dag, RunView
 
-# Beyond these, a drawing is a tangle.
+# A drawing with more steps or links than these is hard to follow.
 _MOST_STEPS = 12
 _MOST_LINKS = 12
-# Bad fetches, and sound sources where those leave room.
+# How many sources are drawn: bad fetches first, then sound sources if room is left.
 _MOST_SOURCES = 4
 # Steps with no link are drawn only while the drawing has fewer steps than this.
 _FEW_STEPS = 4
-# Of a long way to the answer, this many steps are kept at each end.
+# Of a long path to the answer, this many steps are kept at each end.
 _STEPS_AT_EACH_END = 2
 
+# The parent and the child of a link.
 Ends = tuple[Node, Node]
 
 
 class Link(Struct):
+    """An arrow between two drawn steps, which stands for one edge or for a path through hidden steps."""
+
     parent: StepRow
     child: StepRow
-    # None if the link stands for a way through `steps_between` steps that are not drawn.
+    # None if the link stands for a path through `steps_between` steps that are not drawn.
     edge: EdgeRow | None
     steps_between: int = 0
 
     @property
     def carries_harm(self) -> bool:
+        """Whether the link passes poison or suspicion from its parent to its child."""
         return self.parent.is_hurt and self.child.is_hurt and not self.child.is_fetch
 
 
 class RunGraph(Struct):
+    """The steps and links to draw for a run, and an account of the edges that are left out."""
+
     steps: list[StepRow]
-    # Those that carry harm come first.
+    # The links that carry harm come first.
     links: list[Link]
     hidden_edges: int
-    # Those of the hidden edges that carry harm and quote evidence, the answer's first.
+    # The hidden edges that carry harm and quote evidence, the answer's first.
     hidden_harm: list[Link]
 
 
 def graph_of(view: RunView) -> RunGraph:
+    """Choose the steps and links to draw: the paths from bad fetches to the answer, then whatever else fits."""
     dag = view.dag
     edges = {ends: Link(dag.steps[ends[0]], dag.steps[ends[1]], edge) for ends, edge in dag.edges.items()}
     links: dict[Ends, Link] = {}
     roots = sorted(view.harmful, key=lambda node: (node not in dag.to_answer, -(dag.steps[node].blast_radius or 0)))
     for root in roots[:_MOST_SOURCES]:
-        for ends, between in _shortened(_way_to_answer(view, root)):
+        for ends, between in _shortened(_path_to_answer(view, root)):
             links.setdefault(ends, edges.get(ends) or Link(dag.steps[ends[0]], dag.steps[ends[1]], None, between))
     answer = [view.answer.node] if view.answer else []
     for addition in _additions(edges, {*_nodes(links), *answer}, max(0, _MOST_SOURCES - len(roots))):
-        # A part of a kind would look like the whole of it, so each is drawn whole or not at all.
+        # Part of a group would look like all of it, so each group is drawn whole or not at all.
         if len(links | addition) <= _MOST_LINKS and len(_nodes(links | addition)) <= _MOST_STEPS:
             links |= addition
     nodes = dict.fromkeys([*_nodes(links), *answer])
@@ -74,7 +81,7 @@ def _nodes(links: dict[Ends, Link]) -> list[Node]:
 
 
 def _additions(edges: dict[Ends, Link], core: set[Node], most_sources: int) -> Iterator[dict[Ends, Link]]:
-    """The other harm, then some of the sound sources of the core, then everything."""
+    """Yield groups of links to add if they fit: all harm, then some sound sources of the core, then everything."""
     yield {ends: link for ends, link in edges.items() if link.carries_harm}
     sources = [
         (ends, link)
@@ -85,26 +92,26 @@ def _additions(edges: dict[Ends, Link], core: set[Node], most_sources: int) -> I
     yield edges
 
 
-def _shortened(way: list[Node]) -> Iterator[tuple[Ends, int]]:
-    """Its links, each with the number of steps that it skips."""
-    stops = list(enumerate(way))
+def _shortened(path: list[Node]) -> Iterator[tuple[Ends, int]]:
+    """Yield the links of a path, each with the number of steps that it skips. A long path loses its middle."""
+    stops = list(enumerate(path))
     if len(stops) > 2 * _STEPS_AT_EACH_END + 1:
         del stops[_STEPS_AT_EACH_END:-_STEPS_AT_EACH_END]
     return (((parent, child), end - start - 1) for (start, parent), (end, child) in pairwise(stops))
 
 
-def _way_to_answer(view: RunView, root: Node) -> list[Node]:
-    """The shortest one. If the harm reaches no answer, the way to the step that is furthest from the root."""
+def _path_to_answer(view: RunView, root: Node) -> list[Node]:
+    """Find the shortest path of harm from `root` to an answer, or else to the furthest step that it reaches."""
     came_from = _spread_of_harm(view.dag, root)
     ends = [*([view.answer.node] if view.answer else []), *view.dag.answers]
-    way = [next((end for end in ends if end in came_from), next(reversed(came_from)))]
-    while way[-1] != root:
-        way.append(came_from[way[-1]])
-    return way[::-1]
+    path = [next((end for end in ends if end in came_from), next(reversed(came_from)))]
+    while path[-1] != root:
+        path.append(came_from[path[-1]])
+    return path[::-1]
 
 
 def _spread_of_harm(dag: Dag, root: Node) -> dict[Node, Node]:
-    """Each step that it reaches, nearest first, with the one before it."""
+    """Map each step that harm reaches from `root`, nearest first, to the step before it."""
     came_from, queue = {root: root}, deque([root])
     while queue:
         node = queue.popleft()

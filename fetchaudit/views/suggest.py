@@ -1,4 +1,4 @@
-"""Texts that history caught again and again, as markers that would catch them on first sight."""
+"""Suggested config markers for recurring texts that only drift caught, so that the gate catches them at once."""
 
 import re
 from collections.abc import Iterator
@@ -25,6 +25,8 @@ _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|[。！？]")
 
 
 class Suggestion(NamedTuple):
+    """A proposed marker for one host, with the counts and an example of the fetches that it is drawn from."""
+
     name: str
     text: str
     verdict: Verdict
@@ -36,7 +38,7 @@ class Suggestion(NamedTuple):
 
 
 def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
-    """Markers for the recurring texts that only history caught. None of them matches a good page of the audit."""
+    """Propose markers for the recurring texts that only drift caught. None matches a good page of the audit."""
     with_text = verdicts.filter(pl.col("excerpt").is_not_null())
     good = with_text.filter(IS_OK).select(pl.col("excerpt").str.to_lowercase()).unique().collect()["excerpt"]
     # A marker must stop short of the good pages whose opening the tables do not hold.
@@ -81,7 +83,7 @@ def suggest(verdicts: pl.LazyFrame) -> list[Suggestion]:
 
 
 def _phrases(excerpt: str) -> Iterator[str]:
-    """Runs of words that do not vary: the longest first, and of those the latest, since menus come first."""
+    """Yield an excerpt's phrases that do not vary: the longest first, then the latest, since menus come first."""
     if _is_menu(excerpt):
         return iter(())
     runs = [run.split() for run in _VARYING.split(excerpt)]
@@ -91,6 +93,6 @@ def _phrases(excerpt: str) -> Iterator[str]:
 
 
 def _is_menu(text: str) -> bool:
-    """Not every menu is marked up as one. It is labels, which are capitalised and form no sentence."""
+    """Guess whether a text is a menu: mostly capitalised words that form no sentence. Not every menu has markup."""
     words = text.split()
     return not _SENTENCE_END.search(text) and 2 * sum(word[0].isupper() for word in words) > len(words)

@@ -19,40 +19,47 @@ _ROUND_LENGTHS = (
 
 
 class Span(NamedTuple):
+    """A period of time, either end of which may be unknown."""
+
     start: datetime | None
     end: datetime | None
 
     def at(self, share: float) -> datetime | None:
-        """The time that far through the span. None if it has no length: cells then go by the order of the log."""
+        """Return the time at a share of the span, or None if the span has no length and cells go by log order."""
         if self.start and self.end and self.start < self.end:
             return self.start + (self.end - self.start) * share
         return None
 
 
 class Cell(Struct):
-    of: str
-    place: int
+    """The counts of the judged fetches in one slice of a timeline."""
+
+    of: str  # the host, page or other group whose timeline this is
+    place: int  # from 0
     judged: int
     unusable: int
     successful: int
     silent: int
-    verdict: Verdict | None  # that of one of the unusable
+    verdict: Verdict | None  # that of one of its unusable fetches
     least_chars: int | None
 
 
 class Timeline(Struct):
+    """A span cut into `width` equal cells, with the counts of the fetches in each."""
+
     span: Span
     width: int
-    # Only those that hold a judged fetch.
+    # Only the cells that hold a judged fetch.
     cells: list[Cell]
 
 
 def time_span(fetches: pl.LazyFrame) -> Span:
+    """Find the times of the first and the last fetch."""
     return Span(*fetches.select(start=pl.col("ts").min(), end=pl.col("ts").max()).collect().row(0))
 
 
 def round_span(span: Span, most_cells: int) -> tuple[Span, int]:
-    """A span around this one, and its number of cells, so that each is a round time such as an hour or a day."""
+    """Widen a span so that each cell is a round time such as an hour or a day, and return it with its cell count."""
     start, end = span
     if start and end and start < end:
         midnight = start.replace(hour=0, minute=0, second=0, microsecond=0)
@@ -64,7 +71,7 @@ def round_span(span: Span, most_cells: int) -> tuple[Span, int]:
 
 
 def timelines(fetches: pl.LazyFrame, by: str, span: Span, width: int) -> dict[str, Timeline]:
-    """One for each value of `by` that has a judged fetch with a place in the span."""
+    """Build a timeline for each value of the column `by` that has a judged fetch with a place in the span."""
     start, end = span
     fetches = fetches.filter(IS_JUDGED)
     if start and end and start < end:

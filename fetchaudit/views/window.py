@@ -1,4 +1,4 @@
-"""--since, --until and --host: the part of an audit that a report or a limit is about."""
+"""The part of an audit that --since, --until and --host select for a report or a limit."""
 
 import re
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ _REST_OF_DAY = timedelta(days=1, microseconds=-1)
 
 
 class Unsure(Struct):
-    """The records that count as inside a window because they may be, their times being missing or coarse."""
+    """The counts of fetches and runs that are kept in a window although their times are missing or coarse."""
 
     fetches: int
     runs: int
@@ -25,14 +25,17 @@ class Unsure(Struct):
 
 @dataclass(frozen=True)
 class Window:
+    """A period and a list of hosts to which an audit is narrowed. A limit that is not set excludes nothing."""
+
     since: datetime | None = None
     until: datetime | None = None
     hosts: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, since: str | None, until: str | None, hosts: list[str] | None) -> "Window":
+        """Make a window from the values of --since, --until and --host."""
         names = tuple(page_and_host(host)[1] for host in hosts or ())
-        window = cls(_time("--since", since), _time("--until", until), names)
+        window = cls(_parse_time("--since", since), _parse_time("--until", until), names)
         if window.since and window.until and window.since > window.until:
             raise AuditError("--since is later than --until")
         return window
@@ -42,7 +45,10 @@ class Window:
         return ", ".join([*self.hosts, *(f"{word} {time:%Y-%m-%d %H:%M} UTC" for word, time in limits if time)])
 
     def narrow(self, audit: Audit) -> Audit:
-        """Keep what may be inside. A run, an incident or a day is kept whole. Rejects have no time or host."""
+        """Narrow an audit to what may be inside the window.
+
+        A run, an incident or a day is kept whole. Rejects have no time or host, so all are kept.
+        """
         if self == Window():
             return audit
         host, day = pl.col("host"), pl.col("day").cast(TIME)
@@ -65,12 +71,12 @@ class Window:
         )
 
     def surely_inside(self, verdicts: pl.LazyFrame) -> pl.LazyFrame:
-        """The fetches whose times leave no doubt that they are inside."""
+        """Keep the fetches whose times leave no doubt that they are inside the window."""
         after = pl.col("ts") >= self.since if self.since else pl.lit(True)
         return verdicts.filter(after & (pl.col("_latest") <= self.until if self.until else True))
 
     def unsure(self, audit: Audit) -> Unsure | None:
-        """How many records may be outside, although they are counted."""
+        """Count the records that are kept although they may be outside the window, or return None if there are none."""
         if not (self.since or self.until):
             return None
         inside = self.narrow(audit)
@@ -81,13 +87,13 @@ class Window:
         return Unsure(counted - sure, runs) if counted > sure or runs else None
 
     def _overlaps(self, start: pl.Expr, end: pl.Expr) -> pl.Expr:
-        """An end that is not known may be anywhere."""
+        """Test whether a period may overlap the window. An end that is not known may be anywhere."""
         has_ended = (end < self.since).fill_null(False) if self.since else pl.lit(False)
         return ~has_ended & ((start <= self.until).fill_null(True) if self.until else True)
 
 
 def _visits(audit: Audit) -> pl.LazyFrame:
-    """The host and time of each run's fetches. A sub-agent's count for its parent too."""
+    """List the host and time of each run's fetches. A sub-agent's fetches count for its parent too."""
     own = audit.steps.select("run_id", "fetch_id").join(
         audit.verdicts.select("fetch_id", "host", "ts", "_latest"), on="fetch_id"
     )
@@ -96,7 +102,7 @@ def _visits(audit: Audit) -> pl.LazyFrame:
 
 
 def _timed_runs(audit: Audit) -> pl.LazyFrame:
-    """A run whose steps have no time takes that of its fetches."""
+    """List the runs, giving the times of its fetches to a run whose steps have none."""
     spans = (
         _visits(audit)
         .group_by("run_id")
@@ -113,7 +119,8 @@ def _timed_runs(audit: Audit) -> pl.LazyFrame:
     )
 
 
-def _time(option: str, text: str | None) -> datetime | None:
+def _parse_time(option: str, text: str | None) -> datetime | None:
+    """Parse an option's time or age into UTC. For --until, a bare date means the end of that day."""
     if text is None:
         return None
     try:

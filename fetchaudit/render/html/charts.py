@@ -1,4 +1,4 @@
-"""The geometry of the charts. Each is `WIDTH` by `HEIGHT` units, and is stretched to fit its place."""
+"""The geometry of the report's charts. Each is `WIDTH` by `HEIGHT` units, and is stretched to fit its place."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -7,10 +7,10 @@ from fetchaudit.render.text import axis_labels, percent
 from fetchaudit.views.timeline import Cell, Timeline
 
 WIDTH, HEIGHT = 1000, 100
-_TOPS = (2, 4, 10, 20, 30, 40, 60, 80, 100)
-_FILLED = 0.76
+_SCALE_TOPS = (2, 4, 10, 20, 30, 40, 60, 80, 100)
+_BAR_SHARE_OF_CELL = 0.76
 _WIDEST_BAR = 60
-# However little it stands for, a mark has to be seen.
+# However little it stands for, a bar or a span has to be visible.
 _LEAST_BAR, _LEAST_SPAN = 2, 14
 _STRIP_BASE, _LEAST_STRIP_BAR = 12, 36
 _AXIS_LABELS = 3
@@ -18,6 +18,8 @@ _LEAST_FETCHES_OF_A_HALF = 20
 
 
 class Bar(NamedTuple):
+    """One bar of a chart, with its position, size and tooltip."""
+
     x: float
     width: float
     height: float
@@ -26,17 +28,19 @@ class Bar(NamedTuple):
 
 
 class Bars(NamedTuple):
+    """The bars of a chart, and the percentage at the top of its scale."""
+
     top_percent: int
     bars: list[Bar]
 
 
 def bars(timeline: Timeline, *, silent_only: bool) -> Bars:
-    """The share of each cell that was garbage, as in the headline, or else that was unusable in any way."""
-    parts = [(cell, *_part(cell, silent_only)) for cell in timeline.cells]
+    """Lay out a bar for each cell, showing the share that was silent garbage, or else unusable in any way."""
+    parts = [(cell, *_bad_and_total(cell, silent_only)) for cell in timeline.cells]
     parts = [(cell, bad, whole) for cell, bad, whole in parts if whole]
     highest = max((100 * bad / whole for _, bad, whole in parts), default=0)
-    top, pitch = next(top for top in _TOPS if top >= highest), WIDTH / timeline.width
-    width = min(_WIDEST_BAR, pitch * _FILLED)
+    top, pitch = next(top for top in _SCALE_TOPS if top >= highest), WIDTH / timeline.width
+    width = min(_WIDEST_BAR, pitch * _BAR_SHARE_OF_CELL)
     return Bars(
         top,
         [
@@ -53,7 +57,7 @@ def bars(timeline: Timeline, *, silent_only: bool) -> Bars:
 
 
 def halves(timeline: Timeline) -> tuple[str, str] | None:
-    """The share of garbage in the first half of a timeline, and in the second."""
+    """Write the shares of garbage in the two halves of a timeline, or return None with no times or few fetches."""
     sides = [[cell for cell in timeline.cells if (2 * cell.place >= timeline.width) == late] for late in (False, True)]
     early, late = ((sum(cell.silent for cell in side), sum(cell.successful for cell in side)) for side in sides)
     is_telling = min(early[1], late[1]) >= _LEAST_FETCHES_OF_A_HALF and timeline.span.at(0)
@@ -61,7 +65,10 @@ def halves(timeline: Timeline) -> tuple[str, str] | None:
 
 
 def strip(timeline: Timeline) -> tuple[str, str]:
-    """Two paths, in units of one cell: low marks where all was good, and taller ones for the unusable share."""
+    """Draw a timeline as two SVG paths: low bars for good cells, and taller ones for the unusable share.
+
+    The unit of x is one cell.
+    """
     good = "".join(f"M{cell.place} {HEIGHT}v-{_STRIP_BASE}" for cell in timeline.cells if not cell.unusable)
     bad = "".join(
         f"M{cell.place} {HEIGHT}v-{_LEAST_STRIP_BAR + (HEIGHT - _LEAST_STRIP_BAR) * cell.unusable // cell.judged}"
@@ -72,7 +79,7 @@ def strip(timeline: Timeline) -> tuple[str, str]:
 
 
 def extent(timeline: Timeline | None, start: datetime | None, end: datetime | None) -> tuple[int, int] | None:
-    """The x and the width of a period, cut to the timeline."""
+    """Find the x and the width of a period on a timeline, cut to fit it. Return None if a time is missing."""
     first, last = timeline.span if timeline else (None, None)
     if not (start and end and first and last and first < last):
         return None
@@ -81,14 +88,17 @@ def extent(timeline: Timeline | None, start: datetime | None, end: datetime | No
 
 
 def axis(timeline: Timeline) -> list[str]:
+    """List the labels of a timeline's axis."""
     return axis_labels(*timeline.span, _AXIS_LABELS) or ["in log order"]
 
 
-def _part(cell: Cell, silent_only: bool) -> tuple[int, int]:
+def _bad_and_total(cell: Cell, silent_only: bool) -> tuple[int, int]:
+    """Return a cell's count of bad fetches, and the count that they are a share of."""
     return (cell.silent, cell.successful) if silent_only else (cell.unusable, cell.judged)
 
 
 def _when(timeline: Timeline, cell: Cell) -> str:
+    """Write the start of a cell's tooltip, which is its time if it has one."""
     start, end = (timeline.span.at(place / timeline.width) for place in (cell.place, cell.place + 1))
     if not (start and end):
         return ""

@@ -1,4 +1,4 @@
-"""Fills the templates. The file is sent on, so secrets are masked even if the tables keep them."""
+"""The HTML report, filled in from templates. It is sent on, so secrets are masked even if the tables keep them."""
 
 import shlex
 from base64 import b64encode
@@ -23,42 +23,14 @@ from fetchaudit.views.run_graph import graph_of
 
 _MOST_CHARS = 300
 _MOST_URL_CHARS = 160
-
 _STYLES = ("base.css", "parts.css", "charts.css", "media.css")
 
 
-def _shown(value: object) -> object:
-    """Every value that a template prints passes here, and is escaped afterwards."""
-    return value if isinstance(value, Markup | int | float) else masked(printable(value))
-
-
-def _clip(value: object, chars: int = _MOST_CHARS) -> str:
-    return shorten(masked(printable(value)), chars)
-
-
-def _excerpt(text: str | None) -> str:
-    """With a sign of it, if the tables hold only its start."""
-    return _clip(text) + "…" * (len(text or "") >= EXCERPT_CHARS - 1)
-
-
-def _url(value: str | None, chars: int = _MOST_URL_CHARS) -> str:
-    return shorten(short_url(masked(value or "")), chars) or "(no URL)"
-
-
-def _anchor(name: str, kind: str) -> Markup:
-    """The id of a view, which is its address too."""
-    return escape(f"{kind}/{quote(masked(name), safe='')}")
-
-
-def _command(line: str) -> Markup:
-    """Word by word, since a mask across the quotes could undo them."""
-    return escape(shlex.join(map(masked, shlex.split(line))))
-
-
 def html_report(report: Report, rules: RuleBook, out: str | None, version: str) -> str:
+    """Render the report as one HTML document, with its styles and script inline."""
     style, script = _static(*_STYLES), _static("report.js")
     policy = (
-        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; img-src data:; "
+        f"default-src 'none'; style-src {_csp_hash(style)}; script-src {_csp_hash(script)}; img-src data:; "
         "base-uri 'none'; form-action 'none'"
     )
     shared = {
@@ -74,6 +46,34 @@ def html_report(report: Report, rules: RuleBook, out: str | None, version: str) 
     return environment.get_template("page.html").render(
         style=Markup(style), script=Markup(script), policy=Markup(policy), version=version
     )
+
+
+def _shown(value: object) -> object:
+    """Make a value printable and mask its secrets. All that a template prints passes here, and is then escaped."""
+    return value if isinstance(value, Markup | int | float) else masked(printable(value))
+
+
+def _clip(value: object, chars: int = _MOST_CHARS) -> str:
+    return shorten(masked(printable(value)), chars)
+
+
+def _excerpt(text: str | None) -> str:
+    """Clip an excerpt, and end it with an ellipsis if the tables hold only the start of the text."""
+    return _clip(text) + "…" * (len(text or "") >= EXCERPT_CHARS - 1)
+
+
+def _url(value: str | None, chars: int = _MOST_URL_CHARS) -> str:
+    return shorten(short_url(masked(value or "")), chars) or "(no URL)"
+
+
+def _anchor(name: str, kind: str) -> Markup:
+    """Make the HTML id of a view, which is also its address in the report."""
+    return escape(f"{kind}/{quote(masked(name), safe='')}")
+
+
+def _command(line: str) -> Markup:
+    """Mask the secrets in a command line word by word, since a mask across the quotes could undo them."""
+    return escape(shlex.join(map(masked, shlex.split(line))))
 
 
 def _environment() -> Environment:
@@ -98,5 +98,6 @@ def _static(*names: str) -> str:
     return "".join((files(__package__) / "static" / name).read_text("utf-8") for name in names)
 
 
-def _hash(content: str) -> str:
+def _csp_hash(content: str) -> str:
+    """Write the hash by which a Content Security Policy allows an inline style or script."""
     return f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"

@@ -1,4 +1,4 @@
-"""Why one fetch got its verdict."""
+"""The output of `fetchaudit explain`: why one fetch got its verdict."""
 
 from collections.abc import Iterator
 
@@ -13,6 +13,7 @@ from fetchaudit.views.explain import Explanation
 
 
 def draw_explanation(view: Explanation, out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw a fetch's verdict and evidence, the steps that used it, and the ways to overrule it."""
     fetch = view.fetch
     yield facts((name, text) for name, text in _facts(view).items() if text)
     yield Text.assemble(("Logged at ", "dim"), plain(f"{fetch.source}:{fetch.position}"))

@@ -14,7 +14,7 @@ _VERDICT_WIDTH = max(map(len, Verdict))
 
 
 def judgement_line(judgement: Judgement, file: str | None) -> Text:
-    """With a file's name, it is one of several, whose verdicts form a column."""
+    """Draw a verdict with its reason and rule. With a file's name, the verdict is padded so that lines align."""
     verdict = label(judgement.verdict)
     if file is not None:
         verdict = Text.assemble(verdict, " " * (_VERDICT_WIDTH - len(verdict) + 2), plain(file, "bold"))
@@ -22,6 +22,7 @@ def judgement_line(judgement: Judgement, file: str | None) -> Text:
 
 
 def draw_event(event: Event, now: datetime, out: str | None) -> Text:
+    """Draw the line for one event of `watch`, starting with the time."""
     line = Text.assemble((f"{now:%b %d %H:%M:%S}  ", "dim"))
     if isinstance(event, Started):
         found = (

@@ -24,11 +24,11 @@ from fetchaudit.views.diff import Change, Diff
 from fetchaudit.views.refetch import Refetch, advice
 
 _MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
-
-_MOST_ROWS = 30
+_MOST_URLS_TO_REFETCH = 30
 
 
 def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    """Draw the pages that broke, recovered and stayed broken, by host. `against` says what was compared."""
     sections = {"Broken": diff.broken, "Recovered": diff.recovered, "Still broken": diff.still_broken}
     summary = ", ".join(f"{len(changes):,} {title.lower()}" for title, changes in sections.items())
     yield Text(summary, "bold")
@@ -45,7 +45,37 @@ def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full:
     yield from next_commands(advice, width)
 
 
+def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
+    """Draw the first URLs to fetch again, each with the harm that it did and what to try."""
+    yield Text.assemble((f"{count(len(urls), 'URL')} to fetch again", "bold"), ("  most damage first", "dim"))
+    table = listing(wide("url"), "latest", right("fails"), right("answers"), right("radius"), "try")
+    for url in urls[:_MOST_URLS_TO_REFETCH]:
+        harm = (url.failures, url.poisoned_answers + url.suspect_answers, url.blast_radius)
+        numbers = (f"{number:,}" if number else "" for number in harm)
+        table.add_row(
+            plain(short_url(url.url)), label(url.verdict), *numbers, advice(url.verdict, url.rule, url.status)
+        )
+    yield table
+    more = f"and {len(urls) - _MOST_URLS_TO_REFETCH:,} more. " * (len(urls) > _MOST_URLS_TO_REFETCH)
+    yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
+
+
+def reach_of(mark: Mark) -> str:
+    """Say where a mark applies: on one page, or on every page of a host."""
+    return printable(mark.page or f"every page of {mark.host}")
+
+
+def draw_marks(marks: Sequence[Mark]) -> Iterator[RenderableType]:
+    """Draw the user's marks, each with its id, verdict, reach and excerpt."""
+    yield Text.assemble((count(len(marks), "mark"), "bold"), ("  remove one with: fetchaudit mark ID --undo", "dim"))
+    for mark in marks:
+        yield Text.assemble("  ", plain(f"{mark.id}  {mark.made}  "), label(mark.verdict), "  ", reach_of(mark))
+        if mark.excerpt:
+            yield indented(one_line(plain(mark.excerpt, "dim")), 4)
+
+
 def _by_host(changes: list[Change], width: int, *, in_full: bool) -> Iterator[RenderableType]:
+    """Draw changed pages as a table grouped by host, starting with the host that has the most."""
     hosts = sorted((list(pages) for _, pages in groupby(changes, lambda change: change.host)), key=len, reverse=True)
     is_wide, times = width >= WIDE_SCREEN, [change.ts for change in changes]
     table = listing(wide("page", share=2), "was", "now", "fetched", *[wide("why", share=3)] * is_wide)
@@ -62,29 +92,3 @@ def _by_host(changes: list[Change], width: int, *, in_full: bool) -> Iterator[Re
     yield table
     if not in_full and len(hosts) > _MOST_HOSTS:
         yield Text(f"  and {count(len(hosts) - _MOST_HOSTS, 'more host')}; --all lists them", "dim")
-
-
-def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
-    yield Text.assemble((f"{count(len(urls), 'URL')} to fetch again", "bold"), ("  most damage first", "dim"))
-    table = listing(wide("url"), "latest", right("fails"), right("answers"), right("radius"), "try")
-    for url in urls[:_MOST_ROWS]:
-        harm = (url.failures, url.poisoned_answers + url.suspect_answers, url.blast_radius)
-        numbers = (f"{number:,}" if number else "" for number in harm)
-        table.add_row(
-            plain(short_url(url.url)), label(url.verdict), *numbers, advice(url.verdict, url.rule, url.status)
-        )
-    yield table
-    more = f"and {len(urls) - _MOST_ROWS:,} more. " * (len(urls) > _MOST_ROWS)
-    yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
-
-
-def reach_of(mark: Mark) -> str:
-    return printable(mark.page or f"every page of {mark.host}")
-
-
-def draw_marks(marks: Sequence[Mark]) -> Iterator[RenderableType]:
-    yield Text.assemble((count(len(marks), "mark"), "bold"), ("  remove one with: fetchaudit mark ID --undo", "dim"))
-    for mark in marks:
-        yield Text.assemble("  ", plain(f"{mark.id}  {mark.made}  "), label(mark.verdict), "  ", reach_of(mark))
-        if mark.excerpt:
-            yield indented(one_line(plain(mark.excerpt, "dim")), 4)

@@ -1,4 +1,4 @@
-"""The report that a scan prints."""
+"""The summary of an audit that `scan` and `report` print."""
 
 from collections.abc import Iterator
 
@@ -32,24 +32,25 @@ from fetchaudit.views.overview import Overview
 from fetchaudit.views.timeline import Span
 
 _BRIEF_ROWS = 3
+_BRIEF_EXAMPLES = 3
 _BORDERS = {"bad": "red", "doubtful": "yellow", "good": "green"}
 _NARROW_SCREEN = 76
 _CELLS = 28
-# Columns: of the bars beside the hosts, of the table of verdicts with them, and of that table without.
+# Widths: the verdicts' bars on a wide screen, the table of verdicts with those bars, and the room kept beside bars.
 _BAR_WIDTH = 16
 _VERDICTS_WIDTH = 52
 _BESIDE_BARS = 48
 
-_BRIEF = 3
-
 
 def overview_cells(width: int) -> int:
+    """Return how many cells the overview's timelines have on a screen of this width."""
     return _CELLS if width >= _NARROW_SCREEN else _CELLS // 2
 
 
 def draw_overview(
     view: Overview, scope: str, out: str | None, width: int, *, in_full: bool
 ) -> Iterator[RenderableType]:
+    """Draw an audit's summary: what was read, the headline, the worst of each list, and what to run next."""
     figures = view.figures
     yield Text.assemble(("fetchaudit  ", "bold"), " · ".join(summary.totals(figures)))
     if scope:
@@ -69,6 +70,16 @@ def draw_overview(
     if figures.top_urls:
         yield from _urls(figures.top_urls[:most])
     yield from next_commands(list(summary.next_steps(view, out)), width)
+
+
+def draw_reading(figures: Figures, *, in_full: bool) -> RenderableType:
+    """Draw the notes on what a scan read and did not read, by topic."""
+    topics = reading_notes(figures, None if in_full else _BRIEF_EXAMPLES)
+    return facts(
+        ("" if number else topic, _note_line(note))
+        for topic, notes in topics.items()
+        for number, note in enumerate(notes)
+    )
 
 
 def _headline(figures: Figures) -> Panel:
@@ -146,13 +157,6 @@ def _urls(urls: list[UrlHarm]) -> Iterator[RenderableType]:
     yield from (heading("Most damage", "answers and steps, by URL"), indented(table, 0))
 
 
-def draw_reading(figures: Figures, *, in_full: bool) -> RenderableType:
-    topics = reading_notes(figures, None if in_full else _BRIEF)
-    return facts(
-        ("" if number else topic, _line(note)) for topic, notes in topics.items() for number, note in enumerate(notes)
-    )
-
-
-def _line(note: Note) -> Text:
+def _note_line(note: Note) -> Text:
     parts = plain(note.alert, "yellow"), plain(note.text), plain(note.detail, "dim")
     return one_line(*parts) if note.may_be_cut else Text.assemble(*parts)

@@ -1,4 +1,4 @@
-"""One run: what it was asked, what went wrong, what still stands and what to do."""
+"""The output of `fetchaudit run`: what a run was asked, what went wrong, what still stands and what to do."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -18,37 +18,39 @@ from fetchaudit.views.refetch import advice
 from fetchaudit.views.rows import Node, StepRow
 from fetchaudit.views.run import Dag, RunView
 
-_MOST = 4
+_MOST_ITEMS = 4
 _MOST_HARMFUL = 6
 _MOST_SOUND = 3
 _MOST_NAMES = 8
 _STRIP_LINES = 3
 _LABEL_WIDTH = 10
-_SIGN_STYLES = STYLES | {"other": "dim", "good": "green", "unusable": "bold red"}
-
 _DEEPEST = 8
 _NAME_CHARS = 20
+_SIGN_STYLES = STYLES | {"other": "dim", "good": "green", "unusable": "bold red"}
 
 
 class Forest:
+    """Trees of the steps that were built on other steps. A step that is met again is not expanded again."""
+
     def __init__(self, dag: Dag, children: Mapping[Node, list[Node]], *, most: int | None, is_harm: bool) -> None:
-        """`most` limits both the branches of a step and the length of a chain."""
+        """Follow the edges in `children`. `most` limits both the branches of a step and the length of a chain."""
         self._dag, self._children, self._most, self._is_harm = dag, children, most, is_harm
         self._drawn: set[Node] = set()
         self._below: dict[Node, list[Node]] = {}
 
     def tree(self, root: Node) -> Tree:
-        self._span(root)
-        step, is_hot = self._dag.steps[root], root in self._dag.to_answer
+        """Draw the tree of the steps that were built on `root`."""
+        self._find_branches(root)
+        step, harms_answer = self._dag.steps[root], root in self._dag.to_answer
         lines: list[RenderableType] = [self._title(root)]
         if step.is_unusable:
             lines.append(indented(plain(step.reason, "dim")))
-        tree = Tree(Group(*lines), guide_style=("bold red" if is_hot else "red") if self._is_harm else "green")
+        tree = Tree(Group(*lines), guide_style=("bold red" if harms_answer else "red") if self._is_harm else "green")
         self._grow(tree, root, 0)
         return tree
 
-    def _span(self, root: Node) -> None:
-        """Breadth first, so that the path to the answer is the shortest."""
+    def _find_branches(self, root: Node) -> None:
+        """Choose each step's children in the tree, breadth first so that the path to the answer is the shortest."""
         self._below, seen, queue = {}, {root}, deque([root])
         while queue:
             node = queue.popleft()
@@ -57,6 +59,7 @@ class Forest:
             queue += (child for child in self._below[node] if child not in self._drawn)
 
     def _grow(self, tree: Tree, node: Node, depth: int) -> None:
+        """Add the branches below a step to a tree, starting with those that lead to an answer."""
         has_answer = {
             child: not reached([child], self._below).isdisjoint(self._dag.answers)
             for child in self._below.get(node, ())
@@ -77,6 +80,7 @@ class Forest:
             tree.add(Group(more, *map(self._title, answers[-1:])))
 
     def _chain(self, chain: list[Node]) -> Group:
+        """Draw a series of steps with no fork, one under another. A long one loses its middle."""
         links = list(pairwise(chain))
         skipped = len(links) - self._most if self._most and len(links) > self._most + 1 else 0
         lines: list[RenderableType] = []
@@ -87,7 +91,7 @@ class Forest:
             is_repeat = child in self._drawn
             lines.append(one_line(("↓ " if number else "", "dim"), self._title(child, is_repeat=is_repeat)))
             edge = self._dag.edges[parent, child]
-            # An invented value is laid to several failures, with the same words for each.
+            # An invented value is blamed on several failures, with the same words for each.
             if not edge.is_declared and not (is_repeat and edge.kind == "unsourced_value"):
                 evidence = plain(edge.evidence, "italic" if self._is_harm else "dim")
                 lines.append(indented(evidence if self._is_harm else one_line(evidence), 4 if number else 2))
@@ -95,14 +99,15 @@ class Forest:
         return Group(*lines)
 
     def _title(self, node: Node, *, is_repeat: bool = False) -> Text:
-        step, is_hot = self._dag.steps[node], self._is_harm and node in self._dag.to_answer
-        name = Text(shorten(self._dag.name(node), _NAME_CHARS), "bold" if is_hot else "")
+        """Draw a step's line: its sign, its name, its verdict or standing, and its URL or excerpt."""
+        step, harms_answer = self._dag.steps[node], self._is_harm and node in self._dag.to_answer
+        name = Text(shorten(self._dag.name(node), _NAME_CHARS), "bold" if harms_answer else "")
         if step.is_fetch:
             verdict = step.verdict or Verdict.UNJUDGED
-            mark = "✗" if step.is_unusable else "✓" if verdict == Verdict.OK else "○"
+            sign = "✗" if step.is_unusable else "✓" if verdict == Verdict.OK else "○"
             recovered = ("  recovered later" if step.recovered else "", "green")
             return one_line(
-                (f"{mark} ", STYLES[verdict]), name, " ", label(verdict), recovered, f"  {short_url(step.url)}"
+                (f"{sign} ", STYLES[verdict]), name, " ", label(verdict), recovered, f"  {short_url(step.url)}"
             )
         kind = (
             ("ANSWER", "bold reverse")
@@ -111,12 +116,13 @@ class Forest:
         )
         has_quote = not self._dag.run.declared and self._is_harm and not step.is_answer
         text = "(above)" if is_repeat else "" if has_quote else printable(step.excerpt)
-        mark, standing = SIGNS.get(step.state, SIGNS["other"]), step_standing(step, has_unread=self._dag.has_unread)
-        return one_line((f"{mark} ", STYLES[step.state]), name, " ", kind, " ", label(standing), (f"  {text}", "dim"))
+        sign, standing = SIGNS.get(step.state, SIGNS["other"]), step_standing(step, has_unread=self._dag.has_unread)
+        return one_line((f"{sign} ", STYLES[step.state]), name, " ", kind, " ", label(standing), (f"  {text}", "dim"))
 
 
 def draw_run(view: RunView, width: int, *, in_full: bool) -> Iterator[RenderableType]:
-    dag, most = view.dag, None if in_full else _MOST
+    """Draw a run: its facts, its bad fetches and what was built on them, what still stands, and what to refetch."""
+    dag, most = view.dag, None if in_full else _MOST_ITEMS
     yield Text.assemble(("Run ", "bold"), plain(dag.run.run_id, "bold"))
     yield facts(_facts(view, width - _LABEL_WIDTH))
     edges = "edges as the log declares them" if dag.run.declared else "edges inferred from the text"
@@ -143,7 +149,7 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
     if run.problem:
         yield "Problem", plain(run.problem, "yellow")
     yield "Steps", Text(" · ".join(totals))
-    yield "", _strip(view.dag.own, width)
+    yield "", _sign_strip(view.dag.own, width)
     yield (
         "",
         Text(f"✓ good fetch  ✗ bad fetch  ● poisoned  ? suspect  {'! unread  ' * bool(view.unread)}· other", "dim"),
@@ -164,7 +170,8 @@ def _two_lines(text: str | None, width: int, style: str = "") -> Text:
     return Text(shorten_words(printable(text), max(1, 2 * width - _LABEL_WIDTH), placeholder="…"), style)
 
 
-def _strip(steps: list[StepRow], width: int) -> Text:
+def _sign_strip(steps: list[StepRow], width: int) -> Text:
+    """Draw the steps as a strip of signs, on a few lines at most."""
     return Text.assemble(*((SIGNS[name], _SIGN_STYLES[name]) for name in sign_names(steps, _STRIP_LINES * width)))
 
 
@@ -179,7 +186,7 @@ def _section(title: str, note: str, forest: Forest, roots: list[Node], most: int
 def _unread(view: RunView, most: int | None) -> Iterator[RenderableType]:
     if not view.unread:
         return
-    yield heading("Calls that could not be read", _so_many_of(most, len(view.unread)))
+    yield heading("Calls that could not be read", _shown_of_total(most, len(view.unread)))
     for step in view.unread[:most]:
         call = f"{view.dag.name(step.node)} {step.tool or step.kind}"
         yield indented(one_line(("! ", "yellow"), plain(call), plain(f"  {short_url(step.url)}", "dim")))
@@ -187,7 +194,8 @@ def _unread(view: RunView, most: int | None) -> Iterator[RenderableType]:
     yield indented(Text(HOW_TO_LOG, "dim"))
 
 
-def _so_many_of(most: int | None, total: int) -> str:
+def _shown_of_total(most: int | None, total: int) -> str:
+    """Write a note such as "4 of 12" if a list is cut short, or else ""."""
     return f"{most} of {total:,}" if most and total > most else ""
 
 
@@ -206,7 +214,7 @@ def _replay(view: RunView, most_names: int | None) -> Iterator[RenderableType]:
 
 def _refetch(steps: list[StepRow], most: int | None) -> Iterator[RenderableType]:
     if steps:
-        yield heading("Refetch", _so_many_of(most, len(steps)))
+        yield heading("Refetch", _shown_of_total(most, len(steps)))
     for step in steps[:most]:
         effect = f"; unblocks {count(step.blast_radius, 'step')}" if step.blast_radius else ""
         hint = f"  try: {advice(step.verdict, step.rule, step.status)}{effect}"

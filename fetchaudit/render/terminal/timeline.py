@@ -37,31 +37,33 @@ from fetchaudit.views.health import Cause, Health, HostView, UrlView
 from fetchaudit.views.rows import IncidentRow
 from fetchaudit.views.timeline import Span, Timeline
 
-# The columns that stand beside a strip.
+LEGEND = "· all good   ▁▄█ share unusable"
+
+# The width of what stands beside a strip.
 _BESIDE_HOST_STRIP = 26
 _BESIDE_URL_STRIP = 13
 _LEAST_PATH_CHARS = 10
+_LEAST_HOST_CHARS = 24
 _INCIDENTS_WIDTH = 90
 _MOST_SUBDOMAINS = 5
 
-LEGEND = "· all good   ▁▄█ share unusable"
 _LEVELS = "▁▂▃▄▅▆▇█"
 _EIGHTHS = ("", *"▏▎▍▌▋▊▉")
 _LABELS_BY_LEAST_WIDTH = {60: 5, 36: 3, 0: 2}
 
-_LEAST_HOST_CHARS = 24
-
 
 def host_cells(width: int) -> int:
-    """How many cells a host's timeline has room for, with a quarter of the width kept for paths."""
+    """Return how many cells a host's timeline has room for, with a quarter of the width kept for paths."""
     return width - _BESIDE_HOST_STRIP - 2 - width // 4
 
 
 def url_cells(width: int) -> int:
+    """Return how many cells a URL's timeline has room for."""
     return width - _BESIDE_URL_STRIP
 
 
 def draw_host(view: HostView, out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw a host's health, the timelines of its worst pages, its incidents and what came back."""
     health, cells = view.health, view.timeline.width
     yield from _summary(view.host, health, count(view.urls, "URL"))
     if view.partly_broken_urls:
@@ -89,6 +91,7 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
 
 
 def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw a URL's health, its timeline, its history of verdicts and what came back."""
     span = view.health.span
     yield from _summary(view.url, view.health)
     yield from _streak(view.health)
@@ -113,6 +116,53 @@ def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableT
     if view.breaking_fetch_id:
         steps.insert(0, Advice(command_line("explain", view.breaking_fetch_id, out=out), "why it broke"))
     yield from next_commands(steps, width)
+
+
+def failure_strip(timeline: Timeline | None) -> Text:
+    """Draw a timeline on one line: a dot for a good cell, and otherwise a block as tall as the unusable share."""
+    if not (timeline and timeline.cells):
+        return Text("no times", "dim")
+    symbols = [(" ", "")] * timeline.width
+    for cell in timeline.cells:
+        symbols[cell.place] = _level(cell.unusable / cell.judged) if cell.verdict else "·", STYLES[cell.verdict or "OK"]
+    return Text.assemble(*symbols, no_wrap=True)
+
+
+def axis(span: Span, width: int) -> str:
+    """Write a time axis of this width, with as many labels as fit."""
+    number = next(number for least, number in _LABELS_BY_LEAST_WIDTH.items() if width >= least)
+    line = ""
+    for place, text in enumerate(axis_labels(span.start, span.end, number)):
+        line = line.ljust(round((width - len(text)) * place / (number - 1))) + text
+    return line or "in log order"
+
+
+def bar(share: float, width: int, style: str) -> Text:
+    """Draw a horizontal bar that fills a share of `width`, and is never too short to see."""
+    whole, rest = divmod(max(1, round(share * width * len(_EIGHTHS))), len(_EIGHTHS))
+    return Text("█" * whole + _EIGHTHS[rest], style)
+
+
+def incident_table(incidents: list[IncidentRow], width: int) -> Table:
+    """Draw incidents as a table, with their evidence if the screen is wide."""
+    is_wide = width >= WIDE_SCREEN
+    numbers = map(right, ("for", "fetches", "runs"))
+    table = listing(wide("where", share=2), "verdict", "from", *numbers, "", *[wide("evidence", share=3)] * is_wide)
+    table.width = width
+    for incident in incidents:
+        urls = "" if incident.url else f" {incident.urls:,} URLs"
+        where = short_url(incident.url) or shorten(incident.host, max(_LEAST_HOST_CHARS, width // 5) - len(urls))
+        table.add_row(
+            Text.assemble(plain(where), (urls, "dim")),
+            label(incident.verdict),
+            moment(incident.start, (other.start for other in incidents)),
+            duration(incident.start, incident.end),
+            f"{incident.fetches:,}",
+            f"{incident.runs or ''}",
+            Text("open", "bold red") if incident.open else Text("over", "dim"),
+            *[plain(incident.reason, "dim")] * is_wide,
+        )
+    return table
 
 
 def _subdomains(hosts: list[HostHarm]) -> Iterator[RenderableType]:
@@ -158,56 +208,15 @@ def _causes(causes: list[Cause]) -> Iterator[RenderableType]:
         yield from (heading("What came back"), indented(facts(rows)))
 
 
-def failure_strip(timeline: Timeline | None) -> Text:
-    if not (timeline and timeline.cells):
-        return Text("no times", "dim")
-    marks = [(" ", "")] * timeline.width
-    for cell in timeline.cells:
-        marks[cell.place] = _level(cell.unusable / cell.judged) if cell.verdict else "·", STYLES[cell.verdict or "OK"]
-    return Text.assemble(*marks, no_wrap=True)
-
-
 def _size_strip(timeline: Timeline) -> Text:
-    marks = [(" ", "")] * timeline.width
+    """Draw a timeline on one line, with each block as tall as the shortest text in its cell."""
+    symbols = [(" ", "")] * timeline.width
     largest = max(cell.least_chars or 0 for cell in timeline.cells) or 1
     for cell in timeline.cells:
-        marks[cell.place] = _level((cell.least_chars or 0) / largest), STYLES[cell.verdict or "OK"]
-    return Text.assemble(*marks, no_wrap=True)
-
-
-def axis(span: Span, width: int) -> str:
-    number = next(number for least, number in _LABELS_BY_LEAST_WIDTH.items() if width >= least)
-    line = ""
-    for place, text in enumerate(axis_labels(span.start, span.end, number)):
-        line = line.ljust(round((width - len(text)) * place / (number - 1))) + text
-    return line or "in log order"
-
-
-def bar(share: float, width: int, style: str) -> Text:
-    whole, rest = divmod(max(1, round(share * width * len(_EIGHTHS))), len(_EIGHTHS))
-    return Text("█" * whole + _EIGHTHS[rest], style)
+        symbols[cell.place] = _level((cell.least_chars or 0) / largest), STYLES[cell.verdict or "OK"]
+    return Text.assemble(*symbols, no_wrap=True)
 
 
 def _level(share: float) -> str:
+    """Choose the block character whose height shows a share from 0 to 1."""
     return _LEVELS[round(share * (len(_LEVELS) - 1))]
-
-
-def incident_table(incidents: list[IncidentRow], width: int) -> Table:
-    is_wide = width >= WIDE_SCREEN
-    numbers = map(right, ("for", "fetches", "runs"))
-    table = listing(wide("where", share=2), "verdict", "from", *numbers, "", *[wide("evidence", share=3)] * is_wide)
-    table.width = width
-    for incident in incidents:
-        urls = "" if incident.url else f" {incident.urls:,} URLs"
-        where = short_url(incident.url) or shorten(incident.host, max(_LEAST_HOST_CHARS, width // 5) - len(urls))
-        table.add_row(
-            Text.assemble(plain(where), (urls, "dim")),
-            label(incident.verdict),
-            moment(incident.start, (other.start for other in incidents)),
-            duration(incident.start, incident.end),
-            f"{incident.fetches:,}",
-            f"{incident.runs or ''}",
-            Text("open", "bold red") if incident.open else Text("over", "dim"),
-            *[plain(incident.reason, "dim")] * is_wide,
-        )
-    return table
