@@ -1,18 +1,18 @@
 """Labelled pages: a folder with `labels.jsonl`, and JSONL logs of the bodies in it or below it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
 
-from fetchaudit.extract import extract
+from fetchaudit.extract import parse_bodies, parse_body
 from fetchaudit.extract.envelopes import open_envelope
-from fetchaudit.gate.engine import case_of
-from fetchaudit.gate.rules.base import Case
-from fetchaudit.model.config import Config, Profile
+from fetchaudit.gate.batch import Batch
+from fetchaudit.model.config import Config, Thresholds
+from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
 from fetchaudit.readers import read_fetch
 
@@ -27,6 +27,8 @@ _RULE_OF_KIND = {
     "default": "parked",
     "redirect_stub": "placeholder",
     "spa_shell": "skeleton",
+    "password": "login_required",
+    "loading": "placeholder",
 }
 _RULE_OF_VERDICT = {
     "BLOCKED": "denied",
@@ -41,7 +43,7 @@ _RULE_OF_SUMMARY = {
     "GARBLED": "summary_of_bytes",
     "TRUNCATED": "summary_of_cut",
 }
-_RULES = ("challenge", "rate_limit", "denied", "consent", "maintenance", "parked", "server_error")
+_RULES = ("challenge", "rate_limit", "denied", "consent", "maintenance", "parked", "server_error", "not_found")
 
 
 @dataclass
@@ -55,20 +57,25 @@ class Example:
     label: dict[str, str] | None = None
 
     @cached_property
-    def case(self) -> Case:
-        return case_of(extract([self.fetch], Config())[0], Profile())
+    def document(self) -> Document:
+        return parse_bodies([self.fetch], Config())[0]
 
 
-def read_corpus(folder: Path) -> Iterator[Example]:
+def batch_of(examples: Sequence[Example]) -> Batch:
+    return Batch([one.fetch for one in examples], [one.document for one in examples], Thresholds())
+
+
+def read_corpus(folder: Path, set_aside: Collection[str] = ()) -> Iterator[Example]:
+    """The labelled pages of a folder, without those of the crawls that are set aside."""
     labels = {label["id"]: label for label in _read_jsonl(folder / "labels.jsonl")}
     for log in sorted(path for path in folder.rglob("*.jsonl*") if path.name != "labels.jsonl"):
         for record in _read_jsonl(log):
-            if label := labels.get(record["id"]):
-                fetch = open_envelope(read_fetch(record))[0]
-                origin = label.get("from", folder.name)
-                yield Example(
-                    fetch, _kind(label, fetch), origin.partition(":")[0], label.get("site") or origin, label=label
-                )
+            label = labels.get(record["id"])
+            if label and label["label"] != "UNSURE" and label.get("crawl") not in set_aside:
+                fetch, origin = open_envelope(read_fetch(record))[0], label.get("from", folder.name)
+                fetch.body = fetch.body or ""
+                site = label.get("site") or label.get("crawl") or origin
+                yield Example(fetch, _kind(label, fetch), origin.partition(":")[0], site, label=label)
 
 
 def _read_jsonl(path: Path) -> list[dict[str, str]]:
@@ -82,6 +89,6 @@ def _kind(label: dict[str, str], fetch: Fetch) -> str | None:
         return GOOD
     if fetch.summary and verdict in _RULE_OF_SUMMARY:
         return _RULE_OF_SUMMARY[verdict]
-    if kind == "spa_shell" and "javascript" in extract([fetch], Config())[0].page.text.lower():  # type: ignore[union-attr]
+    if kind == "spa_shell" and "javascript" in parse_body(fetch.body).text.lower():
         return "needs_javascript"
     return kind if kind in _RULES else _RULE_OF_KIND.get(kind) or _RULE_OF_VERDICT.get(verdict)

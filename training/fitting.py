@@ -1,4 +1,4 @@
-"""The three models: the weight of wording, the trees over the features, and the kind of a notice."""
+"""Fits the models: the weight of wording, the networks and trees over the features, and the kind of a notice."""
 
 import random
 import unicodedata
@@ -11,28 +11,25 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
-from fetchaudit.gate.scorer.features import (
-    HASH_BITS,
-    PASSAGE_CHARS,
-    Floats,
-    Texts,
-    damping,
-    opening_of,
-    parts_of,
-    shape_features,
-)
-from fetchaudit.gate.scorer.weights import KIND_SHIFT, LEAF_STEPS
-from training.corpus import GOOD, Example
+from fetchaudit.gate.scorer.features import Floats, damping, parts_of
+from fetchaudit.gate.scorer.weights import FARTHEST_INPUT, INPUT_STEPS, KIND_SHIFT, LEAF_STEPS, Kinds, Network, Trees
+from fetchaudit.gate.scorer.words import HASH_BITS, Words
+from training.corpus import GOOD, Example, batch_of
 from training.written import SOURCE, Written, fragments
 
 # A weight of 1 in the wording model is this many steps of its whole numbers.
-_STEPS = 80
+_STEPS = 25
 # The weight of the one passage that is taken from each page.
 _MINED = 2.0
-_WORDING_C = 0.1
-_TREES, _DEPTH = 200, 4
+_WORDING_C = 0.5
+# About as long as a passage that the scorer weighs.
+_PASSAGE_CHARS = 100
+_TREES, _DEPTH, _UNITS = 200, 4, 48
+# A flag that is seldom set must not swamp the other inputs where it is.
+_LEAST_SPREAD = 0.2
 # Beside a made-up example.
 _REAL_WEIGHT = 3
 # A longer text holds more than the notice.
@@ -54,9 +51,9 @@ def passages(real: list[Example], written: list[Written], dice: random.Random) -
         for text, is_notice, weight in _passages_of(example, dice):
             yield Passage(text, is_notice, weight, example.source, example.site)
         if example.kind not in (None, "skeleton"):
-            *lines, main = parts_of(example.case.page)
-            starts = range(0, max(1, len(main) - PASSAGE_CHARS // 2), PASSAGE_CHARS // 2)
-            for text in filter(None, (*lines, *(main[start : start + PASSAGE_CHARS] for start in starts))):
+            *lines, main = parts_of(example.document)
+            starts = range(0, max(1, len(main) - _PASSAGE_CHARS // 2), _PASSAGE_CHARS // 2)
+            for text in filter(None, (*lines, *(main[start : start + _PASSAGE_CHARS] for start in starts))):
                 yield Passage(text, example.kind != GOOD, _MINED, example.source, example.site, number)
     for number, page in enumerate(written):
         if page.kind == "skeleton":
@@ -70,18 +67,18 @@ def passages(real: list[Example], written: list[Written], dice: random.Random) -
 
 
 def _passages_of(example: Example, dice: random.Random) -> Iterator[tuple[str, bool, float]]:
-    page = example.case.page
+    page = example.document
     title, headings, _, main = parts_of(page)
     if example.kind == GOOD:
-        yield opening_of(page), False, 1.0
+        yield parts_of(page).opening, False, 1.0
         yield from ((line, False, 0.5) for line in (title, headings) if line)
-        for length in (PASSAGE_CHARS // 2, PASSAGE_CHARS, 3 * PASSAGE_CHARS):
+        for length in (_PASSAGE_CHARS // 2, _PASSAGE_CHARS, 3 * _PASSAGE_CHARS):
             text = dice.choice((page.main, page.main, page.text))
             start = dice.randrange(max(1, len(text) - length))
             yield text[start : start + length], False, 0.5
     # An empty shell has only its site's name to say.
     elif example.kind not in (None, "skeleton") and (example.label or {}).get("kind") != "paywall":
-        yield opening_of(page), True, 1.0
+        yield parts_of(page).opening, True, 1.0
         yield from ((line, True, 0.4) for line in (title, headings) if line)
         if len(main) <= _NOTICE_CHARS and example.kind != "placeholder":
             yield main, True, 0.5
@@ -96,20 +93,20 @@ def _unaccented(text: str) -> str:
 
 def hashed(texts: Sequence[str], shift: int = 0) -> sparse.csr_matrix:
     """A row for each text, whose product with the weights is what the scorer works out."""
-    joined = Texts(texts)
-    lengths = joined.ends - joined.starts
+    words = Words(texts)
+    lengths = np.diff(words.firsts)
     rows = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
-    positions = np.arange(len(rows)) + np.repeat(joined.starts - (np.cumsum(lengths) - lengths), lengths)
     values, shape = (1 / damping(lengths))[rows], (len(texts), 1 << HASH_BITS - shift)
     return sum(
-        sparse.csr_matrix((values, (rows, (hashes[positions] >> shift).astype(np.int32))), shape)
-        for hashes in joined.hashes()
+        sparse.csr_matrix((values, (rows, (buckets[: len(rows)] >> shift).astype(np.int32))), shape)
+        for buckets in words.buckets
     )
 
 
 def fit_wording(passages: list[Passage], rows: sparse.csr_matrix) -> NDArray[np.int8]:
-    """Two rows. The first knows what notices say, and picks the passage of each page that is most like one.
+    """Two weights for each bucket.
 
+    The first knows what notices say, and picks the passage of each page that is most like one.
     The second learns from those passages too, and so knows the banners and side remarks of good pages.
     """
     is_notice, weights = np.array([one.is_notice for one in passages]), np.array([one.weight for one in passages])
@@ -122,7 +119,7 @@ def fit_wording(passages: list[Passage], rows: sparse.csr_matrix) -> NDArray[np.
     heaviest = {passages[row].page: row for row in np.argsort(first_weights, kind="stable")}
     is_used[list(heaviest.values())] = True
     strict = _fit_linear(rows[is_used], is_notice[is_used], weights[is_used], rare_power=2)
-    return np.clip(np.round(np.vstack([lenient, strict]) * _STEPS), -127, 127).astype(np.int8)
+    return np.clip(np.round(np.column_stack([lenient, strict]) * _STEPS), -127, 127).astype(np.int8)
 
 
 def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: Floats, rare_power: int) -> Floats:
@@ -136,9 +133,42 @@ def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: 
     return model.coef_[0] * scale
 
 
-def fit_trees(features: Floats, examples: list[Example]) -> HistGradientBoostingClassifier:
-    """Heavier wording can only make a page more likely garbage, which keeps the trees from the corpus's habits."""
-    shapes = shape_features([examples[0].fetch], [examples[0].case.page]).shape[1]
+def sample_weights(examples: Sequence[Example]) -> Floats:
+    return np.array([example.weight * (_REAL_WEIGHT if example.label else 1) for example in examples])
+
+
+def fit_network(features: Floats, is_garbage: NDArray[np.bool_], weights: Floats, members: int) -> Network:
+    """The mean of several small networks, as one."""
+    mean, scale = features.mean(0), INPUT_STEPS / np.maximum(features.std(0), _LEAST_SPREAD)
+    inputs = np.clip(np.rint((features - mean) * scale), -FARTHEST_INPUT, FARTHEST_INPUT) / INPUT_STEPS
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    models = [
+        MLPClassifier((_UNITS,), alpha=0.03, max_iter=20, learning_rate_init=0.002, random_state=seed).fit(
+            inputs.astype(np.float32), is_garbage, sample_weight=weights
+        )
+        for seed in range(members)
+    ]
+    hidden, hidden_bias = (
+        np.hstack([one.coefs_[0] for one in models]),
+        np.hstack([one.intercepts_[0] for one in models]),
+    )
+    output = np.vstack([one.coefs_[1] for one in models])[:, 0].astype(np.float64) / members
+    inner, outer = 255 / np.abs(hidden).max(), 1023 / np.abs(output).max()
+    return Network(
+        mean,
+        scale,
+        np.rint(hidden * inner),
+        np.rint(hidden_bias * inner * INPUT_STEPS),
+        np.rint(output * outer),
+        np.float64(1 / (inner * INPUT_STEPS * outer)),
+        np.mean([one.intercepts_[1][0] for one in models], dtype=np.float64),
+    )
+
+
+def boosted(
+    features: Floats, is_garbage: NDArray[np.bool_], weights: Floats, worded: int
+) -> HistGradientBoostingClassifier:
+    """The first `worded` features are weights of wording, which can only make a page more likely garbage."""
     model = HistGradientBoostingClassifier(
         max_iter=_TREES,
         max_depth=_DEPTH,
@@ -146,15 +176,14 @@ def fit_trees(features: Floats, examples: list[Example]) -> HistGradientBoosting
         l2_regularization=3,
         max_bins=48,
         max_features=0.3,
-        monotonic_cst=[1] * (features.shape[1] - shapes) + [0] * shapes,
+        monotonic_cst=[1] * worded + [0] * (features.shape[1] - worded),
         early_stopping=False,
         random_state=0,
     )
-    weights = [example.weight * (_REAL_WEIGHT if example.label else 1) for example in examples]
-    return model.fit(features, [example.kind != GOOD for example in examples], sample_weight=weights)
+    return model.fit(features, is_garbage, sample_weight=weights)
 
 
-def as_arrays(model: HistGradientBoostingClassifier) -> list[NDArray[np.generic]]:
+def as_trees(model: HistGradientBoostingClassifier) -> Trees:
     """Every tree is filled out to the full depth, so that all can be walked at once."""
     splits = 2**_DEPTH - 1
     features, values = np.zeros((_TREES, splits), np.int64), np.zeros((_TREES, splits))
@@ -166,19 +195,18 @@ def as_arrays(model: HistGradientBoostingClassifier) -> list[NDArray[np.generic]
             features[number, place], values[number, place] = node["feature_idx"], node["num_threshold"]
             nodes += [node, node] if node["is_leaf"] else [tree.nodes[node["left"]], tree.nodes[node["right"]]]
         leaves[number] = [round(node["value"] * LEAF_STEPS) for node in nodes[splits:]]
-    return [features, values, leaves, model._baseline_prediction[0, 0]]
+    return Trees(features, values, leaves, model._baseline_prediction[0, 0])
 
 
-def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
+def fit_kinds(examples: list[Example]) -> Kinds:
     notices = [example for example in examples if example.kind != GOOD]
-    gists = [opening_of(example.case.page) for example in notices]
-    shapes = shape_features([example.fetch for example in notices], [example.case.page for example in notices])
+    openings, shapes = [parts_of(example.document).opening for example in notices], batch_of(notices).shapes
     kinds, texts = zip(*fragments(), strict=True)
     # Shape is kept small beside wording, or the corpus's habits would decide.
     shape_scale, sharpness = 0.1, 4.0
     shapes = np.vstack([shapes, np.tile(np.median(shapes, 0), (len(texts), 1))]) * shape_scale
-    rows = sparse.hstack([hashed([*gists, *texts], KIND_SHIFT), shapes], "csr")
-    model = LinearSVC(C=0.3, dual=True, tol=0.3, max_iter=200, random_state=0)
+    rows = sparse.hstack([hashed([*openings, *texts], KIND_SHIFT), shapes], "csr")
+    model = LinearSVC(C=0.5, dual=True, tol=0.3, max_iter=200, random_state=0)
     warnings.simplefilter("ignore", ConvergenceWarning)
     model.fit(
         rows,
@@ -187,10 +215,7 @@ def fit_kinds(examples: list[Example]) -> list[NDArray[np.generic]]:
     )
     wording, shape = np.split(model.coef_.T * sharpness, [-shapes.shape[1]])
     step = np.abs(wording).max() / 127
-    return [
-        model.classes_,
-        np.round(wording / step).astype(np.int8),
-        step,
-        shape * shape_scale,
-        model.intercept_ * sharpness,
-    ]
+    whole_numbers = np.ascontiguousarray(np.round(wording / step), np.int8)
+    return Kinds(
+        model.classes_, whole_numbers, step, shape * shape_scale, shapes[-1] / shape_scale, model.intercept_ * sharpness
+    )

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 from xxhash import xxh32_intdigest
 
-from fetchaudit.gate.scorer.features import Floats, shape_features, wording_features
-from training.corpus import Example
-from training.fitting import Passage, fit_trees, fit_wording
+from fetchaudit.gate.scorer import quick_features
+from fetchaudit.gate.scorer.features import Floats, Wording, close_features, parts_of
+from fetchaudit.gate.scorer.weights import Network, Trees
+from fetchaudit.gate.scorer.words import HASH_BITS
+from training.corpus import GOOD, Example, batch_of
+from training.fitting import Passage, as_trees, boosted, fit_network, fit_wording, sample_weights
 from training.written import SOURCE
 
 Unit = Literal["site", "source"]
@@ -32,22 +35,42 @@ def folds_of(items: list[Example] | list[Passage], unit: Unit, examples: list[Ex
     return np.array(list(map(fold, items))) % FOLDS
 
 
-def unseen_features(examples: list[Example], passages: list[Passage], rows: sparse.csr_matrix, unit: Unit) -> Floats:
-    passage_folds, folds = folds_of(passages, unit, examples), folds_of(examples, unit, examples)
-    pages = [example.case.page for example in examples]
-    parts = []
-    for fold in range(FOLDS):
-        seen = passage_folds != fold
-        wording = fit_wording([*compress(passages, seen)], rows[seen])
-        parts.append(wording_features([pages[number] for number in np.flatnonzero(folds == fold)], wording))
-    in_order = np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
-    return np.hstack((in_order, shape_features([example.fetch for example in examples], pages)))
+def features_of(examples: list[Example], table: NDArray[np.int8]) -> Floats:
+    """The quick features and then the close ones, under this table of wording."""
+    parts = [parts_of(example.document) for example in examples]
+    quick = quick_features(Wording(parts, table), batch_of(examples).shapes)
+    return np.hstack((quick, close_features(parts, [example.fetch.url for example in examples], table)))
 
 
-def unseen_odds(examples: list[Example], features: Floats, unit: Unit) -> Floats:
-    """The log odds of garbage for each example, from trees fitted without its site or source."""
-    folds, odds = folds_of(examples, unit, examples), np.zeros(len(examples))
+def unseen_tables(examples: list[Example], passages: list[Passage], rows: sparse.csr_matrix, unit: Unit) -> list:
+    """For each fold, the wording that is fitted without it."""
+    folds = folds_of(passages, unit, examples)
+    return [fit_wording([*compress(passages, folds != fold)], rows[folds != fold]) for fold in range(FOLDS)]
+
+
+def unseen_features(examples: list[Example], tables: list, unit: Unit) -> Floats:
+    folds = folds_of(examples, unit, examples)
+    parts = [features_of([*compress(examples, folds == fold)], table) for fold, table in enumerate(tables)]
+    return np.vstack(parts)[np.argsort(np.argsort(folds, kind="stable"))]
+
+
+def fit_models(features: Floats, examples: list[Example]) -> tuple[Network, Network, Trees]:
+    """The screen, and the two models of the close look."""
+    is_garbage, weights = np.array([example.kind != GOOD for example in examples]), sample_weights(examples)
+    wording = Wording([parts_of(examples[0].document)], np.zeros((1 << HASH_BITS, 2), np.int8))
+    quick = quick_features(wording, batch_of(examples[:1]).shapes).shape[1]
+    return (
+        fit_network(features[:, :quick], is_garbage, weights, members=1),
+        fit_network(features, is_garbage, weights, members=4),
+        as_trees(boosted(features, is_garbage, weights, wording.features().shape[1])),
+    )
+
+
+def unseen_odds(examples: list[Example], features: Floats, unit: Unit) -> tuple[Floats, Floats]:
+    """The log odds of each example, by the screen and by the close look, fitted without its site or source."""
+    folds, odds = folds_of(examples, unit, examples), np.zeros((2, len(examples)))
     for fold in range(FOLDS):
-        seen = folds != fold
-        odds[~seen] = fit_trees(features[seen], [*compress(examples, seen)]).decision_function(features[~seen])
-    return odds
+        seen, rest = folds != fold, features[folds == fold]
+        screen, network, trees = fit_models(features[seen], [*compress(examples, seen)])
+        odds[:, ~seen] = screen.odds(rest[:, : len(screen.mean)]), (network.odds(rest) + trees.odds(rest)) / 2
+    return odds[0], odds[1]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from fetchaudit.extract import parse_body
 
-PAGES_PER_FOLDER = 40
+PAGES_PER_FOLDER = 16
 # Less is a stub or a redirect, which may well be garbage.
 _LEAST_CHARS = 80
 

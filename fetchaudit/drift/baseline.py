@@ -8,7 +8,7 @@ from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.tables import BASELINE, FETCH_ORDER, SIGNATURE, conform, in_fetch_order
 
-_SERIES = ("page", "_view")
+_SERIES, _SITE = ("page", "_view"), ("host", "_view")
 _LAST_FETCH = {"last_fetch_id": pl.col("fetch_id"), "last_when": pl.col("_when").dt.epoch("us")}
 _HISTORIES_AT_ONCE = 5000
 
@@ -41,7 +41,13 @@ def updated_baseline(
     learnt = last.join(learnt, on=_SERIES, maintain_order="left_right")
     samples = pl.concat([untouched, conform(learnt, BASELINE)])
     from_the_end = pl.struct(_SERIES).rle_id().max() - pl.struct(_SERIES).rle_id()
-    return samples if most_urls is None else samples.filter(from_the_end < most_urls)
+    samples = samples if most_urls is None else samples.filter(from_the_end < most_urls)
+    # The latest word on each site goes on the site's last row.
+    sites = pl.concat(
+        rows.select(*_SITE, "_site").drop_nulls() for rows in (started_from.lazy(), saved.lazy(), verdicts)
+    ).collect()
+    samples = samples.drop("_site").join(sites.unique(_SITE, keep="last"), on=_SITE, how="left", maintain_order="left")
+    return samples.with_columns(_site=pl.when(pl.struct(_SITE).is_last_distinct()).then("_site"))
 
 
 def _after(before: pl.DataFrame, fetches: pl.DataFrame, series: pl.DataFrame, config: Config) -> pl.DataFrame:

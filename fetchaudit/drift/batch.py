@@ -13,7 +13,18 @@ from typing import Any
 import polars as pl
 
 from fetchaudit.drift.chunks import MAY_BE_CHUNK, chunks_among
-from fetchaudit.drift.host_rules import HOME, OTHER_TEXTS, PATH, SECTION, SUMMARY, SharedText, is_reply, wrong_page
+from fetchaudit.drift.host_rules import (
+    HOME,
+    LEAF,
+    OTHER_TEXTS,
+    PAGE_NUMBER,
+    PATH,
+    SECTION,
+    SUMMARY,
+    SharedText,
+    is_reply,
+    wrong_page,
+)
 from fetchaudit.drift.url_rules import SAME_SIZE, Finding, History
 from fetchaudit.model.config import Config, Profile, Thresholds
 from fetchaudit.model.enums import Verdict
@@ -99,6 +110,7 @@ _SUMMING: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "distinct": lambda fact: fact.drop_nulls().n_unique(),
     "median": pl.Expr.median,
     "any": pl.Expr.any,
+    "least": pl.Expr.min,
 }
 _PLACES = {"path": page.str.extract(PATH, 0), "section": page.str.extract(SECTION, 0), "host": pl.col("host")}
 
@@ -216,7 +228,10 @@ def survey(texts: pl.DataFrame, config: Config) -> tuple[pl.DataFrame, pl.DataFr
 def _shared_texts(texts: pl.DataFrame, fewest_urls: int) -> pl.DataFrame:
     is_home = page.str.contains(HOME)
     copies = texts.filter(pl.len().over("text") >= fewest_urls)
-    copies = copies.filter((pl.col("is_notice") | is_home).any().over(_HOST_TEXT))
+    number = page.str.extract(PAGE_NUMBER).cast(pl.Int64)
+    copies = copies.filter((pl.col("is_notice") | is_home | number.is_not_null()).any().over(_HOST_TEXT))
+    listing = pl.when(number.is_not_null()).then(page.str.replace(PAGE_NUMBER, ""))
+    copies = copies.with_columns(leaf=page.str.extract(LEAF, 0), listing=listing, number=number)
     summary = {name: _SUMMING[how](pl.col(fact)) for name, (how, fact) in SUMMARY.items()}
     shared = (
         copies.with_columns(**_PLACES, is_home=is_home, path_beside_home=pl.when(~is_home).then(_PLACES["path"]))
@@ -281,8 +296,7 @@ def with_host_drift(fetches: pl.DataFrame, shared: pl.DataFrame, owners: pl.Data
     found = [pl.DataFrame(schema=_FINDINGS)]
     # A scope says which rows may be flagged. They are still compared with all the pages of their host.
     for profile, rows in by_profile(compared.join(shared, on=_HOST_TEXT, how="semi"), config):
-        if "host_collapse" not in profile.off:
-            found.append(_collapse_findings(rows, _flagged(shared, profile)))
+        found.append(_collapse_findings(rows, _flagged(shared, profile), profile))
     for profile, rows in by_profile(compared.join(owners, on=("page", "digest", "left_digest")), config):
         if "wrong_page" not in profile.off:
             wrong = [(row, *wrong_page(owner)) for row, owner in rows.select("row", "owner").iter_rows()]
@@ -294,18 +308,20 @@ def _flagged(shared: pl.DataFrame, profile: Profile) -> dict[tuple[str, int], tu
     limits, flagged = profile.thresholds, {}
     for row in shared.iter_rows(named=True):
         shared_text = SharedText(*(row[name] for name in SharedText._fields))
-        if finding := shared_text.finding(row[f"in_{shared_text.neighbourhood(limits)}"] or (), limits):
+        if (
+            finding := shared_text.finding(row[f"in_{shared_text.neighbourhood(limits)}"] or (), limits)
+        ) and finding.rule not in profile.off:
             flagged[row["host"], row["text"]] = shared_text, finding
     return flagged
 
 
 def _collapse_findings(
-    fetches: pl.DataFrame, flagged: dict[tuple[str, int], tuple[SharedText, Finding]]
+    fetches: pl.DataFrame, flagged: dict[tuple[str, int], tuple[SharedText, Finding]], profile: Profile
 ) -> pl.DataFrame:
     found = []
     for row, host, text, name, longest in (
         fetches.select("row", *_HOST_TEXT, page, "longest").iter_rows() if flagged else ()
     ):
-        if (entry := flagged.get((host, text))) and not entry[0].spares(name, longest):
+        if (entry := flagged.get((host, text))) and not entry[0].spares(name, longest, profile.thresholds):
             found.append((row, *entry[1]))
     return pl.DataFrame(found, _FINDINGS, orient="row")

@@ -9,11 +9,18 @@ from fetchaudit.model.config import Thresholds
 
 HOST_RULES = {
     "host_collapse": "`host_urls` or more URLs return one short text, or the home page, in place of their own",
+    "repeated_listing": "`host_urls` or more numbered pages of one listing return exactly the same text",
     "wrong_page": "A settled page changes to exactly the text of another URL on its host",
 }
 
 # Patterns for a page's name, which Python and polars read alike: its path, and that up to the end of its first folder.
 PATH, SECTION = r"^[^?]*", r"^[^/?]*(?:/[^/?]*/)?"
+# The last part of a page's path.
+LEAF = r"[^/?]*(?:\?|$)"
+# The number of one page of a listing.
+PAGE_NUMBER = (
+    r"(?i)(?:[?&](?:page|paged|pg|pagenum|page_?no|offset|start|skip|seite|pagina)=|/page/)([0-9]{1,9})(?:&|$)"
+)
 # The home page, under any of its usual names and in any language.
 HOME = r"(?i)^[^/?]*(?:/[a-z]{2}(?:[-_/][a-z]{2})?)?(?:/(?:index|default|home)(?:\.[a-z]+)?)?$"
 # The host's pages differ if this many other texts are this many times as long as the shared one.
@@ -42,6 +49,11 @@ class SharedText(NamedTuple):
     # Copies that differ in an id are two versions.
     versions: Annotated[int, "distinct", "digest"]
     has_home: Annotated[bool, "any", "is_home"]
+    leaves: Annotated[int, "distinct", "leaf"]
+    # Of those that are numbered pages of a listing: how many listings, how many numbers, and the lowest number.
+    listings: Annotated[int, "distinct", "listing"]
+    numbers: Annotated[int, "distinct", "number"]
+    first_number: Annotated[int, "least", "number"]
 
     def neighbourhood(self, limits: Thresholds) -> Neighbourhood:
         """Where to look for the texts that contradict this one."""
@@ -58,6 +70,9 @@ class SharedText(NamedTuple):
         others = sorted(other_chars, reverse=True)
         if self.urls < limits.host_urls:
             return None
+        if self.is_a_listing(limits):
+            same = f"{self.numbers} numbered pages of this listing return exactly the text of page {self.first_number}"
+            return Finding("repeated_listing", same)
         if len(others) < OTHER_TEXTS:
             return self._everywhere(limits)
         if self.is_notice and others[OTHER_TEXTS - 1] >= LONGER_BY * self.chars:
@@ -72,19 +87,29 @@ class SharedText(NamedTuple):
     def _everywhere(self, limits: Thresholds) -> Finding | None:
         """The finding for a host with no other pages to go by.
 
-        It takes exactly one page, in several parts of the site.
+        It takes exactly one page, under unlike paths.
         """
         is_one_page = self.is_notice and self.versions == 1 and not self.is_reply and self.chars >= TERSE_CHARS
-        if not is_one_page or self.sections == 1 or self.paths_beside_home < limits.host_urls:
+        if (
+            not is_one_page
+            or (self.sections == 1 and self.leaves < limits.host_urls)
+            or self.paths_beside_home < limits.host_urls
+        ):
             return None
-        same = f"{self.paths} paths, in different parts of this host, return exactly this text"
+        same = f"{self.paths} paths on this host return exactly this text"
         return Finding("host_collapse", f"{same} of {self.chars} characters")
 
-    def spares(self, page: str, longest_chars: int) -> bool:
+    def is_a_listing(self, limits: Thresholds) -> bool:
+        """Whether these are the pages of one listing, which ought to differ. An API may well run out of items."""
+        return self.listings == self.versions == 1 and self.numbers >= limits.host_urls and not self.is_reply
+
+    def spares(self, page: str, longest_chars: int, limits: Thresholds) -> bool:
         """Whether a page keeps its verdict although it has this text.
 
         Dead paths often serve the home page. That itself is good, unless it has been much longer.
         """
+        if self.is_a_listing(limits):
+            return listing_of(page)[1] in (None, self.first_number)
         return is_home(page) and longest_chars < LONGER_BY * self.chars
 
 
@@ -111,3 +136,9 @@ def place_of(page: str, neighbourhood: Neighbourhood) -> str:
     """The path, section or host that a page belongs to, as a key for grouping."""
     found = _PLACES[neighbourhood].match(page)
     return found[0] if found else ""
+
+
+def listing_of(page: str) -> tuple[str | None, int | None]:
+    """The listing that a page is a numbered part of, and its number."""
+    found = re.search(PAGE_NUMBER, page)
+    return (re.sub(PAGE_NUMBER, "", page, count=1), int(found[1])) if found else (None, None)

@@ -3,6 +3,7 @@
 `Memory` runs no polars query, because polars' threads do not survive a fork.
 """
 
+import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import compress
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
-from fetchaudit.drift.host_rules import SUMMARY, SharedText, is_home, is_reply, place_of, wrong_page
+from fetchaudit.drift.host_rules import LEAF, SUMMARY, SharedText, is_home, is_reply, listing_of, place_of, wrong_page
 from fetchaudit.drift.url_rules import Finding, History
 from fetchaudit.model.config import Config, Profile, Thresholds
 from fetchaudit.model.judgement import PASSED, Judged, Signature
@@ -27,6 +28,7 @@ _SUMMING: dict[str, Callable[[list[Any]], Any]] = {
     "distinct": lambda facts: len(set(facts) - {None}),
     "median": lambda facts: int(median(facts)),
     "any": any,
+    "least": lambda facts: min(set(facts) - {None}, default=None),
 }
 _MOST_PAGES = 200
 
@@ -47,8 +49,14 @@ class _PageText(NamedTuple):
     def facts(self, page: str) -> dict[str, object]:
         """What a `SharedText` is summed up from."""
         text, path, at_home = self.signature, place_of(page, "path"), is_home(page)
-        names = {"page": page, "path": path, "section": place_of(page, "section"), "is_home": at_home}
+        names: dict[str, object] = {
+            "page": page,
+            "path": path,
+            "section": place_of(page, "section"),
+            "is_home": at_home,
+        }
         kind = {"is_notice": text.is_notice, "is_reply": is_reply(text.kind, text.chars), "digest": text.digest}
+        names |= dict(zip(("listing", "number"), listing_of(page), strict=True), leaf=re.findall(LEAF, page)[0])
         return names | kind | {"text_chars": text.chars, "path_beside_home": None if at_home else path}
 
 
@@ -92,7 +100,7 @@ class HostMemory:
             return None
         facts = [text.facts(name) for name, text in alike.items()]
         shared_text = SharedText(*(_SUMMING[how]([one[fact] for one in facts]) for how, fact in SUMMARY.values()))
-        if shared_text.spares(page, max(own_sizes, default=0)):
+        if shared_text.spares(page, max(own_sizes, default=0), limits):
             return None
         neighbourhood = shared_text.neighbourhood(limits)
         place = min(place_of(name, neighbourhood) for name in alike)
@@ -114,7 +122,7 @@ class Memory:
 
     def observe(self, judged: Judged) -> Finding | None:
         """Learn from a fetch that passed the gate, and return what drift has against it."""
-        if judged.signature.view is None:
+        if judged.signature is None or judged.signature.view is None:
             return None
         profile = self._profile(judged.url, judged.host)
         host, page, view = judged.host, judged.page, judged.signature.view
@@ -160,10 +168,9 @@ class Memory:
 
     def _host_finding(self, host: str, page: str, view: str, profile: Profile) -> Finding | None:
         history, pages = self._histories[host, page, view], self._hosts[host]
-        if "host_collapse" not in profile.off:
-            sizes = (past.chars for past in history.normal)
-            if finding := pages.collapse(page, sizes, profile.thresholds):
-                return finding
+        finding = pages.collapse(page, (past.chars for past in history.normal), profile.thresholds)
+        if finding and finding.rule not in profile.off:
+            return finding
         if history.left_text and "wrong_page" not in profile.off and (owner := pages.owner(page)):
             theirs = self._histories.get((host, owner, view))
             if theirs and all(past.digest != history.left_text for past in theirs.normal):

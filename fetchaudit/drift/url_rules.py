@@ -145,7 +145,11 @@ class History:
         if finding is None:
             self.normal.append(sample)
             self.pending.clear()
-        elif _is_substantial(sample, self.normal[-1], limits):
+        # A feed or an API that answers with a web page stays broken, however long it does so.
+        elif _is_substantial(sample, self.normal[-1], limits) and (finding.rule, sample.kind) != (
+            "kind_changed",
+            "html",
+        ):
             self.pending.append(sample)
             if len(self.pending) >= self._fetches_to_settle(finding, limits):
                 self.normal.extend(self.pending)

@@ -2,30 +2,25 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from fetchaudit.extract.html import html_document, visible_lines
-from fetchaudit.extract.signature import signatures
 from fetchaudit.extract.structured import document_in_json, json_document, kind_of, xml_document
 from fetchaudit.extract.text import collapsed, text_document
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import ContentKind
-from fetchaudit.model.judgement import LONG_CHARS, Document, Extracted
+from fetchaudit.model.judgement import LONG_CHARS, Document
 from fetchaudit.model.records import Fetch
 
 _BLANK = "\ufeff \t\r\n"
 
 
-def extract(fetches: Sequence[Fetch], config: Config) -> list[Extracted]:
-    """A body that comes again in the batch is parsed once, and gets the same `Document`."""
+def parse_bodies(fetches: Sequence[Fetch], config: Config) -> list[Document | None]:
+    """The document of each fetch that has a body."""
     long_chars = max(LONG_CHARS, config.most_short_chars)
-    known = {body: parse_body(body, long_chars) for body in {fetch.body for fetch in fetches} if body is not None}
-    pages = [None if fetch.body is None else known[fetch.body] for fetch in fetches]
-    pages = [
-        replace(page, title=collapsed(fetch.envelope_title)) if page and fetch.envelope_title else page
-        for fetch, page in zip(fetches, pages, strict=True)
-    ]
-    return list(map(Extracted, fetches, pages, signatures(fetches, pages)))
+    documents = [None if fetch.body is None else parse_body(fetch.body, long_chars) for fetch in fetches]
+    for fetch, document in zip(fetches, documents, strict=True):
+        if fetch.envelope_title and document:
+            document.title = collapsed(fetch.envelope_title)
+    return documents
 
 
 def parse_body(body: str, long_chars: int = LONG_CHARS) -> Document:

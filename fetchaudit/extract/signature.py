@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import compress
 
 import numpy as np
-from xxhash import xxh32_intdigest
+from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.judgement import Document, Signature
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.text import digest
 
-_OF_NO_BODY = Signature(None, None, None, None, None, None, None, None, None, False)  # type: ignore[arg-type]
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500
 NOTICE_CHARS = 1500
@@ -36,51 +37,54 @@ _MOST_VARYING_WORDS = 8
 _POSTING = ("POST", "PUT", "PATCH")
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+# The words of so much text fit a processor's cache.
+_BYTES_AT_ONCE = 1 << 18
 _WORD_BYTES = 8
 # Scripts that write no spaces are sampled at two common lead bytes instead.
 _SPACE, _HAN_LEAD, _INDIC_LEAD = 0x20, 0xE7, 0xE0
 
 
-def signatures(fetches: Sequence[Fetch], pages: Sequence[Document | None]) -> list[Signature]:
-    found = [_signature(fetch, page) if page else _OF_NO_BODY for fetch, page in zip(fetches, pages, strict=True)]
-    long = [
-        (one, page.text) for one, page in zip(found, pages, strict=True) if page and len(page.text) >= SKETCH_FROM_CHARS
+def signatures(fetches: Sequence[Fetch], documents: Sequence[Document | None]) -> list[Signature | None]:
+    """The signature of each fetch that has a document."""
+    texts = [document.text.encode(errors="replace") if document else b"" for document in documents]
+    is_long = [bool(document and len(document.text) >= SKETCH_FROM_CHARS) for document in documents]
+    long = iter(sketches([*compress(texts, is_long)]))
+    return [
+        _signature(fetch, document, text, next(long) if has_sketch else None) if document else None
+        for fetch, document, text, has_sketch in zip(fetches, documents, texts, is_long, strict=True)
     ]
-    for (signature, _), sketch in zip(long, sketches([text for _, text in long]), strict=True):
-        signature.sketch = sketch
-    return found
 
 
-def _signature(fetch: Fetch, page: Document) -> Signature:
-    text, title = page.text, page.title or page.text[:_TITLE_CHARS]
-    is_short = len(text) <= NOTICE_CHARS
-    template, varying = text if is_short else text[:_START_CHARS], 0
-    if _may_vary(template):
-        measures = "".join(_MEASURE.findall(template))
+def _signature(fetch: Fetch, document: Document, encoded: bytes, sketch: bytes | None) -> Signature:
+    text, title = document.text, document.title or document.text[:_TITLE_CHARS]
+    fingerprint = text_digest = xxh3_64_hexdigest(encoded)
+    is_notice, varying, quantities = len(text) <= NOTICE_CHARS, 0, 0
+    if not is_notice or _may_vary(encoded):
+        template = text if is_notice else text[:_START_CHARS]
+        measures = "".join(_MEASURE.findall(template)) if _may_vary(template.encode(errors="replace")) else ""
         template, varying = _VARYING_WORD.subn("#", template)
-        template += measures
+        fingerprint = digest(template + measures)
     # A page of figures is not a notice, and nor is JSON without a sentence in it.
-    is_notice = is_short and varying <= _MOST_VARYING_WORDS
-    if is_notice and page.kind == ContentKind.JSON:
+    is_notice &= varying <= _MOST_VARYING_WORDS
+    if is_notice and document.kind is ContentKind.JSON:
         is_notice = bool(_SENTENCE_IN_JSON.search(text))
-    view = None
-    if not (fetch.paged or fetch.summary or fetch.preview or fetch.method in _POSTING):
-        view = "|".join(["", *filter(None, (fetch.tool, fetch.envelope, fetch.body_field))])
-    title = _VARYING_WORD.sub("#", title) if _may_vary(title) else title
-    title_hash = xxh32_intdigest(title.encode(errors="replace"))
-    return Signature(
-        page.kind,
-        len(text),
-        page.main_chars,
-        view,
-        title_hash,
-        page.keys,
-        None,
-        digest(template),
-        digest(text),
-        is_notice,
-        quantities=_quantities(text, fetch.url) if is_notice and varying else 0,
-    )
+    if is_notice and varying:
+        quantities = _quantities(text, fetch.url)
+    if _may_vary(written := title.encode(errors="replace")):
+        written = _VARYING_WORD.sub("#", title).encode(errors="replace")
+    is_comparable = not (fetch.paged or fetch.summary or fetch.preview or fetch.method in _POSTING)
+    view = _view(fetch.tool, fetch.envelope, fetch.body_field) if is_comparable else None
+    hashes = xxh32_intdigest(written), document.keys, sketch, fingerprint, text_digest
+    return Signature(document.kind, len(text), document.main_chars, view, *hashes, is_notice, quantities=quantities)
+
+
+@lru_cache(maxsize=1024)
+def _view(*names: str | None) -> str:
+    return "|".join(["", *filter(None, names)])
+
+
+def _may_vary(text: bytes) -> bool:
+    return len(text.translate(None, _VARYING_BYTES)) < len(text)
 
 
 def _quantities(text: str, url: str) -> int:
@@ -90,25 +94,21 @@ def _quantities(text: str, url: str) -> int:
     return xxh32_intdigest(" ".join(own).encode()) if own else 0
 
 
-def _may_vary(text: str) -> bool:
-    plain = text.encode("ascii", "ignore")
-    return len(plain.translate(None, _VARYING_BYTES)) < len(plain)
-
-
-def sketches(texts: Sequence[str]) -> list[bytes]:
+def sketches(encoded: Sequence[bytes]) -> list[bytes]:
     """A MinHash of each text. The share of equal bytes in two sketches estimates how much wording they share."""
-    if not texts:
+    if len(encoded) > 1 and sum(map(len, encoded)) > _BYTES_AT_ONCE:
+        return sketches(encoded[: len(encoded) // 2]) + sketches(encoded[len(encoded) // 2 :])
+    if not encoded:
         return []
-    encoded = [text.encode(errors="replace") for text in texts]
     ends = np.cumsum([len(text) for text in encoded])
     data = np.frombuffer(b"".join([*encoded, bytes(_WORD_BYTES)]), np.uint8)
     starts = np.flatnonzero((data == _SPACE) | (data == _HAN_LEAD) | (data == _INDIC_LEAD))
-    owner = np.repeat(np.arange(len(texts)), np.diff(np.searchsorted(starts, ends), prepend=0))
+    owner = np.repeat(np.arange(len(encoded)), np.diff(np.searchsorted(starts, ends), prepend=0))
     inside = starts + _WORD_BYTES < ends[owner]
     every_word = np.ndarray((len(data) - _WORD_BYTES + 1,), "<u8", data.data, strides=(1,))
     hashes = every_word[starts[inside] + 1] * _MIXER
     hashes = (hashes ^ (hashes >> np.uint64(32))) * _MIXER
-    smallest = np.full(len(texts) * SKETCH_BYTES, np.iinfo(np.uint64).max, np.uint64)
+    smallest = np.full(len(encoded) * SKETCH_BYTES, np.iinfo(np.uint64).max, np.uint64)
     np.minimum.at(smallest, owner[inside] * SKETCH_BYTES + (hashes >> np.uint64(59)).astype(np.int64), hashes)
     joined = (smallest >> np.uint64(24)).astype(np.uint8).tobytes()
     return [joined[start : start + SKETCH_BYTES] for start in range(0, len(joined), SKETCH_BYTES)]

@@ -25,6 +25,8 @@ _LABEL_WORDS, _LABEL_CHARS, _MENU_LABELS = 3, 30, 8
 
 # This many links in a row are a menu.
 _MENU_LINKS = 3
+_ASCII_BLANKS = "\n\t\r\x0c"
+_BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))).replace(" ", "")
 _SEPARATORS = " |·•/\\>»«-–—*,:;[]()"
 
 
@@ -37,10 +39,11 @@ def text_document(source: str, long_chars: int) -> Document:
         fenced = "".join(part if number % 2 == 0 else f"{_OPEN}{part}{_CLOSE}" for number, part in enumerate(parts))
     prose = _FORMATTING.sub(lambda found: "" if found[0] == "**" else "\n", f"\n{fenced}")
     text = collapsed(prose.replace(_OPEN, "").replace(_CLOSE, "") if links else prose)
+    lines = prose.replace(_OPEN, "\n").replace(_CLOSE, "\n") if links else prose
     link_chars = min(len(text), sum(map(len, links)))
     first_line = source[: _TITLE_CHARS + 1].partition("\n")[0]
     title = collapsed(first_line.strip("#* ")) if len(first_line) <= _TITLE_CHARS and "](" not in first_line else ""
-    page = Document(ContentKind.TEXT, source, text, text, len(text) - link_chars, title)
+    page = Document(ContentKind.TEXT, source, text, text, len(text) - link_chars, title, lines=lines)
     if len(text) <= MOST_MENU_CHARS and min(page.main_chars, _unlabelled_chars(prose)) <= long_chars:
         page.is_examined, page.links, page.link_chars, page.images = True, len(links), link_chars, images
         _examine(page, prose)
@@ -79,8 +82,12 @@ def _labels(lines: list[str]) -> Iterator[str]:
 
 
 def collapsed(text: str) -> str:
-    is_tidy = text.isascii() and not ("\n" in text or "\t" in text or "\r" in text or "  " in text)
-    return text.strip() if is_tidy else " ".join(text.split())
+    """A text with one space for each run of white space, and none at its ends."""
+    # Splitting into words would do the same, and take several times as long.
+    for blank in _ASCII_BLANKS if text.isascii() else _BLANKS:
+        if blank in text:
+            text = text.replace(blank, " ")
+    return " ".join(filter(None, map(str.strip, text.split("  ")))) if "  " in text else text.strip()
 
 
 def without_menus(passages: Iterable[str], links: Set[str]) -> str:

@@ -1,10 +1,11 @@
 """The gate: a verdict for each body, from that body alone. A live call is a batch of one."""
 
-from fetchaudit.gate.engine import judge
+from fetchaudit.gate.engine import excerpts, judge, judge_classically
 from fetchaudit.gate.rules import BY_NAME, RULES
 from fetchaudit.gate.rules.base import Rule
+from fetchaudit.gate.sites import SITE_RULES
 
-__all__ = ["default_rules", "judge", "rule_names"]
+__all__ = ["default_rules", "excerpts", "judge", "judge_classically", "rule_names"]
 
 
 def default_rules() -> list[Rule]:
@@ -12,4 +13,4 @@ def default_rules() -> list[Rule]:
 
 
 def rule_names() -> set[str]:
-    return set(BY_NAME)
+    return {*BY_NAME, *SITE_RULES}

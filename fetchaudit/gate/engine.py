@@ -1,91 +1,118 @@
-"""Runs the scorer over a batch, and then the rules over each fetch of it."""
+"""Runs the scorer and the rules over a batch, and turns their findings into a judgement for each fetch."""
 
-import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
+import numpy as np
+
+from fetchaudit.gate.batch import Batch, Case
 from fetchaudit.gate.classic import classic_judgement
 from fetchaudit.gate.rules import RULES, http
-from fetchaudit.gate.rules.base import Case, quoted_on_page
-from fetchaudit.gate.rules.vendors import markup_ends, vendor_findings
-from fetchaudit.gate.scorer import score
-from fetchaudit.model.config import Config, Marker, Profile
-from fetchaudit.model.enums import UNUSABLE, ContentKind, Verdict
+from fetchaudit.gate.rules.base import Rule, quoted_on_page, tidy_reason
+from fetchaudit.gate.rules.notices import STOCK_RULES
+from fetchaudit.gate.rules.vendors import markup_ends
+from fetchaudit.gate.scorer.features import Wording, parts_of
+from fetchaudit.gate.scorer.weights import Weights, shipped_weights
+from fetchaudit.gate.scoring import is_scorable, named, score
+from fetchaudit.gate.search import Search
+from fetchaudit.model.config import Marker, Profile
+from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.judgement import (
     EXCERPT_CHARS,
     PASSED,
-    REVIEW_SCORE,
     UNMASKED_EXCERPT_CHARS,
     Document,
-    Extracted,
-    Judged,
     Judgement,
 )
 from fetchaudit.model.records import Fetch
-from fetchaudit.model.secrets import masked
-from fetchaudit.model.urls import page_and_host
 
-_REASON_CHARS = 240
 # A marker is looked for in this much of the text, and in the markup of pages with no more.
 _MARKER_CHARS = 4000
 # Longer pages keep no excerpt, nor do good ones unless they may be reviewed or drift may yet flag them.
 _EXCERPTED_CHARS = 3000
-_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
-_NO_PAGE = Document(ContentKind.TEXT, "", "", "", 0)
 
 _RANK = {rule.name: rank for rank, rule in enumerate(RULES)}
-_ON_SHORT_PAGES = [(rule.name, rule.find) for rule in RULES if rule.find]
-_ON_LONG_PAGES = [(rule.name, rule.find) for rule in RULES if rule.find and not rule.short_only]
+# The words of this many pages fit a processor's cache.
+_PAGES_AT_ONCE = 256
+_SEARCH = Search(RULES + STOCK_RULES)
+_BY_COLUMNS = [rule for rule in RULES if rule.where and not (rule.phrases or rule.markup)]
+
+# The evidence of each rule that holds, by row.
+Findings = dict[int, dict[str, str]]
 
 
-def judge(batch: Sequence[Extracted], config: Config, *, classic: bool = False) -> list[Judged]:
-    places = [(one.fetch.url, *page_and_host(one.fetch.url)) for one in batch]
-    if classic:
-        judgements = [_classic(one.fetch) for one in batch]
-    else:
-        profiles = config.profiles((url, host) for url, _, host in places)
-        cases = list(map(case_of, batch, profiles))
-        judgements = list(map(_judgement, cases, score(cases), profiles))
+def judge(
+    fetches: Sequence[Fetch], documents: Sequence[Document | None], profiles: Sequence[Profile]
+) -> list[Judgement]:
+    """Judge each fetch by its own body, under its own settings. Equal profiles are one object."""
+    if len(set(map(id, profiles))) == 1:
+        return _judgements(Batch(fetches, documents, profiles[0].thresholds), profiles[0])
+    groups, found = defaultdict(list), dict[int, Judgement]()
+    for row, profile in enumerate(profiles):
+        groups[id(profile)].append(row)
+    for rows in groups.values():
+        some = [fetches[row] for row in rows], [documents[row] for row in rows], [profiles[row] for row in rows]
+        found.update(zip(rows, judge(*some), strict=True))
+    return [found[row] for row in range(len(fetches))]
+
+
+def judge_classically(fetches: Sequence[Fetch]) -> list[Judgement]:
+    """Judge each fetch by the three checks of the classic gate."""
+    return [*map(_classic, fetches)]
+
+
+def findings(batch: Batch, weights: Weights) -> tuple[Findings, list[float]]:
+    """What the scorer and the rules hold against the fetches of a batch, and the score of each."""
+    scores, candidates = np.zeros(batch.size), defaultdict[Rule, set[int]](set)
+    scorable = is_scorable(batch).nonzero()[0].tolist()
+    for start in range(0, len(scorable), _PAGES_AT_ONCE):
+        rows = scorable[start : start + _PAGES_AT_ONCE]
+        wording = Wording([parts_of(batch.documents[row]) for row in rows], weights.wording)
+        scores[rows] = some = score(batch, rows, wording, weights)
+        for row, scored in named(batch, rows, some, wording, weights):
+            (batch.scored if scored.is_sure else batch.doubts)[row] = scored
+        for rule, with_a_phrase in _SEARCH.in_words(wording.words, rows).items():
+            candidates[rule] |= with_a_phrase
+    found: Findings = defaultdict(dict, {row: {one.rule: one.reason} for row, one in batch.scored.items()})
+    searched = candidates | _SEARCH.in_titles(batch) | _SEARCH.in_markup(batch)
+    for rule, among in (dict.fromkeys(_BY_COLUMNS) | searched).items():
+        for row, evidence in rule.findings(batch, among):
+            found[row][rule.name] = evidence
+    return found, scores.tolist()
+
+
+def excerpts(documents: Sequence[Document | None], wanted: Iterable[object]) -> list[str | None]:
+    """The start of each short document that is wanted as evidence. It is not yet masked."""
     return [
-        Judged(*place, judgement, one.signature, _excerpt(one, judgement))
-        for one, place, judgement in zip(batch, places, judgements, strict=True)
+        (one.main or one.text)[:UNMASKED_EXCERPT_CHARS]
+        if is_wanted and one and len(one.main) <= _EXCERPTED_CHARS
+        else None
+        for one, is_wanted in zip(documents, wanted, strict=True)
     ]
 
 
-def case_of(extracted: Extracted, profile: Profile) -> Case:
-    fetch = extracted.fetch
-    has_failed = fetch.status is not None and fetch.status >= http.FAILURE
-    status = fetch.status if has_failed or fetch.envelope_status is None else fetch.envelope_status
-    return Case(fetch, extracted.page or _NO_PAGE, profile.thresholds, status)
+def _judgements(batch: Batch, profile: Profile) -> list[Judgement]:
+    found, scores = findings(batch, shipped_weights())
+    reasons = map("%d characters of text".__mod__, batch.length.text.tolist())
+    judgements = [*map(Judgement, repeat(Verdict.OK), repeat(PASSED), reasons, scores)]
+    for row, doubt in batch.doubts.items():
+        if doubt.rule not in profile.off:
+            judgements[row].doubtful, judgements[row].reason = True, tidy_reason(f"near the line: {doubt.reason}")
+    for row in range(batch.size) if profile.markers else {*found, *(~batch.has_body).nonzero()[0].tolist()}:
+        judgements[row] = _objection(batch.case(row), found.get(row, {}), scores[row], profile) or judgements[row]
+    return judgements
 
 
-def findings(case: Case) -> dict[str, str]:
-    """The evidence of each rule that holds."""
-    is_short = case.page.is_examined or case.page is _NO_PAGE
-    found = vendor_findings(case)
-    if case.scored:
-        found[case.scored.rule] = case.scored.reason
-    for name, find in _ON_SHORT_PAGES if is_short else _ON_LONG_PAGES:
-        if evidence := find(case):
-            found[name] = evidence
-    return found
-
-
-def _judgement(case: Case, likelihood: float, profile: Profile) -> Judgement:
+def _objection(case: Case, found: dict[str, str], likelihood: float, profile: Profile) -> Judgement | None:
+    """The judgement of the first marker or rule that holds and is not turned off."""
     fetch = case.fetch
     if fetch.body is None and fetch.logged_verdict:
         return _as_logged(fetch)
-    found = findings(case)
-    held = [
-        (marker.name, Verdict(marker.verdict), text)
-        for marker in profile.markers
-        if (text := _marker_evidence(marker, case))
-    ]
-    if found:
-        held += [(name, RULES[_RANK[name]].verdict, found[name]) for name in sorted(found, key=_RANK.__getitem__)]
-    if not (held := held and [one for one in held if one[0] not in profile.off]):
-        if fetch.body is None:
-            return _as_logged(fetch)
-        return Judgement(Verdict.OK, PASSED, f"{len(case.page.text)} characters of text", likelihood)
+    held = [(one.name, Verdict(one.verdict), text) for one in profile.markers if (text := _marker_evidence(one, case))]
+    held += [(name, RULES[_RANK[name]].verdict, found[name]) for name in sorted(found, key=_RANK.__getitem__)]
+    if not (held := [one for one in held if one[0] not in profile.off]):
+        return _as_logged(fetch) if fetch.body is None else None
     name, verdict, evidence = held[0]
     judgement = _flagged(fetch, verdict, name, evidence)
     judgement.objections = "\n".join(name for name, verdict, _ in held if verdict in UNUSABLE)
@@ -96,16 +123,16 @@ def _judgement(case: Case, likelihood: float, profile: Profile) -> Judgement:
 
 
 def _marker_evidence(marker: Marker, case: Case) -> str | None:
-    page = case.page
-    if case.fetch.body is None or (marker.max_chars is not None and len(page.text) > marker.max_chars):
+    document = case.document
+    if case.fetch.body is None or (marker.max_chars is not None and len(document.text) > marker.max_chars):
         return None
     if marker.where == "markup":
-        found = marker.find(markup_ends(page)) if len(page.text) <= _MARKER_CHARS else None
+        found = marker.find(markup_ends(document)) if len(document.text) <= _MARKER_CHARS else None
     elif marker.where == "opening":
-        found = marker.find((page.main or page.text)[:EXCERPT_CHARS])
+        found = marker.find((document.main or document.text)[:EXCERPT_CHARS])
     else:
-        found = marker.find(page.title if marker.where == "title" else page.text[:_MARKER_CHARS])
-    return None if found is None else quoted_on_page(found, page)
+        found = marker.find(document.title if marker.where == "title" else document.text[:_MARKER_CHARS])
+    return None if found is None else quoted_on_page(found, document)
 
 
 def _classic(fetch: Fetch) -> Judgement:
@@ -116,7 +143,7 @@ def _classic(fetch: Fetch) -> Judgement:
 
 
 def _as_logged(fetch: Fetch) -> Judgement:
-    """These say what is known rather than judge, and so cannot be turned off."""
+    """The judgement on a fetch with no body. It says what is known and does not judge, and so cannot be turned off."""
     if not fetch.logged_verdict:
         return _flagged(fetch, Verdict.UNJUDGED, "not_logged", fetch.absence or "no body was logged")
     reason = fetch.absence if fetch.stopped and fetch.absence else "the log gives this verdict, and no body"
@@ -125,13 +152,4 @@ def _as_logged(fetch: Fetch) -> Judgement:
 
 def _flagged(fetch: Fetch, verdict: Verdict, rule: str, reason: str) -> Judgement:
     is_open = verdict == Verdict.FETCH_ERROR or fetch.stopped or http.has_failed_openly(fetch)
-    reason = masked(_UNPRINTABLE.sub(" ", reason))[:_REASON_CHARS]
-    return Judgement(verdict, rule, reason, silent=verdict in UNUSABLE and not is_open)
-
-
-def _excerpt(extracted: Extracted, judgement: Judgement) -> str | None:
-    page = extracted.page
-    is_wanted = judgement.verdict in UNUSABLE or extracted.signature.is_notice or (judgement.score or 0) >= REVIEW_SCORE
-    if page is None or not is_wanted or len(page.main) > _EXCERPTED_CHARS:
-        return None
-    return (page.main or page.text)[:UNMASKED_EXCERPT_CHARS]
+    return Judgement(verdict, rule, tidy_reason(reason), silent=verdict in UNUSABLE and not is_open)

@@ -17,9 +17,10 @@ from fetchaudit.live.inputs import Body, Headers, native_record
 from fetchaudit.live.judging import Result, judge, judge_pages
 from fetchaudit.live.lock import LOCK, Shared
 from fetchaudit.live.log import FetchLog, next_time
+from fetchaudit.live.sites import SiteMemory
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.judgement import Judged
+from fetchaudit.model.judgement import PASSED, Judged
 from fetchaudit.model.records import Fetch
 from fetchaudit.readers import read_fetch
 from fetchaudit.settings import PathLike, load_config
@@ -54,8 +55,9 @@ class Gate(Shared):
         room_for_saved = len({*zip(saved["page"], saved["_view"], strict=True)}) if saved else 0
         self._memory = Memory(self._config, MOST_URLS + room_for_saved if max_urls is None else max_urls)
         self._log = None if log is None else FetchLog(log)
-        self._redirects = OpenRedirects()
+        self._redirects, self._sites = OpenRedirects(), SiteMemory()
         if saved:
+            self._sites.load(saved)
             self._memory.load(saved)
 
     def check(
@@ -95,6 +97,9 @@ class Gate(Shared):
 
     def _result(self, page: Judged, body: str | None) -> Result:
         """Judge a page by its history too, and learn from it. The lock must be held."""
+        if page.document and page.url:
+            profile = self._config.profiles([(page.url, page.host)])[0]
+            page.judgement = self._sites.observe(page, page.document, profile) or page.judgement
         judgement = page.judgement
         verdict, rule, reason = Verdict(judgement.verdict), judgement.rule, judgement.reason
         if verdict == Verdict.OK and page.url and (finding := self._memory.observe(page)):
@@ -103,7 +108,9 @@ class Gate(Shared):
             observation = f"[fetch unusable: {verdict}] {reason}"
         else:
             observation = f"[no text] {reason}" if body is None else body
-        return Result(verdict, rule, reason, page.url, observation, judgement.score)
+        return Result(
+            verdict, rule, reason, page.url, observation, judgement.score, judgement.doubtful and rule == PASSED
+        )
 
     def guard(self, tool: Callable[Arguments, Any]) -> Callable[Arguments, Any]:
         """Decorate a function that fetches, sync or async. Its caller gets the observation in place of garbage."""
@@ -114,6 +121,7 @@ class Gate(Shared):
         saved = baseline_to_update(os.fspath(path))
         with LOCK:
             samples = self._memory.dump_over(saved)
+            self._sites.dump_into(samples, saved)
         write_baseline(os.fspath(path), samples)
 
 

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from fetchaudit import gate
-from fetchaudit.extract import extract
+from fetchaudit.extract import parse_bodies
 from fetchaudit.extract.envelopes import open_envelope
+from fetchaudit.extract.signature import signatures
+from fetchaudit.gate.sites import has_an_outline
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.judgement import Judged
 from fetchaudit.model.records import Fetch
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.readers import read_fetch
 
 
@@ -25,6 +28,8 @@ class Result:
     observation: str
     # From 0 to 1: how likely the body is garbage. None where no body was judged.
     score: float | None = None
+    # It is usable, but near the line, and so worth a look.
+    doubtful: bool = False
 
     @property
     def usable(self) -> bool:
@@ -43,4 +48,11 @@ def judge(record: dict[str, Any], config: Config, *, classic: bool = False) -> J
 
 def judge_pages(pages: list[Fetch], config: Config, *, classic: bool = False) -> list[Judged]:
     """Judge pages whose envelopes are open."""
-    return gate.judge(extract(pages, config), config, classic=classic)
+    documents, names = parse_bodies(pages, config), [page_and_host(page.url) for page in pages]
+    profiles = config.profiles((page.url, host) for page, (_, host) in zip(pages, names, strict=True))
+    judgements = gate.judge_classically(pages) if classic else gate.judge(pages, documents, profiles)
+    found = zip(pages, names, judgements, signatures(pages, documents), documents, strict=True)
+    return [
+        Judged(page.url, *name, judgement, signature, document if has_an_outline(page, document, judgement) else None)
+        for page, name, judgement, signature, document in found
+    ]

@@ -28,6 +28,7 @@ class Thresholds(Struct, frozen=True):
     """The numbers that the rules go by. `docs/config.md` describes them."""
 
     score: Share = 0.5
+    doubtful: Share = 0.2
     short_chars: Annotated[int, Meta(ge=0, le=4000)] = 2500
     tiny_chars: Annotated[int, Meta(ge=0, le=4000)] = 450
     shell_chars: Count = 100

@@ -7,7 +7,6 @@ from typing import Annotated
 from msgspec import Struct
 
 from fetchaudit.model.enums import ContentKind, Verdict
-from fetchaudit.model.records import Fetch
 
 # A page with more main text than this is no notice, and gets no closer look.
 LONG_CHARS = 2500
@@ -39,6 +38,8 @@ class Document(Struct, gc=False):
     # The length of the text outside the menus that the markup itself names. It does not depend on `is_examined`.
     main_chars: int
     title: str = ""
+    # The visible text with a line for each passage, and its white space as it came. It is empty for JSON and XML.
+    lines: str = ""
     # False for a long page, whose fields from `headings` on are not filled in, and whose `main` may keep some menus.
     is_examined: bool = False
 
@@ -60,7 +61,6 @@ class Document(Struct, gc=False):
     has_password: bool = False
     is_unindexed: bool = False  # it asks search engines to leave it out
     is_styled_as_error: bool = False  # by the names in its `body` tag
-    is_paywalled: bool = False  # by its own metadata
 
 
 class Judgement(Struct, gc=False):
@@ -72,6 +72,7 @@ class Judgement(Struct, gc=False):
     score: float | None = None  # from 0 to 1: how likely the body is garbage
     silent: bool = False  # unusable, although the log shows no failure
     objections: str | None = None  # every rule that objects, one a line, so that all can be turned off at once
+    doubtful: bool = False  # OK, but near the line
 
 
 class Signature(Struct, gc=False):
@@ -126,20 +127,32 @@ def _key_set(keys: str | None) -> frozenset[str]:
     return frozenset(filter(None, (keys or "").split(",")))
 
 
-class Extracted(Struct, gc=False):
-    """What `extract` hands to the gate."""
+class Outline(Struct, gc=False):
+    """What is kept of a page that passed the gate, so that it can be judged beside its site once that is known."""
 
-    fetch: Fetch
-    page: Document | None  # None if no body was logged
-    signature: Signature
+    # A hash, a length and a weight for each passage.
+    passages: Annotated[bytes, "passages", "binary"]
+    # The few passages that are most like a notice.
+    quotes: Annotated[str | None, "quotes", "string"] = None
+    title: Annotated[str, "title", "string"] = ""
+    # About how many words of a long text are in no passage.
+    left_out_words: Annotated[int, "left_out_words", "int64"] = 0
+    # The length of a text that ends as if it had been cut.
+    abrupt_length: Annotated[int | None, "abrupt_length", "int64"] = None
+    has_password: Annotated[bool, "has_password", "bool"] = False
 
 
 class Judged(Struct, gc=False):
-    """What is left of a fetch once its body has been judged."""
+    """What is left of a live fetch once its body has been judged."""
 
     url: str
     page: str
     host: str
     judgement: Judgement
-    signature: Signature
-    excerpt: str | None = None  # not yet masked
+    # None if it had no body.
+    signature: Signature | None
+    # Only of a whole page that passed the gate, until it has been compared with its site.
+    document: Document | None = None
+
+
+OUTLINE_TYPES: dict[str, str] = dict(field.__metadata__ for field in Outline.__annotations__.values())

@@ -81,6 +81,14 @@ class Location(Struct, frozen=True, gc=False):
 NOWHERE = Location(0)
 
 
+class Hashes(Struct, frozen=True, gc=False):
+    """The size and the hashes by which a fetch is known again."""
+
+    body_bytes: int | None
+    body: str | None
+    record: int | None
+
+
 class Fetch(Struct, gc=False):
     """One request for a URL and what came back, as a log tells it."""
 
@@ -124,6 +132,8 @@ class Fetch(Struct, gc=False):
     stopped: bool = False
     # Where in a tool's result its text stands. Only kept if the result starts out with one, so that it can be cut out.
     places: tuple[Place, ...] = ()
+    # Set by a reader that had the body's bytes in hand, and kept no `logged` record. They hold for this body only.
+    hashes: Hashes | None = None
 
     @property
     def urls(self) -> tuple[str, ...]:

@@ -8,6 +8,8 @@ secret.
 import re
 from hashlib import blake2b
 
+from ahocorasick_rs import BytesAhoCorasick
+
 MASK = "***"
 # Text that has none of these, in any case, holds nothing to mask.
 SIGNS = (
@@ -16,6 +18,7 @@ SIGNS = (
     *("ghu_", "ghs_", "ghr_", "github_pat", "xox", "akia", "aiza", "eyj", "glpat"),
 )
 
+_ANY_SIGN = BytesAhoCorasick([sign.encode() for sign in SIGNS])
 _HASH_LETTERS = 10
 _ALREADY_MASKED = re.compile(rf"\*\*\*(?:[a-z]{{{_HASH_LETTERS}}})?(?![A-Za-z0-9])")
 
@@ -114,7 +117,7 @@ MAY_HOLD_SECRET = (
 
 def masked(text: str) -> str:
     """Mask every secret in a text. Masking what is masked changes nothing."""
-    if not any(map(text.lower().__contains__, SIGNS)):
+    if not _ANY_SIGN.find_matches_as_indexes(text.lower().encode(errors="replace")):
         return text
     if "@" in text or "%40" in text:
         text = _LOGINS.sub(lambda login: MASK + ("@" if login[0].endswith("@") else "%40"), text)

@@ -3,7 +3,7 @@
 import polars as pl
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.judgement import SIGNATURE_TYPES
+from fetchaudit.model.judgement import OUTLINE_TYPES, SIGNATURE_TYPES
 from fetchaudit.model.records import SENDING_METHODS
 
 FORMAT_VERSION = 3
@@ -37,6 +37,7 @@ FROM_ARROW = {
     "binary": pl.Binary(),
 }
 SIGNATURE: Columns = {name: FROM_ARROW[kind] for name, kind in SIGNATURE_TYPES.items()}
+OUTLINE: Columns = {name: FROM_ARROW[kind] for name, kind in OUTLINE_TYPES.items()}
 # With `position`, the way back to a body: the source's absolute path, the scanned folder, whether it is a saved page,
 # the `Location`'s item, and hashes of the body and of the rest of the record.
 WAY_BACK: Columns = {
@@ -76,10 +77,13 @@ TABLES: dict[str, Columns] = {
         "excerpt": TEXT,
         "fingerprint": TEXT,
         "score": pl.Float64(),
+        "doubtful": FLAG,
         "_rules": TEXT,
         "_method": TEXT,
         "_part": TEXT,
         "_confirms": FLAG,
+        # What was learnt of the fetch's site, on one row of each site.
+        "_site": pl.Binary(),
         **TIMING,
         **SIGNATURE,
         **WAY_BACK,
@@ -157,6 +161,7 @@ BASELINE: Columns = {
     "last_when": COUNT,
     # The sample is from the history as it was before the last scan, from which a repeat of that scan starts.
     "is_earlier": FLAG,
+    "_site": pl.Binary(),
 }
 
 

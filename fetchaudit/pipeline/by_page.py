@@ -14,7 +14,7 @@ from fetchaudit.drift.chunks import with_chunks_named
 from fetchaudit.drift.incidents import timeline_of
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import digests
-from fetchaudit.model.judgement import REVIEW_SCORE
+from fetchaudit.model.judgement import PASSED, REVIEW_SCORE
 from fetchaudit.model.marks import MARKED
 from fetchaudit.model.tables import IN_A_RUN, IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, TEXT, conform, in_fetch_order
 from fetchaudit.pipeline import redirects, shuffle
@@ -104,8 +104,10 @@ def finish_pages(job: Job, bucket: int) -> int:
         | (pl.col("score") >= REVIEW_SCORE)
         | pl.col("host").is_in(drifted_hosts.implode())
     )
-    verdicts = conform(fetches.with_columns(excerpt=pl.when(is_evidence).then("excerpt")), TABLES["verdicts"])
-    deliver(job, "verdicts", bucket, verdicts)
+    verdicts = fetches.with_columns(
+        excerpt=pl.when(is_evidence).then("excerpt"), doubtful=pl.col("doubtful") & (pl.col("rule") == PASSED)
+    )
+    deliver(job, "verdicts", bucket, conform(verdicts, TABLES["verdicts"]))
     return int(fetches["overruled"].sum())
 
 

@@ -12,7 +12,7 @@ from xxhash import xxh3_64, xxh3_64_hexdigest
 from fetchaudit.model.text import digest
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import RowKind, RowMaker, with_envelopes_opened
-from fetchaudit.readers import read_shard
+from fetchaudit.readers import read_batches
 from fetchaudit.readers.archives import archives_kept_open
 from fetchaudit.readers.shards import Shard, ShardIntake
 from fetchaudit.store import files
@@ -77,10 +77,14 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
         read = ReadShard(key, entry.name, shard.masked(), intake, content_of(shard) if is_kept else None)
         entry.shards.append(read)
         with files.explained(shard.source.name):
-            for serial, record in enumerate(with_envelopes_opened(read_shard(shard, job.config, intake))):
-                maker.add(key, serial, record)
-                if read.first_timed is None and record.ts is not None and not shard.source.is_page:
-                    read.first_timed = record.location.position, int(record.ts)
+            serial = 0
+            for batch in read_batches(shard, job.config, intake):
+                maker.add(key, serial, records := [*with_envelopes_opened(batch)])
+                serial += len(records)
+                if read.first_timed is None and not shard.source.is_page:
+                    read.first_timed = next(
+                        ((one.location.position, int(one.ts)) for one in records if one.ts is not None), None
+                    )
                 if intake.rejects:
                     maker.add_rejects(key, intake.take_rejects())
                 if maker.finished_rows >= _ROWS_PER_FILE:

@@ -12,7 +12,7 @@ from fetchaudit.model.config import Config
 from fetchaudit.model.marks import Mark
 from fetchaudit.model.text import digest
 
-_DECIDING_LIBRARIES = ("polars", "selectolax", "w3lib")
+_DECIDING_LIBRARIES = ("polars", "turbohtml", "w3lib")
 
 
 class Job(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ import polars as pl
 
 from fetchaudit.model.frames import digests
 from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, Columns
-from fetchaudit.pipeline import shuffle
+from fetchaudit.pipeline import by_site, shuffle
 from fetchaudit.pipeline.cache import CacheEntry, RowFile
 from fetchaudit.pipeline.ingest import Reading, with_first_lines
 from fetchaudit.pipeline.job import Job
@@ -79,6 +79,14 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
         yield SortTask(number, [(row_file.kind, entry.path(row_file)) for entry, row_file in group], shards)
 
 
+def sample_sites(job: Job, task: SortTask) -> None:
+    """Send a sample of each site's pages among one task's rows."""
+    paths = [path for kind, path in task.row_files if kind == RowKind.FETCHES]
+    if frames := [files.read_frame(path, by_site.SAMPLED_COLUMNS) for path in paths]:
+        shards = [shard[0] for shard in task.shards]
+        by_site.send_samples(job, task.number, pl.concat(frames).filter(pl.col("shard").is_in(shards)))
+
+
 def sort_rows(job: Job, task: SortTask) -> None:
     """Give one task's rows their source, time and id, and send them on."""
     sender = str(task.number)
@@ -87,6 +95,7 @@ def sort_rows(job: Job, task: SortTask) -> None:
     if (steps := placed_rows(task, RowKind.STEPS)) is not None:
         shuffle.LOGGED_STEPS.send(job, sender, _with_timing(steps))
     if (fetches := placed_rows(task, RowKind.FETCHES)) is not None:
+        fetches = by_site.with_site_findings(job, task.number, fetches)
         fetches, is_loose = _with_timing(_with_ids(fetches)), pl.col("family").is_null()
         shuffle.FETCHES.send(job, f"loose-{sender}", fetches.filter(is_loose).with_columns(**_NO_STEP))
         shuffle.RUN_FETCHES.send(job, sender, fetches.filter(~is_loose))

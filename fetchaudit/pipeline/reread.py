@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import Fetch, Location, Record, fetch_of
-from fetchaudit.pipeline.rows import body_digest, record_digest, with_envelopes_opened
+from fetchaudit.pipeline.rows import hashes_of, with_envelopes_opened
 from fetchaudit.pipeline.workspace import load_last_scan
 from fetchaudit.readers import SourceFinder, read_shard, reopen
 from fetchaudit.readers.archives import archives_kept_open
@@ -99,8 +99,9 @@ class _Hashes:
 
 def _keys_of(path: str, fetch: Fetch) -> tuple[int, int]:
     """The hashes by which a row may know this fetch. Tables of format 2 have no hash of the record."""
-    place = path, fetch.location.position, fetch.location.item, body_digest(fetch)
-    return _hashed(*place, record_digest(fetch)), _hashed(*place, None)
+    hashes = hashes_of(fetch)
+    place = path, fetch.location.position, fetch.location.item, hashes.body
+    return _hashed(*place, hashes.record), _hashed(*place, None)
 
 
 def _hashed(*values: object) -> int:

@@ -4,6 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 from http import HTTPStatus
+from itertools import compress
+from operator import attrgetter
+from types import SimpleNamespace
 
 import msgspec
 import polars as pl
@@ -11,22 +14,27 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from fetchaudit import gate
-from fetchaudit.extract import extract, visible_texts
-from fetchaudit.extract.envelopes import open_envelope
-from fetchaudit.model.enums import GIVEN_KINDS, StepKind
+from fetchaudit.extract import parse_bodies, visible_texts
+from fetchaudit.extract.envelopes import is_never_wrapped, open_envelope
+from fetchaudit.extract.signature import signatures
+from fetchaudit.gate.sites import has_an_outline, outlines
+from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, StepKind
 from fetchaudit.model.frames import column_of, excerpt_of, frame_of, mask_secrets, masked_column
-from fetchaudit.model.judgement import Signature
+from fetchaudit.model.judgement import EXTRACTOR_VERSION, REVIEW_SCORE, Document, Judgement, Signature
 from fetchaudit.model.records import (
     METHODS_WITHOUT_BODY,
     STATUSES_WITHOUT_BODY,
     Fetch,
+    Hashes,
     LoggedLine,
     Record,
     RoughTime,
     Step,
+    TypedRow,
 )
-from fetchaudit.model.tables import COUNT, FLAG, SIGNATURE, TABLES, TEXT, Columns, conform, only
+from fetchaudit.model.tables import COUNT, FLAG, OUTLINE, SIGNATURE, TABLES, TEXT, Columns, conform, only
 from fetchaudit.model.text import digest
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.pipeline.job import Job
 from fetchaudit.provenance.assembly import STEP_FIELDS, STEP_TEXT
 from fetchaudit.provenance.claims import values_in, with_mentions
@@ -60,7 +68,7 @@ _NO_RESULT = "its result is not in the log: record what the tool returns"
 
 # The attribute behind each column.
 _OF_FETCH = {
-    **{name: name for name in ("record_id", "ts", "status", "tool")},
+    **{name: name for name in ("url", "record_id", "ts", "status", "tool")},
     "position": "location.position",
     "_item": "location.item",
     "_method": "method",
@@ -73,14 +81,18 @@ _KEPT_FOR_JOINS: Columns = {
     "final_url": TEXT,
     "redirects_to": TEXT,
 }
-_OF_JUDGED = {
-    **{name: name for name in ("url", "page", "host", "excerpt")},
-    **{name: f"judgement.{name}" for name in ("verdict", "rule", "reason", "silent", "score")},
-    "_rules": "judgement.objections",
-    **{name: f"signature.{field}" for name, field in zip(SIGNATURE, Signature.__struct_fields__, strict=True)},
+_OF_JUDGEMENT = {
+    **{name: name for name in ("verdict", "rule", "reason", "silent", "score", "doubtful")},
+    "_rules": "objections",
 }
+_NAMES: Columns = dict.fromkeys(("page", "host", "excerpt"), TEXT)
+_NO_SIGNATURE = SimpleNamespace(
+    **dict.fromkeys(Signature.__struct_fields__) | {"is_notice": False, "extractor": EXTRACTOR_VERSION}
+)
+_NO_OUTLINE = SimpleNamespace(**dict.fromkeys(OUTLINE))
 _HASHES: Columns = {"body_bytes": COUNT, "_body_digest": TEXT, "_record_digest": pl.UInt64(), "identity": TEXT}
 
+_SAID = attrgetter("ts", "url", "record_id", "status", "error", "logged_verdict", "tool", "final_url")
 _LOCATION: Columns = {"position": COUNT, "_item": COUNT}
 
 # Null where the time is exact or missing. See `RoughTime`.
@@ -107,15 +119,16 @@ class RowMaker:
         self._finished: dict[RowKind, list[pl.DataFrame]] = defaultdict(list)
         self.finished_rows = 0
 
-    def add(self, shard: str, serial: int, record: Record) -> None:
-        """Take a record, which is the shard's `serial`th."""
-        fetch, family = (record, None) if isinstance(record, Fetch) else (record.fetch, record.family)
-        if fetch:
-            self._fetches.append((shard, serial, family, fetch))
-            self._chars += len(fetch.body or "")
-        if isinstance(record, Step):
-            self._steps.append((shard, serial, record))
-            self._chars += len(record.text or "")
+    def add(self, shard: str, first_serial: int, records: Sequence[Record]) -> None:
+        """Take records, of which the first is the shard's `first_serial`th."""
+        for serial, record in enumerate(records, first_serial):
+            if isinstance(record, Step):
+                self._steps.append((shard, serial, record))
+                self._chars += len(record.text or "")
+            fetch, family = (record, None) if isinstance(record, Fetch) else (record.fetch, record.family)
+            if fetch:
+                self._fetches.append((shard, serial, family, fetch))
+                self._chars += len(fetch.body or "")
         if self._chars >= _BATCH_CHARS or len(self._fetches) + len(self._steps) >= _BATCH_RECORDS:
             self.flush()
 
@@ -174,8 +187,11 @@ def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
     """
     for record in records:
         if isinstance(record, Fetch):
-            # A browser's action names its page only in its result, or not at all.
-            yield from (page for page in open_envelope(record) if page.url)
+            if record.url and is_never_wrapped(record):
+                yield record
+            else:
+                # A browser's action names its page only in its result, or not at all.
+                yield from (page for page in open_envelope(record) if page.url)
         elif record.fetch:
             yield from _steps(record, record.fetch)
         else:
@@ -211,34 +227,73 @@ def _why_unread(page: Fetch) -> str | None:
 
 
 # `identity` is a hash of what the record says, wherever it stands.
-FETCH_ROW: Columns = {**only(TABLES["verdicts"], *_OF_FETCH, *_OF_JUDGED), **_KEPT_FOR_JOINS, **_ROUGHNESS, **_HASHES}
+FETCH_ROW: Columns = (
+    OUTLINE
+    | only(TABLES["verdicts"], *_OF_FETCH, *_OF_JUDGEMENT)
+    | _NAMES
+    | SIGNATURE
+    | _KEPT_FOR_JOINS
+    | _ROUGHNESS
+    | _HASHES
+)
 
 
 def _fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
-    judged = gate.judge(extract(fetches, job.config), job.config, classic=job.classic)
+    urls = [*map(attrgetter("url"), fetches)]
+    pages, hosts = zip(*map(page_and_host, urls), strict=True)
+    documents, profiles = parse_bodies(fetches, job.config), job.config.profiles(zip(urls, hosts, strict=True))
+    judgements = gate.judge_classically(fetches) if job.classic else gate.judge(fetches, documents, profiles)
+    signed = [signature or _NO_SIGNATURE for signature in signatures(fetches, documents)]
+    # Drift may yet flag a good page that is short enough to be a notice.
+    is_evidence = (
+        signature.is_notice or judgement.verdict in UNUSABLE or (judgement.score or 0) >= REVIEW_SCORE
+        for signature, judgement in zip(signed, judgements, strict=True)
+    )
+    names = zip(_NAMES, (pages, hosts, gate.excerpts(documents, is_evidence)), strict=True)
     return pl.concat(
         [
             frame_of(fetches, only(FETCH_ROW, *_OF_FETCH), [*_OF_FETCH.values()]),
-            frame_of(judged, only(FETCH_ROW, *_OF_JUDGED), [*_OF_JUDGED.values()]),
+            frame_of(judgements, only(FETCH_ROW, *_OF_JUDGEMENT), [*_OF_JUDGEMENT.values()]),
+            pl.DataFrame(column_of(name, [*values], TEXT) for name, values in names),
+            frame_of(signed, SIGNATURE, Signature.__struct_fields__),
             frame_of(fetches, _KEPT_FOR_JOINS),
             _roughness_of([fetch.ts for fetch in fetches]),
-            pl.DataFrame([*zip(*map(_hashes, fetches), strict=True)], _HASHES, orient="col"),
+            _hash_columns(fetches),
+            _outline_columns(fetches, documents, judgements),
         ],
         how="horizontal",
     ).with_columns(excerpt_of(pl.col("excerpt")), _part=pl.coalesce("_part", pl.when("paged").then("_body_digest")))
 
 
-def body_digest(fetch: Fetch) -> str | None:
-    """A hash of a fetch's body, if it has one."""
-    return None if fetch.body is None else digest(fetch.body)
+def _outline_columns(
+    fetches: Sequence[Fetch], documents: list[Document | None], judgements: list[Judgement]
+) -> pl.DataFrame:
+    is_outlined = [*map(has_an_outline, fetches, documents, judgements)]
+    found = iter(outlines([*filter(None, compress(documents, is_outlined))]))
+    return frame_of([next(found) if one else _NO_OUTLINE for one in is_outlined], OUTLINE)
 
 
-def record_digest(fetch: Fetch) -> int:
-    """A hash of all that the log says of a fetch beside its body, fields that mean nothing to us included."""
+def hashes_of(fetch: Fetch) -> Hashes:
+    """The size and hash of a fetch's body, and a hash of all else that the log says of it."""
+    if known := fetch.hashes:
+        return known if known.record is not None else replace(known, record=_record_digest(fetch))
+    if fetch.body is None:
+        return Hashes(None, None, _record_digest(fetch))
+    encoded = fetch.body.encode(errors="replace")
+    return Hashes(len(encoded), xxh3_64_hexdigest(encoded), _record_digest(fetch))
+
+
+def _record_digest(fetch: Fetch) -> int:
     logged = fetch.logged
     if isinstance(logged, LoggedLine):
         return xxh3_64_intdigest(logged.line.strip())
-    rest = [item for item in logged.items() if item[1] is not fetch.body] if isinstance(logged, dict) else None
+    # The other columns of a typed table are not read, unless it takes them to tell its rows apart.
+    is_read_whole = not isinstance(logged, TypedRow) or isinstance(fetch.ts, RoughTime)
+    rest = (
+        [item for item in logged.items() if item[1] is not fetch.body]
+        if isinstance(logged, dict) and is_read_whole
+        else None
+    )
     said = fetch.url, fetch.status, fetch.error, fetch.final_url, fetch.method, fetch.part
     try:
         return xxh3_64_intdigest(msgspec.json.encode((said, rest), enc_hook=str))
@@ -246,16 +301,16 @@ def record_digest(fetch: Fetch) -> int:
         return xxh3_64_intdigest(ascii(said).encode())
 
 
-def _hashes(fetch: Fetch) -> tuple[int | None, str | None, int, str]:
-    encoded = None if fetch.body is None else fetch.body.encode(errors="replace")
-    size, body = (None, None) if encoded is None else (len(encoded), xxh3_64_hexdigest(encoded))
-    record = record_digest(fetch)
-    said = fetch.ts, fetch.url, fetch.record_id, fetch.status, fetch.error, fetch.logged_verdict, fetch.tool
-    # One day can hold several fetches of a URL, which then differ only in fields such as a region.
-    more = (
-        [record] if isinstance(fetch.ts, RoughTime) and fetch.record_id is None else [fetch.part] if fetch.part else []
-    )
-    return size, body, record, digest(repr((*said, fetch.final_url, body, *more)))
+def _hash_columns(fetches: Sequence[Fetch]) -> pl.DataFrame:
+    hashes = [*map(hashes_of, fetches)]
+    identities = []
+    for fetch, said, own in zip(fetches, map(_SAID, fetches), hashes, strict=True):
+        # One day can hold several fetches of a URL, which then differ only in fields such as a region.
+        is_rough = type(fetch.ts) is RoughTime and fetch.record_id is None
+        more = (own.body, own.record) if is_rough else (own.body, fetch.part) if fetch.part else (own.body,)
+        identities.append(digest(repr(said + more)))
+    columns = frame_of(hashes, only(_HASHES, "body_bytes", "_body_digest", "_record_digest"), Hashes.__struct_fields__)
+    return columns.with_columns(identity=pl.Series(identities, dtype=TEXT))
 
 
 STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION, **_ROUGHNESS}

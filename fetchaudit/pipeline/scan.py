@@ -19,12 +19,12 @@ from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.frames import small_hashes
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import BASELINE, TABLES
-from fetchaudit.pipeline import by_host, by_id, by_page, by_run, redirects, shuffle
+from fetchaudit.pipeline import by_host, by_id, by_page, by_run, by_site, redirects, shuffle
 from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.placement import placed_rows, sort_rows, sort_tasks
+from fetchaudit.pipeline.placement import placed_rows, sample_sites, sort_rows, sort_tasks
 from fetchaudit.pipeline.rows import RowKind
 from fetchaudit.pipeline.shuffle import delivered
 from fetchaudit.pipeline.workers import Outcome, Progress, Task, Workers
@@ -205,7 +205,12 @@ def _stage_tables(
         return workers.map(work, job, tasks, stage, is_light=job.buckets == 1)
 
     if baseline:
-        shuffle.BASELINE.send(job, "baseline", pl.DataFrame(baseline, schema_overrides=BASELINE))
+        samples = pl.DataFrame(baseline, schema_overrides=BASELINE)
+        shuffle.BASELINE.send(job, "baseline", samples)
+        by_site.KNOWN_SITES.send(job, "baseline", samples.drop_nulls("_site"))
+    if not job.classic:
+        run("Learning sites", sample_sites, tasks)
+        run("Learning sites", by_site.learn_sites, buckets)
     run("Sorting", sort_rows, tasks)
     counts = run("Rebuilding runs", by_run.assemble_runs, buckets)
     any_references = any(count.references for count in counts)

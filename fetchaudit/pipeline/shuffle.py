@@ -13,7 +13,7 @@ from fetchaudit.drift import batch as drift
 from fetchaudit.drift import incidents
 from fetchaudit.model import tables
 from fetchaudit.model.frames import small_hashes
-from fetchaudit.model.tables import COUNT, FLAG, TABLES, TEXT, TIMING, Columns, conform, only
+from fetchaudit.model.tables import COUNT, FLAG, OUTLINE, TABLES, TEXT, TIMING, Columns, conform, only
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import FETCH_ROW, ORIGIN, STEP_ROW
 from fetchaudit.provenance.assembly import ASSEMBLED_STEPS, STEP_FETCH
@@ -21,7 +21,7 @@ from fetchaudit.provenance.claims import VALUES
 from fetchaudit.store import files
 
 # A key column of this name holds the bucket's number itself.
-_TO_BUCKET = "part"
+TO_BUCKET = "part"
 
 _VERDICTS = TABLES["verdicts"]
 # Whether a fetch confirms its page is known only at the end.
@@ -63,7 +63,7 @@ class Channel:
             return
         rows = rows.rechunk()
         keys = rows[self.key]
-        buckets = keys if self.key == _TO_BUCKET else small_hashes(keys.cast(pl.String)) % job.buckets
+        buckets = keys if self.key == TO_BUCKET else small_hashes(keys.cast(pl.String)) % job.buckets
         places = pl.DataFrame({"bucket": buckets}).with_row_index().group_by("bucket").agg("index")
         # One bucket's copy of the rows at a time.
         for bucket, index in zip(places["bucket"], places["index"], strict=True):
@@ -99,12 +99,12 @@ LOGGED_STEPS = Channel("logged_steps", "family", STEP_ROW | ORIGIN | TIMING | on
 RUN_FETCHES = Channel(
     "run_fetches",
     "family",
-    FETCH_ROW
+    {name: dtype for name, dtype in FETCH_ROW.items() if name not in OUTLINE}
     | ORIGIN
     | TIMING
     | _IN_SHARD
     | only(_STEP, "family")
-    | only(_VERDICTS, "fetch_id", "source", "_path", "_root", "_is_page"),
+    | only(_VERDICTS, "fetch_id", "source", "_path", "_root", "_is_page", "_site"),
 )
 STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
 FETCHES = Channel("fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "chunk", "logged_verdict"))
@@ -113,9 +113,9 @@ JUDGED = Channel("judged", "page", _UNSETTLED | drift.GIVES | only(_STEP, "famil
 # Steps whose fetch a live gate has logged too, as the fetch `same_as`.
 LOGGED_TWICE = Channel("logged_twice", "page", _STEP | only(_VERDICTS, "page", "fetch_id") | {"same_as": TEXT})
 TEXTS = Channel("texts", "host", drift.TEXTS)
-SHARED_TEXTS = Channel("shared_texts", _TO_BUCKET, drift.SHARED_TEXTS)
-OWNERS = Channel("owners", _TO_BUCKET, drift.OWNERS)
-DRIFTED_HOSTS = Channel("drifted_hosts", _TO_BUCKET, only(drift.TEXTS, _TO_BUCKET, "host"))
+SHARED_TEXTS = Channel("shared_texts", TO_BUCKET, drift.SHARED_TEXTS)
+OWNERS = Channel("owners", TO_BUCKET, drift.OWNERS)
+DRIFTED_HOSTS = Channel("drifted_hosts", TO_BUCKET, only(drift.TEXTS, TO_BUCKET, "host"))
 # Fetches of runs whose verdict is no longer the gate's.
 REVISED = Channel(
     "revised", "family", only(_STEP, "family") | only(_VERDICTS, "fetch_id", "verdict") | {"same_as": TEXT}

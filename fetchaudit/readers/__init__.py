@@ -1,31 +1,40 @@
 """Turns sources into records: the `registry` picks a source's reader, and the `router` says what its values mean."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, starmap
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location, LoggedLine, Record, Step, TypedRow
+from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Location, Record, Step
 from fetchaudit.readers import registry
-from fetchaudit.readers.base import Context, Way
+from fetchaudit.readers.base import Block, Context, Values, Way, one_by_one
+from fetchaudit.readers.crawls.columns import plain_fetches
 from fetchaudit.readers.crawls.fields import Fields
-from fetchaudit.readers.crawls.shortcut import Shortcut
 from fetchaudit.readers.http import Response
 from fetchaudit.readers.router import Router
 from fetchaudit.readers.shards import Shard, ShardIntake, Source
 from fetchaudit.readers.sources import SourceFinder
 from fetchaudit.readers.stores import saved_pages
 
-__all__ = ["SourceFinder", "is_log", "read_fetch", "read_shard", "reopen", "way_to_split"]
+__all__ = ["SourceFinder", "is_log", "read_batches", "read_fetch", "read_shard", "reopen", "way_to_split"]
 
 _SAMPLE_VALUES = 5
 _NO_FILE = Context(Source("", ""), Config(), ShardIntake())
 
 
-def read_shard(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Record]:
-    """Every record of the shard. Whatever does not become a record is accounted for in `intake`."""
-    return _records(shard, config, intake, None)
+def read_batches(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[Sequence[Record]]:
+    """Every record of the shard, in lists. Whatever does not become a record is accounted for in `intake`.
+
+    Plain fetches are read as columns, and so keep no `logged` record.
+    """
+    return _batches(registry.read(shard, config, intake), Context(shard.source, config, intake))
+
+
+def read_shard(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None = None) -> Iterator[Record]:
+    """The same records one by one, each with what its log holds. A reader may skip positions that are not in `only`."""
+    values = one_by_one(registry.read(shard, config, intake, only))
+    return chain.from_iterable(_batches(values, Context(shard.source, config, intake)))
 
 
 def read_fetch(record: dict[str, object]) -> Fetch:
@@ -39,7 +48,7 @@ def read_fetch(record: dict[str, object]) -> Fetch:
 def reopen(shard: Shard, locations: Set[Location], config: Config) -> Iterator[Record]:
     """The records at these locations, in the order of reading. Only a conversation needs the rest to be decoded."""
     left, intake = set(locations), ShardIntake()
-    for record in _records(shard, config, intake, {location.position for location in left}) if left else ():
+    for record in read_shard(shard, config, intake, {location.position for location in left}) if left else ():
         if intake.needs_whole_file:
             break
         if record.location in left:
@@ -68,35 +77,34 @@ def way_to_split(source: Source, config: Config) -> Way | None:
     """
     intake = ShardIntake()
     router = Router(source, config, intake)
-    for position, value in islice(registry.read(Shard(source), config, intake), _SAMPLE_VALUES):
+    for position, value in islice(one_by_one(registry.read(Shard(source), config, intake)), _SAMPLE_VALUES):
         if not isinstance(value, Response):
             _routed(router, position, value, intake)
     return None if intake.needs_whole_file or not intake.container else registry.way_to_split(source, config)
 
 
-def _records(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None) -> Iterator[Record]:
-    context = Context(shard.source, config, intake)
-    router, shortcut = None, Shortcut(context)
-    for position, value in registry.read(shard, config, intake, only):
-        if (
-            type(value) in (dict, TypedRow, LoggedLine)
-            and isinstance(value, dict)
-            and (fetch := shortcut.fetch(position, value))
-        ):
-            yield fetch
-        elif isinstance(value, Response):
-            yield value.fetch(position, context)
+def _batches(values: Values, context: Context) -> Iterator[Sequence[Record]]:
+    intake, routers = context.intake, list[Router]()
+
+    def routed(position: int, value: object) -> list[Record]:
+        # A folder of saved pages has very many sources, none of which needs a router.
+        routers[:] = routers or [Router(context.source, context.config, intake)]
+        return _routed(routers[0], position, value, intake)
+
+    for position, value in values:
+        if isinstance(value, Block):
+            for part in plain_fetches(value, context):
+                yield from [part] if isinstance(part, list) else starmap(routed, value.values(part.start, part.stop))
         else:
-            router = router or Router(shard.source, config, intake)
-            yield from _routed(router, position, value, intake)
+            yield [value.fetch(position, context)] if isinstance(value, Response) else routed(position, value)
     try:
-        last = router.finish() if router else []
+        last = routers[0].finish() if routers else []
     except Exception as error:
         intake.reject(
             None, f"the steps that were still open at the end of the file cannot be read ({error!r})", is_many=True
         )
     else:
-        yield from last
+        yield last
 
 
 def _routed(router: Router, position: int, value: object, intake: ShardIntake) -> list[Record]:

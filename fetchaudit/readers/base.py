@@ -2,12 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from typing import IO, ClassVar, Literal
+
+import pyarrow as pa
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
@@ -17,7 +19,7 @@ from fetchaudit.readers.shards import Shard, ShardIntake, Source
 from fetchaudit.readers.times import date_in_path, parse_time
 from fetchaudit.store import files
 
-# Each value with its position. A value is a `Response`, or else JSON-like data for the dialects to make sense of.
+# Each value with its position. A value is a `Response`, a `Block`, or JSON-like data for the router.
 Values = Iterator[tuple[int, object]]
 Way = Literal["ranges", "shares"]
 
@@ -180,3 +182,30 @@ class Dialect:
     def finish(self) -> Iterable[Record]:
         """The fetches and steps that were still open at the end of the file."""
         return ()
+
+
+class Block:
+    """Records that stand in a row in their source, and that may be read all at once, as columns."""
+
+    positions: Sequence[int]
+
+    def values(self, start: int, stop: int) -> Values:
+        """Some of the records, one by one, as any other reader yields them."""
+        raise NotImplementedError
+
+    def columns(self, wanted: Callable[[tuple[str, ...]], Sequence[str]]) -> pa.RecordBatch | None:
+        """All the records as columns, or None if that may change a value.
+
+        `wanted` says which of a record's keys are to be read, if any are.
+        """
+        raise NotImplementedError
+
+    def line_digests(self) -> Sequence[int | None]:
+        """A hash of each record as it is written, where it is written as a line."""
+        return [None] * len(self.positions)
+
+
+def one_by_one(values: Values) -> Values:
+    """A reader's values, with each block taken apart."""
+    for position, value in values:
+        yield from value.values(0, len(value.positions)) if isinstance(value, Block) else [(position, value)]

@@ -131,10 +131,10 @@ class ShardIntake(Struct, omit_defaults=True):
         taken, self.rejects = self.rejects, []
         return taken
 
-    def used(self, dialect: str, fields: str = "") -> None:
-        """Count a record as read in this format, with these fields under other names."""
+    def used(self, dialect: str, fields: str = "", records: int = 1) -> None:
+        """Count records as read in this format, with these fields under other names."""
         counts = self.formats.setdefault(dialect, {})
-        counts[fields] = counts.get(fields, 0) + 1
+        counts[fields] = counts.get(fields, 0) + records
 
     def note(self, position: int, message: str, example: object = "") -> None:
         """Count a remark on a record that was read, but perhaps not as it was meant."""

@@ -41,6 +41,12 @@ _DATE = re.compile(
 
 def parse_time(value: object, date_order: str | None) -> int | None:
     """Read a time. A date alone is a `RoughTime`. Raises ValueError, with the cause, rather than guess."""
+    # Nearly every time is in this form, and suppress() would cost more than reading it.
+    if type(value) is str and value[4:5] == "-" and value[13:14] == ":":
+        try:
+            return _microseconds(datetime.fromisoformat(value))
+        except ValueError:
+            pass
     if isinstance(value, dict):
         value = value.get("$date")
     if isinstance(value, RoughTime):
@@ -49,10 +55,8 @@ def parse_time(value: object, date_order: str | None) -> int | None:
         value = _from_text(value.strip(), date_order)
     if isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime(value.year, value.month, value.day)
-        if moment.year not in _YEARS:
-            return None
-        time = (moment - (EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
-        return time if moment is value else RoughTime(time)
+        time = _microseconds(moment)
+        return time if moment is value or time is None else RoughTime(time)
     if not value or value != value:
         return None
     if isinstance(value, (int, float)):
@@ -63,13 +67,13 @@ def parse_time(value: object, date_order: str | None) -> int | None:
     raise ValueError(_UNREADABLE)
 
 
+def _microseconds(moment: datetime) -> int | None:
+    if moment.year not in _YEARS:
+        return None
+    return (moment - (EPOCH if moment.tzinfo else _EPOCH_WITHOUT_ZONE)) // _MICROSECOND
+
+
 def _from_text(text: str, date_order: str | None) -> date | float | None:
-    # Nearly every time is in this form, and suppress() would cost more than reading it.
-    if text[4:5] == "-" and text[13:14] == ":":
-        try:
-            return datetime.fromisoformat(text)
-        except ValueError:
-            pass
     if text.lower() in ("", "null", "none", "nan", "nat", "n/a", "na", "-"):
         return None
     with suppress(ValueError):

@@ -18,7 +18,7 @@ from fetchaudit.store import files
 ROOT_END = "/./"
 _NOT_MODIFIED = 304
 # What earlier formats implied. Their other missing columns are unknown, and so null.
-_IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False}
+_IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False, "doubtful": False}
 _HOST = named_by(host_name, pl.col("host"))
 _WORKED_OUT = {
     "verdicts": {

@@ -31,11 +31,11 @@ def test_a_document_that_is_split_night_after_night(scan):
 
 def test_retries_in_one_second_stay_drifted(scan):
     log = [*history([WHOLE] * 4), *(fetch(body, hour=5) for body in STUBS)]
-    assert verdicts(scan(log))[4:] == ["DRIFTED"] * 3
+    assert verdicts(scan(log, NO_SCORER))[4:] == ["DRIFTED"] * 3
 
 
 def test_untimed_retries_stay_drifted(scan):
-    assert verdicts(scan([fetch(body) for body in [*[WHOLE] * 3, *STUBS]]))[3:] == ["DRIFTED"] * 3
+    assert verdicts(scan([fetch(body) for body in [*[WHOLE] * 3, *STUBS]], NO_SCORER))[3:] == ["DRIFTED"] * 3
 
 
 @pytest.mark.parametrize("time", [{"hour": 5}, {}], ids=["one second", "no time"])

@@ -92,6 +92,12 @@ EXAMPLES = [
         dead_paths("en", "en-gb", "en-us", "index.html", "home", "c"),
     ),
     (
+        "repeated_listing",
+        "five page numbers",
+        crawl(*((f"shop?page={n}", text(4000)) for n in range(1, 6))),
+        crawl(*((f"shop?colour={n}", text(4000)) for n in range(1, 6))),
+    ),
+    (
         "wrong_page",
         "exactly another's text",
         crawl(("march", report("March")), *APRIL, ("april", report("March"))),

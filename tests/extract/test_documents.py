@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -83,7 +85,7 @@ def test_an_indexed_tree_and_a_cheap_look_give_what_the_plain_way_does(pieces):
     body = "<div>" + "".join(pieces)
     indexed = parse_body(body)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(html, "INDEXED_CHARS", 0)
+        patch.setattr(html, "LISTED_CHARS", 0)
         assert parse_body(body) == indexed
     cleared = parse_body(body, long_chars=10)
     assert (cleared.text, cleared.title, cleared.main_chars) == (indexed.text, indexed.title, indexed.main_chars)
@@ -93,3 +95,15 @@ def test_json_that_is_mostly_one_document_is_that_document():
     wall = pages.challenge()
     assert parse_body(json.dumps({"job": {"delivered": wall, "credits": 1}})).text == parse_body(wall).text
     assert parse_body(json.dumps({"sample": wall, "notes": "A long note. " * 200})).kind == "json"
+
+
+def test_a_sloppy_page_takes_little_memory():
+    code = """if True:
+        import resource
+        from fetchaudit.extract import parse_body
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        fonts = "".join(f"<p><font color=c{n}>row {n}</p>" for n in range(2000))
+        rows = "<table>" + "".join(f"x{n}<tr><td>{n}</td></tr>" for n in range(20_000))
+        assert all("1999" in parse_body(f"<html><body>{body}</body></html>").text for body in (fonts, rows))
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / before)"""
+    assert float(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout) < 2

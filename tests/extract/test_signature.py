@@ -2,7 +2,7 @@
 
 from xxhash import xxh32_intdigest
 
-from fetchaudit.extract import extract
+from fetchaudit.live.judging import judge_pages
 from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.records import Fetch
@@ -12,7 +12,7 @@ TEXT = " ".join(WORDS[number * number % 13] + "s" * (number % 5) for number in r
 
 
 def signature(body, **fields):
-    return extract([Fetch("https://a.example/", body, **fields)], Config())[0].signature
+    return judge_pages([Fetch("https://a.example/", body, **fields)], Config())[0].signature
 
 
 def test_golden_values():
@@ -38,8 +38,8 @@ def test_ids_do_not_change_a_fingerprint_but_prices_do():
 
 
 def test_a_sketch_does_not_depend_on_its_batch():
-    batch = extract([Fetch("", body) for body in (TEXT[::-1], None, TEXT, "short")], Config())
-    assert [one.signature.sketch for one in batch][1:] == [None, signature(TEXT).sketch, None]
+    batch = judge_pages([Fetch("", body) for body in (TEXT[::-1], None, TEXT, "short")], Config())
+    assert [one.signature and one.signature.sketch for one in batch][1:] == [None, signature(TEXT).sketch, None]
 
 
 def test_parts_and_posts_are_compared_with_nothing():

@@ -2,15 +2,13 @@ import base64
 import json
 
 import pytest
+from bodies import judgements
 from hypothesis import given
 from hypothesis import strategies as st
 from logs import DATA, column, fetch, only, verdicts
 
 import fetchaudit
 from fetchaudit import Gate, sanity_check
-from fetchaudit.extract import extract
-from fetchaudit.gate import judge
-from fetchaudit.model.config import Config
 from fetchaudit.model.records import Fetch
 from scripts.synthetic import pages
 from scripts.synthetic.pages import article, html
@@ -116,7 +114,7 @@ def test_a_body_is_judged_alike_alone_and_in_a_batch(scan):
 )
 def test_a_summary_that_describes_what_it_got_instead(summary, verdict):
     fetches = [Fetch(URL, summary, tool="WebFetch", summary=True)]
-    assert judge(extract(fetches, Config()), Config())[0].judgement.verdict == verdict
+    assert judgements(*fetches)[0].verdict == verdict
 
 
 def test_a_long_number_holds_no_status():

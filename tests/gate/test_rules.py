@@ -2,12 +2,11 @@
 
 import msgspec
 import pytest
+from bodies import judgements
 
-from fetchaudit import gate
-from fetchaudit.extract import extract
 from fetchaudit.gate.rules import BY_NAME, RULES
 from fetchaudit.gate.rules.base import EXAMPLE_URL
-from fetchaudit.model.config import Config, Scope
+from fetchaudit.model.config import Scope
 from fetchaudit.model.records import Fetch
 
 HOME = "<h1>Harbour Stores</h1><p>Rope, paint and charts for small boats, on the quay since 1921.</p>"
@@ -15,7 +14,7 @@ HOME = "<h1>Harbour Stores</h1><p>Rope, paint and charts for small boats, on the
 
 def judged(example, **config):
     fetch = Fetch(EXAMPLE_URL, example, 200) if isinstance(example, str) else example
-    return gate.judge(extract([fetch], Config(**config)), Config(**config))[0].judgement
+    return judgements(fetch, **config)[0]
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)

@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes.calls import OtherUrls, with_tool_facts
 from fetchaudit.extract.envelopes.structure import RESPONSE, pages_in_data, pages_in_text
+from fetchaudit.extract.envelopes.text import is_markup
 from fetchaudit.model.records import Fetch
 
-__all__ = ["RESPONSE", "open_envelope", "open_result"]
+__all__ = ["RESPONSE", "is_never_wrapped", "open_envelope", "open_result"]
 
 # A shorter result cannot hold several pages, so it is the tool's word on all of them.
 _SHARED_NOTICE_CHARS = 200
@@ -14,9 +15,14 @@ _NOT_TOLD_APART = "the result holds several pages, which could not be told apart
 _LEFT_OUT = "the tool returned the other pages, and not this one"
 
 
+def is_never_wrapped(fetch: Fetch) -> bool:
+    """Whether a body is plainly markup that came through no tool, so that opening it would change nothing."""
+    return not (fetch.tool or fetch.also_asked) and is_markup(fetch.body or "")
+
+
 def open_envelope(fetch: Fetch) -> list[Fetch]:
     """The page or pages in the fetch's body. There is always at least one, and `fetch` is left as it is."""
-    fetch = _indexed(fetch)
+    fetch = _indexed(replace(fetch, hashes=None) if fetch.hashes else fetch)
     return _as_asked(fetch, [fetch] if fetch.body is None else pages_in_text(fetch.body, fetch))
 
 

@@ -59,11 +59,16 @@ def pages_in_plain_text(text: str, fetch: Fetch) -> list[Fetch]:
     return [open_text_envelopes(fetch if text is fetch.body else replace(fetch, body=text))]
 
 
+def is_markup(body: str) -> bool:
+    """Whether a body starts with a tag that is no tool's."""
+    return body.startswith("<") and not body.startswith(_TAGS_OF_TOOLS)
+
+
 def open_text_envelopes(page: Fetch) -> Fetch:
     """Take off the lines that tools print around a page, and note what they say of it."""
     for _ in range(_MOST_LAYERS):
         body = page.body or ""
-        if body.startswith("<") and not body.startswith(_TAGS_OF_TOOLS):
+        if is_markup(body):
             break
         if notice := _OBSERVATION.match(body):
             verdict, reason = notice.groups()

@@ -1,45 +1,20 @@
-"""What a rule is, and what it sees."""
+"""What a rule is: a cheap test of a whole batch, and a close look at each fetch that the test picks out."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from msgspec import Struct
-
-from fetchaudit.model.config import Thresholds
-from fetchaudit.model.enums import ContentKind, Verdict
+from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.model.enums import Verdict
 from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
-from fetchaudit.model.secrets import masked_start
+from fetchaudit.model.secrets import masked, masked_start
 
 EXAMPLE_URL = "https://site.example/shop/item-4711"
+_REASON_CHARS = 240
+_UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _QUOTE_CHARS = 120
-
-
-class Scored(Struct, gc=False):
-    """The scorer's finding on a page that it takes for garbage."""
-
-    rule: str
-    reason: str
-
-
-class Case(Struct, gc=False):
-    fetch: Fetch
-    page: Document  # an empty one if no body was logged
-    limits: Thresholds
-    status: int | None  # the log's, or the one in a tool's envelope
-    scored: Scored | None = None
-
-    @property
-    def is_whole(self) -> bool:
-        """The body claims to be the whole page."""
-        return not (self.fetch.paged or self.fetch.preview or self.fetch.summary)
-
-    @property
-    def readable_chars(self) -> int:
-        """Without the title, and what only a browser with no scripts shows."""
-        page = self.page
-        return len(page.text) - len(page.noscript) - (len(page.title) if page.kind == ContentKind.HTML else 0)
-
 
 # Returns the evidence, if the rule holds.
 Finder = Callable[[Case], str | None]
@@ -47,7 +22,10 @@ Finder = Callable[[Case], str | None]
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """It holds when `find` does, and when the scorer names it. `hit` gets its verdict, and `near_miss` does not."""
+    """One reason to give a verdict. It holds where `find` gives evidence, and where the scorer names it.
+
+    `hit` is a body that gets its verdict, and `near_miss` one that does not.
+    """
 
     name: str
     verdict: Verdict
@@ -55,19 +33,45 @@ class Rule:
     hit: str | Fetch = ""
     near_miss: str | Fetch = ""
     find: Finder | None = None
-    # It is not tried on a page with a long main text.
-    short_only: bool = True
+    # `find` sees only the fetches that pass all of these that the rule has: a test of the batch's columns,
+    where: Callable[[Batch], Mask] | None = None
+    # any of these phrases in the words of a short page,
+    phrases: tuple[str, ...] = ()
+    # any of these texts in the `headline`, in lower case,
+    titles: tuple[str, ...] = ()
+    # and any of these texts in the markup or headers of a page that is bare or that the scorer flags.
+    markup: tuple[str, ...] = ()
+
+    def findings(self, batch: Batch, among: Iterable[int] | None = None) -> Iterator[tuple[int, str]]:
+        """The row and the evidence of each fetch that the rule holds for, of all or of those `among` some rows."""
+        passes = self.where(batch) if self.where else None
+        if among is None:
+            among = () if passes is None else passes.nonzero()[0].tolist()
+        for row in among:
+            if self.find and (passes is None or passes[row]) and (evidence := self.find(batch.case(row))):
+                yield row, evidence
 
 
-def rule(
-    verdict: Verdict, *, hit: str | Fetch, near_miss: str | Fetch, short_only: bool = True
-) -> Callable[[Finder], Rule]:
-    return lambda find: Rule(find.__name__, verdict, (find.__doc__ or "").rstrip("."), hit, near_miss, find, short_only)
+def rule(verdict: Verdict, *, hit: str | Fetch, near_miss: str | Fetch, **tests: Any) -> Callable[[Finder], Rule]:
+    """Make a rule of a function that finds evidence. Its name and docstring become the rule's."""
+    return lambda find: Rule(find.__name__, verdict, (find.__doc__ or "").rstrip("."), hit, near_miss, find, **tests)
+
+
+def headline(document: Document) -> str:
+    """The title and the first heading, a line each."""
+    return f"{document.title}\n{document.headings[0]}" if document.headings else document.title
 
 
 def quoted(text: str, chars: int = _QUOTE_CHARS) -> str:
+    """The start of a text, masked and in quotes."""
     return f'"{masked_start(text.strip(), chars)}"'
 
 
-def quoted_on_page(text: str, page: Document) -> str:
-    return f"{quoted(text)} on a page of {len(page.text)} characters"
+def quoted_on_page(text: str, document: Document) -> str:
+    """A quote, and the length of the page that it is from."""
+    return f"{quoted(text)} on a page of {len(document.text)} characters"
+
+
+def tidy_reason(reason: str) -> str:
+    """A reason as it is stored: one short line, with no secret."""
+    return masked(_UNPRINTABLE.sub(" ", reason))[:_REASON_CHARS]

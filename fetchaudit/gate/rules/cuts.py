@@ -5,7 +5,8 @@ from http import HTTPStatus
 
 from w3lib.encoding import http_content_type_encoding
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, quoted, rule
+from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.rules.base import EXAMPLE_URL, quoted, rule
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.secrets import masked
@@ -26,32 +27,37 @@ _TEXT = "Close both valves and let the housing cool. Remove the four cover bolts
 _CSV = "port,height\nLeith,5.1\n"
 
 
-def _may_be_cut(case: Case) -> bool:
-    """A part that was asked for ends where it should."""
-    return case.is_whole and not (case.fetch.chunk or case.fetch.pageable or case.status == HTTPStatus.PARTIAL_CONTENT)
+def _may_be_cut(batch: Batch) -> Mask:
+    """Where the whole page was asked for. A part ends where it should."""
+    is_part: Mask = batch.flag.chunk | batch.flag.pageable | (batch.status == HTTPStatus.PARTIAL_CONTENT.value)
+    return batch.is_whole & ~is_part
 
 
 def _end(case: Case) -> str:
-    return f'"…{masked(case.page.source[-_END_CHARS:])[-_QUOTE_CHARS:]}"'
-
-
-@rule(Verdict.TRUNCATED, hit=f"<html><div><p>{_TEXT}", near_miss=f"<html><p>{_TEXT} rinse it.", short_only=False)
-def cut_markup(case: Case) -> str | None:
-    """HTML, XML or JSON that stops in the middle."""
-    return f"{case.page.cut}: {_end(case)}" if case.page.cut and _may_be_cut(case) else None
+    return f'"…{masked(case.document.source[-_END_CHARS:])[-_QUOTE_CHARS:]}"'
 
 
 @rule(
-    Verdict.TRUNCATED, hit=f"{_TEXT}... [content truncated]", near_miss=f"{_TEXT} the truncated cone.", short_only=False
+    Verdict.TRUNCATED,
+    hit=f"<html><div><p>{_TEXT}",
+    near_miss=f"<html><p>{_TEXT} rinse it.",
+    where=lambda batch: batch.flag.cut & _may_be_cut(batch),
+)
+def cut_markup(case: Case) -> str | None:
+    """HTML, XML or JSON that stops in the middle."""
+    return f"{case.document.cut}: {_end(case)}"
+
+
+@rule(
+    Verdict.TRUNCATED,
+    hit=f"{_TEXT}... [content truncated]",
+    near_miss=f"{_TEXT} the truncated cone.",
+    where=lambda batch: batch.is_text & _may_be_cut(batch),
 )
 def cut_notice(case: Case) -> str | None:
     """A tool's notice that it cut the text, with no way to page on."""
-    source = case.page.source
-    if (
-        case.page.kind != ContentKind.TEXT
-        or not _may_be_cut(case)
-        or ("runcated" not in source and "RUNCATED" not in source)
-    ):
+    source = case.document.source
+    if "runcated" not in source and "RUNCATED" not in source:
         return None
     for word in _CUT_WORD.finditer(source):
         found = _CUT_NOTICE.search(source, max(0, word.start() - _NOTICE_CHARS), word.end() + 2 * _NOTICE_CHARS)
@@ -60,39 +66,42 @@ def cut_notice(case: Case) -> str | None:
     return None
 
 
-@rule(Verdict.TRUNCATED, hit=Fetch(EXAMPLE_URL, _TEXT, tool_cap=len(_TEXT)), near_miss=_TEXT, short_only=False)
+@rule(
+    Verdict.TRUNCATED,
+    hit=Fetch(EXAMPLE_URL, _TEXT, tool_cap=len(_TEXT)),
+    near_miss=_TEXT,
+    where=lambda batch: batch.flag.tool_cap,
+)
 def tool_cap(case: Case) -> str | None:
     """Exactly as long as the limit at which the tool cuts without notice."""
-    cap = case.fetch.tool_cap
-    return f"stops at the tool's limit of {cap} characters: {_end(case)}" if cap else None
+    return f"stops at the tool's limit of {case.fetch.tool_cap} characters: {_end(case)}"
 
 
 @rule(
     Verdict.TRUNCATED,
     hit=Fetch(EXAMPLE_URL, _TEXT, logged_cut="length"),
     near_miss=Fetch(EXAMPLE_URL, f"<html><p>{_TEXT} rinse it.</p></html>", logged_cut="length"),
-    short_only=False,
+    where=lambda batch: batch.flag.logged_cut & ~batch.flag.closed,
 )
 def logged_cut(case: Case) -> str | None:
     """The log says that the transfer was cut, and the body does not look whole."""
-    fetch = case.fetch
-    return f"the log marks it as cut ({fetch.logged_cut})" if fetch.logged_cut and not case.page.closed else None
+    return f"the log says that it was cut ({case.fetch.logged_cut})"
 
 
 @rule(
     Verdict.TRUNCATED,
     hit=Fetch(EXAMPLE_URL, _CSV * 20, content_type="text/csv", content_length=40 * len(_CSV)),
     near_miss=Fetch(EXAMPLE_URL, _CSV * 20, content_type="text/csv; charset=utf-16", content_length=40 * len(_CSV)),
-    short_only=False,
+    where=lambda batch: batch.flag.content_length & batch.is_whole & ~(batch.flag.closed | batch.flag.chunk),
 )
 def short_of_length(case: Case) -> str | None:
     """Far fewer bytes than `content_length`, in a body logged as it was sent."""
-    fetch, page = case.fetch, case.page
-    if not fetch.content_length or not fetch.body or page.closed or not case.is_whole or fetch.chunk or fetch.pageable:
+    fetch, document = case.fetch, case.document
+    if not fetch.content_length or not fetch.body or fetch.pageable:
         return None
     # The header counts the bytes sent, so it says nothing of extracted text.
-    is_plain = page.kind == ContentKind.TEXT and (fetch.content_type or "").startswith(("text/plain", "text/csv"))
-    if not (is_plain or (page.kind == ContentKind.HTML and "<html" in page.source[:1000].lower())):
+    is_plain = document.kind == ContentKind.TEXT and (fetch.content_type or "").startswith(("text/plain", "text/csv"))
+    if not (is_plain or (document.kind == ContentKind.HTML and "<html" in document.source[:1000].lower())):
         return None
     size = _bytes_sent(fetch.body, fetch.content_type or "")
     is_short = size < _WHOLE_SHARE * fetch.content_length and fetch.content_length - size > _LEAST_MISSING_BYTES

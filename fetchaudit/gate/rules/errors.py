@@ -2,14 +2,15 @@
 
 import re
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, rule
+from fetchaudit.gate.batch import Case
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted, rule
 from fetchaudit.gate.rules.redirects import redirected_away
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
 API_REPLY_CHARS = 1000
 _API_ERROR = re.compile(
-    r'(?i)\{\s*"errors?"\s*:\s*(?:"[^"]|\{\s*"|\[\s*[{"]|true)'
+    r'(?i)\{\s*"(?:\w+-)?errors?"\s*:\s*(?:"[^"]|\{\s*"|\[\s*[{"]|true)'
     r'|\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*"(?:error|message|msg)'
     r'|status"\s*:\s*"(?:error|fail)"\s*,\s*"(?:error|message|msg|code))'
     r'|\{\s*"data"\s*:\s*null\s*,\s*"errors"\s*:\s*\[\s*\{'
@@ -61,24 +62,23 @@ error_notice = Rule(
     Verdict.ERROR_PAGE,
     hit=Fetch(EXAMPLE_URL, "site.example", envelope_warning=ToolWarning.BROWSER_ERROR),
     near_miss=Fetch(EXAMPLE_URL, _HOME, envelope="playwright"),
+    where=lambda batch: batch.flag.envelope_warning & batch.is_short,
 )
 def browser_error(case: Case) -> str | None:
     """The browser's own error page."""
     is_shown = case.fetch.envelope_warning == ToolWarning.BROWSER_ERROR
-    return f"the browser shows its error page: {quoted(case.page.text)}" if is_shown else None
+    return f"the browser shows its error page: {quoted(case.document.text)}" if is_shown else None
 
 
 @rule(
     Verdict.ERROR_PAGE,
     hit='{"error": "backend unreachable"}',
     near_miss='{"error": null, "tide": 4.2}',
-    short_only=False,
+    where=lambda batch: (batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS),
 )
 def api_error(case: Case) -> str | None:
     """A short JSON or XML reply that is only an error."""
-    page = case.page
-    is_reply = page.keys is not None and len(page.text) <= API_REPLY_CHARS
-    return f"the reply is an error: {quoted(page.text)}" if is_reply and _API_ERROR.match(page.source) else None
+    return f"the reply is an error: {quoted(case.document.text)}" if _API_ERROR.match(case.document.source) else None
 
 
 RULES = (browser_error, maintenance, parked, not_found, server_error, api_error, error_notice, redirected_away)

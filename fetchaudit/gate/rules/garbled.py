@@ -2,16 +2,18 @@
 
 import re
 
-from fetchaudit.gate.rules.base import Case, quoted, rule
-from fetchaudit.model.enums import ContentKind, Verdict
+from fetchaudit.gate.batch import SAMPLE_CHARS, Case
+from fetchaudit.gate.rules.base import quoted, rule
+from fetchaudit.model.enums import Verdict
 
-_SAMPLE_CHARS = 1000
 _QUOTE_CHARS = 40
 _FILE_MAGIC = re.compile(
     r"%PDF-\d|\x1f[\x8b\ufffd‹]|PK\x03\x04|.PNG\r?\n\x1a|\([\xb5\ufffd]/[\xfd\ufffd]|JVBERi0x|H4sIA"
     r"|b['\"](?:%PDF-|\\x1f\\x8b)"
 )
 _UNDECODED = re.compile(r"[\ufffd\x00-\x08\x0e-\x1a\x1c-\x1f\x7f]")
+# Binary data has the first few control characters, if it has any.
+_SIGNS_OF_BINARY = "\ufffd\0\1\2\3"
 _LEAST_UNDECODED = 8
 # A few wrong accents leave a text readable. With this share of foreign characters, it was in another script.
 _OTHER_SCRIPT_SHARE = 0.4
@@ -32,33 +34,42 @@ _LEAST_GLYPH_CHARS = 40
 _RUSSIAN = "Паром отходит от северного причала каждый час, пока не стемнеет."
 
 
-@rule(Verdict.GARBLED, hit="%PDF-1.7\n1 0 obj", near_miss="A PDF file starts with %PDF-1.7.", short_only=False)
+@rule(
+    Verdict.GARBLED,
+    hit="%PDF-1.7\n1 0 obj",
+    near_miss="A PDF file starts with %PDF-1.7.",
+    where=lambda batch: batch.starts_with(_FILE_MAGIC),
+)
 def file_bytes(case: Case) -> str | None:
     """The first bytes of a PDF, gzip, zstd, zip or PNG file, logged as text."""
-    source = case.page.source
-    return f"starts with {quoted(source, 8)}, the mark of a binary file" if _FILE_MAGIC.match(source) else None
+    return f"starts with {quoted(case.document.source, 8)}, as a binary file does"
 
 
-@rule(Verdict.GARBLED, hit="\ufffd\ufffd\x03a " * 9, near_miss="Caf\ufffd Royal opens at nine.", short_only=False)
+@rule(
+    Verdict.GARBLED,
+    hit="\ufffd\ufffd\x03a " * 9,
+    near_miss="Caf\ufffd Royal opens at nine.",
+    where=lambda batch: batch.opens_with_any(_SIGNS_OF_BINARY),
+)
 def undecoded(case: Case) -> str | None:
     """Replacement and control characters above `garbled_share`."""
-    for text in (case.page.source, case.page.text):
-        sample = text[:_SAMPLE_CHARS]
-        # Binary data has the first few control characters, if it has any.
-        if not ("\ufffd" in sample or "\0" in sample or "\1" in sample or "\2" in sample or "\3" in sample):
-            continue
+    for text in (case.document.source, case.document.text):
+        sample = text[:SAMPLE_CHARS]
         count = len(_UNDECODED.findall(sample))
         if count >= _LEAST_UNDECODED and count > case.limits.garbled_share * len(sample):
             return f"{count} of the first {len(sample)} characters are undecoded bytes"
     return None
 
 
-@rule(Verdict.GARBLED, hit=_RUSSIAN.encode().decode("cp1251", "ignore"), near_miss=_RUSSIAN, short_only=False)
+@rule(
+    Verdict.GARBLED,
+    hit=_RUSSIAN.encode().decode("cp1251", "ignore"),
+    near_miss=_RUSSIAN,
+    where=lambda batch: ~batch.where(document.text.isascii() for document in batch.documents),
+)
 def wrong_charset(case: Case) -> str | None:
     """Text in another script that was decoded with the wrong charset."""
-    sample = (case.page.main or case.page.text)[:_SAMPLE_CHARS]
-    if sample.isascii():
-        return None
+    sample = (case.document.main or case.document.text)[:SAMPLE_CHARS]
     least = max(_LEAST_FOREIGN, _OTHER_SCRIPT_SHARE * len(sample))
     if len(sample) - len(sample.encode("ascii", "ignore")) < least:
         return None
@@ -91,14 +102,12 @@ def _was_utf8(text: str, charset: str) -> bool:
     Verdict.GARBLED,
     hit="".join(f"(cid:{number})" for number in range(40)),
     near_miss="Spring tides (cid:2) come twice a month, and neap tides between them.",
-    short_only=False,
+    where=lambda batch: batch.is_text & (batch.length.text >= _LEAST_GLYPH_CHARS),
 )
 def glyph_codes(case: Case) -> str | None:
     """A PDF's glyph numbers in place of its letters."""
-    sample = case.page.text[:_SAMPLE_CHARS]
-    if case.page.kind != ContentKind.TEXT or not _GLYPH_CODE.search(
-        sample, len(sample) // 2, len(sample) // 2 + _QUOTE_CHARS
-    ):
+    sample = case.document.text[:SAMPLE_CHARS]
+    if not _GLYPH_CODE.search(sample, len(sample) // 2, len(sample) // 2 + _QUOTE_CHARS):
         return None
     codes = "".join(_GLYPH_CODE.findall(sample))
     if len(codes) >= max(_LEAST_GLYPH_CHARS, _GLYPH_SHARE * len(sample)):

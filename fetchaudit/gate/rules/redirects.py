@@ -3,13 +3,20 @@
 import re
 from urllib.parse import unquote
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, quoted, rule
+from fetchaudit.gate.batch import Case
+from fetchaudit.gate.rules.base import EXAMPLE_URL, quoted, rule
 from fetchaudit.model.config import Profile
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.urls import page_and_host
 
 _LOGIN_URL = re.compile(r"(?i)log[_-]?[io]n|sign[_-]?(?:in|on|up)|authwall|/(?:sso|o?auth2?|saml|register)(?:[/?]|$)")
+_ACCOUNT_URL = re.compile(
+    r"(?i)regist|forgot|lost[_-]?pass|reset|recover|(?:new|create)[_-]?(?:account|user)|anmeld|connexion|/join\b"
+)
+_GOES_ON_TO = re.compile(
+    r"(?i)[?&](?:next|continue|dest\w*|(?:return|redirect)\w*|from|goto|back\w*)=(?:https?)?(?:/|%2F|:|%3A)\S{2}"
+)
 _WALL_URL = re.compile(
     _LOGIN_URL.pattern + r"|://consent\.|/(?:sorry/|showcaptcha|captcha|checkpoint/|collectconsent|blocked)"
 )
@@ -26,33 +33,36 @@ _HOME = "<h1>Harbour Stores</h1><p>Rope, paint and charts for small boats, on th
 
 
 def is_login_url(url: str) -> bool:
-    """Whether a URL is named like a page for logging in."""
-    return bool(_LOGIN_URL.search(url))
+    """Whether a URL asks for a login page. One that names a page to go on to stands in the way of that page."""
+    return bool(_LOGIN_URL.search(url)) and not _GOES_ON_TO.search(url)
+
+
+def is_account_url(url: str) -> bool:
+    """Whether a URL asks for a page to log in, to register or to recover a password."""
+    return is_login_url(url) or bool(_ACCOUNT_URL.search(url.partition("://")[2].partition("/")[2]))
 
 
 @rule(
     Verdict.BLOCKED,
     hit=Fetch(EXAMPLE_URL, _HOME, final_url="https://site.example/login?next=item"),
     near_miss=Fetch("https://site.example/sign-in", _HOME, final_url="https://site.example/login"),
+    where=lambda batch: batch.flag.final_url & batch.is_short & (batch.length.main <= batch.limits.short_chars),
 )
 def redirected_to_wall(case: Case) -> str | None:
     """`final_url` is a login, consent or captcha page that was not asked for."""
-    final = case.fetch.final_url
-    is_short = case.page.source and len(case.page.main) <= case.limits.short_chars
-    return _led_to_wall(case.fetch.url, final) if final and is_short else None
+    return _led_to_wall(case.fetch.url, case.fetch.final_url or "") if case.document.source else None
 
 
 @rule(
     Verdict.ERROR_PAGE,
     hit=Fetch(EXAMPLE_URL, _HOME, final_url="https://www.site.example/en/"),
     near_miss=Fetch(EXAMPLE_URL, _HOME, final_url="https://site.example/products?sku=4711"),
-    short_only=False,
+    where=lambda batch: batch.flag.final_url & batch.has_body & ~batch.is_json,
 )
 def redirected_away(case: Case) -> str | None:
     """A deep link was redirected to the home page, a listing or an error path."""
     fetch = case.fetch
-    is_page = fetch.body is not None and fetch.method in (None, "GET") and case.page.kind != ContentKind.JSON
-    return _led_away(fetch.url, fetch.final_url, case.page.title) if fetch.final_url and is_page else None
+    return _led_away(fetch.url, fetch.final_url or "", case.document.title) if fetch.method in (None, "GET") else None
 
 
 REDIRECT_RULES = (redirected_to_wall.name, redirected_away.name)

@@ -2,14 +2,16 @@
 
 import re
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, quoted_on_page, rule
-from fetchaudit.model.enums import ContentKind, ToolWarning, Verdict
+from fetchaudit.gate.batch import Case
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted, quoted_on_page, rule
+from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
 _OBJECT_NAME = re.compile(
     r"None|undefined|nan|b''|\[object [A-Za-z]+\]|<Response \[[^\]]*\]>"
     r"|<[^<>]{1,200} at 0x[0-9a-fA-F]+>|<200 http[^<>]*>"
 )
+_LONGEST_OBJECT_NAME = 250
 # No page needs this much markup for a line of text.
 _APP_CHARS = 10_000
 _LONE_LINK_CHARS = 30
@@ -22,18 +24,26 @@ _MENU = "".join(
 )
 
 
-@rule(Verdict.EMPTY_SHELL, hit=" \n", near_miss="pong")
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit=" \n",
+    near_miss="pong",
+    where=lambda batch: batch.has_body & batch.is_text & (batch.length.text == 0),
+)
 def empty(case: Case) -> str | None:
     """An empty body, or a tool's envelope around nothing."""
-    if case.fetch.body is None or case.page.kind != ContentKind.TEXT or case.page.text:
-        return None
     return f"0 characters inside the {case.fetch.envelope} wrapper" if case.fetch.envelope else "the body is empty"
 
 
-@rule(Verdict.EMPTY_SHELL, hit="<Response [200]>", near_miss="None of the ferries run on Sunday.", short_only=False)
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit="<Response [200]>",
+    near_miss="None of the ferries run on Sunday.",
+    where=lambda batch: batch.length.source <= _LONGEST_OBJECT_NAME,
+)
 def logged_object(case: Case) -> str | None:
     """A program's name for an object or for nothing, in place of the body."""
-    return f"the whole body is {quoted(case.page.source)}" if _OBJECT_NAME.fullmatch(case.page.source) else None
+    return f"the whole body is {quoted(case.document.source)}" if _OBJECT_NAME.fullmatch(case.document.source) else None
 
 
 needs_javascript = Rule(
@@ -50,11 +60,12 @@ needs_javascript = Rule(
     Verdict.EMPTY_SHELL,
     hit="<p>Loading, please wait...</p>",
     near_miss="<p>Loading bay 3 opens at six on weekdays.</p>",
+    where=lambda batch: batch.flag.envelope_warning & batch.is_short,
 )
 def placeholder(case: Case) -> str | None:
     """Only a loading or redirect notice, or an extractor's placeholder."""
     if case.fetch.envelope_warning == ToolWarning.NOT_LOADED and case.readable_chars <= 2 * case.limits.shell_chars:
-        return f"the reader warns that it had not loaded, and has {quoted_on_page(case.page.text, case.page)}"
+        return f"the reader warns that it had not loaded, and has {quoted_on_page(case.document.text, case.document)}"
     return None
 
 
@@ -62,14 +73,15 @@ def placeholder(case: Case) -> str | None:
     Verdict.EMPTY_SHELL,
     hit='<div id=root class="[&>p]:mt-4"></div><template><p>Basket</p></template><script src=app.js></script>',
     near_miss="<p>Open daily, 9 to 5.</p><script src=stats.js></script>",
+    where=lambda batch: (
+        batch.is_html & batch.is_short & batch.is_whole & (batch.readable_chars <= batch.limits.shell_chars)
+    ),
 )
 def skeleton(case: Case) -> str | None:
     """Markup with no text, or scripts with less than `shell_chars` of it."""
-    page, chars = case.page, case.readable_chars
-    if page.kind != ContentKind.HTML or chars > case.limits.shell_chars or not case.is_whole:
-        return None
-    if chars <= 1 or (page.has_script and (not page.has_paragraph or len(page.source) > _APP_CHARS)):
-        return f"{max(0, chars)} characters of text in {len(page.source)} of markup"
+    document, chars = case.document, case.readable_chars
+    if chars <= 1 or (document.has_script and (not document.has_paragraph or len(document.source) > _APP_CHARS)):
+        return f"{max(0, chars)} characters of text in {len(document.source)} of markup"
     return None
 
 
@@ -77,21 +89,20 @@ def skeleton(case: Case) -> str | None:
     Verdict.EMPTY_SHELL,
     hit=f"{_MENU}\n© Harbour Stores. All rights reserved.",
     near_miss=Fetch(EXAMPLE_URL, f"{_MENU}\n# Rope\n\nThree-strand polyester, 12 mm, sold by the metre at $2.40."),
+    where=lambda batch: batch.is_text & batch.is_whole & (batch.count.links > 0),
 )
 def links_only(case: Case) -> str | None:
     """Nothing but a site's menus, or a link or two."""
-    page = case.page
-    if page.kind != ContentKind.TEXT or not page.links or not case.is_whole:
-        return None
-    is_lone = 0 < len(page.text) <= min(_LONE_LINK_CHARS, page.link_chars)
+    document = case.document
+    is_lone = 0 < len(document.text) <= min(_LONE_LINK_CHARS, document.link_chars)
     # An index is only links too, but has longer ones, or none of a site's small print.
     is_menu = (
-        page.links >= _MENU_LINKS
-        and page.link_chars <= _LABEL_CHARS * page.links
-        and len(page.main) - len(page.title) <= case.limits.shell_chars * _SMALL_PRINT_SHARE
-        and _SMALL_PRINT.search(page.text)
+        document.links >= _MENU_LINKS
+        and document.link_chars <= _LABEL_CHARS * document.links
+        and len(document.main) - len(document.title) <= case.limits.shell_chars * _SMALL_PRINT_SHARE
+        and _SMALL_PRINT.search(document.text)
     )
-    return f"only links: {quoted(page.text)}" if is_lone or is_menu else None
+    return f"only links: {quoted(document.text)}" if is_lone or is_menu else None
 
 
 RULES = (empty, logged_object, needs_javascript, placeholder, skeleton, links_only)

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted, rule
+from fetchaudit.gate.batch import Case
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted, rule
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.records import Fetch
 
@@ -56,17 +57,16 @@ _COMPLAINT_CHARS = 700
     Verdict.FETCH_ERROR,
     hit=f"Failed to fetch {EXAMPLE_URL}",
     near_miss="Her old dog never failed to fetch the newspaper from the gate in the morning.",
+    where=lambda batch: ~batch.is_html & batch.is_short & (batch.length.source < _LONGEST_FAILURE),
 )
 def tool_failure(case: Case) -> str | None:
     """A fetch tool's own failure text or redirect notice."""
-    page = case.page
-    is_failure = len(page.source) < _LONGEST_FAILURE and _FAILURE.match(page.source)
-    return f"the tool reports {quoted(page.text)}" if is_failure else None
+    return f"the tool reports {quoted(case.document.text)}" if _FAILURE.match(case.document.source) else None
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4096)
 def _is_complaint(start: str) -> bool:
-    """Each rule for summaries asks this of the same text in turn."""
+    """Whether a summary opens by saying what was wrong with the page. Each rule for summaries asks this in turn."""
     return bool(_COMPLAINT.match(start))
 
 
@@ -74,15 +74,21 @@ def _summary(name: str, verdict: Verdict, got: str, hit: str, near_miss: str, wo
     pattern = re.compile(words)
 
     def find(case: Case) -> str | None:
-        page = case.page
-        if not case.fetch.summary or not _is_complaint(page.source[:_COMPLAINT_CHARS]):
+        document = case.document
+        if not _is_complaint(document.source[:_COMPLAINT_CHARS]):
             return None
-        found = pattern.search(page.text, 0, _COMPLAINT_CHARS)
+        found = pattern.search(document.text, 0, _COMPLAINT_CHARS)
         return f"the tool's model says {quoted(found[0])}" if found else None
 
     hit_fetch, near_fetch = (Fetch(EXAMPLE_URL, text, tool="WebFetch", summary=True) for text in (hit, near_miss))
     return Rule(
-        name, verdict, f"The tool's model says that it got {got}", hit_fetch, near_fetch, find, short_only=False
+        name,
+        verdict,
+        f"The tool's model says that it got {got}",
+        hit_fetch,
+        near_fetch,
+        find,
+        lambda batch: batch.flag.summary,
     )
 
 

@@ -2,8 +2,9 @@
 
 import re
 
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Case, Rule, quoted_on_page, rule
-from fetchaudit.gate.rules.redirects import is_login_url, redirected_to_wall
+from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted_on_page, rule
+from fetchaudit.gate.rules.redirects import is_account_url, redirected_to_wall
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
@@ -20,6 +21,8 @@ _DEMAND = re.compile(
     r"|(?:continue|keep) reading [^.?!]{0,40}subscri"
     r"|this (?:post|article|story|content) is (?:only )?for (?:paid|paying) (?:subscribers|members)"
 )
+_DECLARED = re.compile(r'isAccessibleForFree\\?"\s*:\s*\\?"?[Ff]alse')
+
 _DEMAND_CHARS = 500
 # In `short_chars`. With more text, the article is whole and the demand is for the next one.
 _LONGEST_TEASER = 1.5
@@ -29,6 +32,17 @@ _SIGN_IN = "<title>Sign in</title><h1>Please log in to continue</h1><p>You must 
 _FORM = "<title>Sign in</title><form>Username <input name=user> Password <input type=password> Log in</form>"
 _PAYWALLED = '<script>{"isAccessibleForFree": false}</script><h1>Bridge to reopen</h1>'
 _PARAGRAPH = "<p>The county will reopen the footbridge in June, two years after floods shifted its pier.</p>"
+
+
+def _may_be_a_teaser(batch: Batch) -> Mask:
+    """Where a short text may end in a demand to subscribe, or its scripts may declare a paywall."""
+    is_small = batch.flag.has_script & batch.is_whole & (batch.length.main <= 2 * batch.limits.tiny_chars)
+    ends = (document.main[-_DEMAND_CHARS:].lower() for document in batch.documents)
+    may_demand = batch.where("reading" in end or " for pa" in end for end in ends)
+    is_prose = (batch.is_html | batch.is_text) & ~batch.flag.summary
+    is_brief = batch.length.main <= _LONGEST_TEASER * batch.limits.short_chars
+    may_be: Mask = is_small | (may_demand & is_prose & is_brief)
+    return may_be
 
 
 challenge = Rule(
@@ -65,14 +79,14 @@ denied = Rule(
     Verdict.BLOCKED,
     hit="We and our partners use cookies to personalise ads. By continuing you agree. Accept all. Reject all.",
     near_miss="<h1>Oat cookies</h1><p>Cream the butter with the sugar, fold in the oats and bake until golden.</p>",
+    phrases=("cookies",),
+    where=lambda batch: batch.is_whole & (batch.length.text <= batch.limits.tiny_chars) & (batch.length.headings == 0),
 )
 def consent(case: Case) -> str | None:
     """A cookie or age consent screen in place of the page, or a cookie notice and nothing else."""
-    page = case.page
-    if len(page.text) > case.limits.tiny_chars or "ookie" not in page.text or page.headings or not case.is_whole:
-        return None
-    is_notice = _COOKIE_NOTICE.match(page.text) and not _POLICY.search(f"{case.fetch.url} {page.title}")
-    return quoted_on_page(page.text, page) if is_notice else None
+    document = case.document
+    is_notice = _COOKIE_NOTICE.match(document.text) and not _POLICY.search(f"{case.fetch.url} {document.title}")
+    return quoted_on_page(document.text, document) if is_notice else None
 
 
 login_required = Rule(
@@ -84,15 +98,20 @@ login_required = Rule(
 )
 
 
-@rule(Verdict.BLOCKED, hit=_FORM, near_miss=Fetch("https://site.example/account/sign-in", _FORM))
+@rule(
+    Verdict.BLOCKED,
+    hit=_FORM,
+    near_miss=Fetch("https://site.example/account/sign-in", _FORM),
+    where=lambda batch: batch.flag.has_password & batch.is_whole & (batch.length.main <= batch.limits.tiny_chars),
+)
 def login_form(case: Case) -> str | None:
     """A password form and little else, at a URL that is not a login page."""
-    page = case.page
-    if not page.has_password or len(page.main) > case.limits.tiny_chars or is_login_url(case.fetch.url):
+    document = case.document
+    if is_account_url(case.fetch.url):
         return None
     # Good pages have login boxes too, but they are not named after them.
-    name = next((line for line in (page.title, *page.headings[:1]) if _LOGIN_NAME.search(line)), None)
-    return f"a password form named {quoted_on_page(name, page)}" if name and case.is_whole else None
+    name = next((line for line in (document.title, *document.headings[:1]) if _LOGIN_NAME.search(line)), None)
+    return f"a password form named {quoted_on_page(name, document)}" if name else None
 
 
 wall_notice = Rule(
@@ -104,44 +123,44 @@ wall_notice = Rule(
 )
 
 
-@rule(Verdict.BLOCKED, hit=_PAYWALLED + _PARAGRAPH * 2, near_miss=_PAYWALLED + _PARAGRAPH * 20, short_only=False)
+@rule(
+    Verdict.BLOCKED,
+    hit=_PAYWALLED + _PARAGRAPH * 2,
+    near_miss=_PAYWALLED + _PARAGRAPH * 20,
+    where=lambda batch: _may_be_a_teaser(batch),
+)
 def paywall(case: Case) -> str | None:
     """A teaser, on a page that declares `isAccessibleForFree: false` or that asks to subscribe to read on."""
-    page = case.page
-    if page.is_paywalled and case.is_whole and len(page.main) <= 2 * case.limits.tiny_chars:
-        return f'"isAccessibleForFree" is false, and the main text has only {len(page.main)} characters'
-    if len(page.main) > _LONGEST_TEASER * case.limits.short_chars or page.keys is not None or case.fetch.summary:
-        return None
-    end = page.main[-_DEMAND_CHARS:].lower()
-    found = _DEMAND.search(end) if "read" in end or "paid" in end else None
-    return quoted_on_page(found[0], page) if found else None
+    document = case.document
+    if len(document.main) <= 2 * case.limits.tiny_chars and document.has_script and _DECLARED.search(document.source):
+        return f'"isAccessibleForFree" is false, and the main text has only {len(document.main)} characters'
+    found = _DEMAND.search(document.main[-_DEMAND_CHARS:].lower())
+    return quoted_on_page(found[0], document) if found else None
 
 
 @rule(
     Verdict.BLOCKED,
     hit='<script>document.cookie="a=1";location.reload()</script>',
     near_miss=f'{_PARAGRAPH * 2}<script>document.cookie="a=1";location.reload()</script>',
+    markup=("location.reload",),
+    where=lambda batch: batch.flag.has_script & (batch.length.source < _SMALL_SCRIPT_CHARS),
 )
 def cookie_challenge(case: Case) -> str | None:
     """A home-made check: only a script that sets a cookie and reloads."""
-    script = case.page.source
-    is_bare = (
-        case.page.has_script and len(script) < _SMALL_SCRIPT_CHARS and case.readable_chars <= case.limits.shell_chars
-    )
-    if is_bare and "document.cookie" in script and "location.reload" in script:
-        return 'only a script with "document.cookie" and "location.reload"'
-    return None
+    is_check = case.readable_chars <= case.limits.shell_chars and "document.cookie" in case.document.source
+    return 'only a script with "document.cookie" and "location.reload"' if is_check else None
 
 
 @rule(
     Verdict.BLOCKED,
     hit=Fetch(EXAMPLE_URL, "Harbour Stores", envelope_warning=ToolWarning.CAPTCHA),
     near_miss=Fetch(EXAMPLE_URL, _PARAGRAPH * 8, envelope_warning=ToolWarning.CAPTCHA),
+    where=lambda batch: batch.flag.envelope_warning & batch.is_short,
 )
 def reader_captcha(case: Case) -> str | None:
     """The reader warns of a captcha, and the page is tiny."""
-    if case.fetch.envelope_warning == ToolWarning.CAPTCHA and len(case.page.text) <= case.limits.tiny_chars:
-        return f"the reader warns of a captcha, and has {quoted_on_page(case.page.text, case.page)}"
+    if case.fetch.envelope_warning == ToolWarning.CAPTCHA and len(case.document.text) <= case.limits.tiny_chars:
+        return f"the reader warns of a captcha, and has {quoted_on_page(case.document.text, case.document)}"
     return None
 
 

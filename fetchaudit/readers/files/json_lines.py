@@ -2,20 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import repeat
 from typing import IO
 
 import msgspec
+import pyarrow as pa
+from xxhash import xxh3_64_intdigest
 
 from fetchaudit.model.records import MAX_BYTES, LoggedLine
 from fetchaudit.model.text import decoded
-from fetchaudit.readers.base import Opened, Reader, Values, too_large
+from fetchaudit.readers.base import Block, Opened, Reader, Values, too_large
 from fetchaudit.readers.shards import RebuiltRecord, ShardIntake
 
 SUFFIXES = ("jsonl", "ndjson", "jl")
 DOCUMENT_SUFFIXES = ("json", "har")
 _JSON_START = re.compile(rb'\{\s*["}]|\[\s*(?:[\[{"\]]|$)')
+_BLOCK_BYTES, _BLOCK_LINES = 2 << 20, 4096
+# Arrow refuses a line of a megabyte.
+_LONGEST_FOR_ARROW = 900_000
+_MOST_FAILURES, _RETRY_EVERY = 3, 20
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), type(None): pa.string()}
 _STEP_BYTES = 1 << 20
 _decode = msgspec.json.Decoder().decode
 
@@ -50,14 +59,80 @@ def _claims(opened: Opened) -> bool:
     return True
 
 
+@dataclass
+class _Attempts:
+    """How reading as columns has gone in one shard, so that a log which does not allow it costs next to nothing."""
+
+    intake: ShardIntake
+    schema: pa.Schema | None = None
+    failures: int = 0
+
+    def skips(self) -> bool:
+        self.failures += 1
+        return bool(self.failures % _RETRY_EVERY)
+
+
+class _Lines(Block):
+    """Lines of JSON. Arrow reads them as columns, and refuses any that are not strictly valid or not alike."""
+
+    def __init__(self, lines: list[tuple[int, bytes]], shared: _Attempts) -> None:
+        self.positions, self._lines = zip(*lines, strict=True)
+        self._shared = shared
+
+    def values(self, start: int, stop: int) -> Values:
+        for number, line in zip(self.positions[start:stop], self._lines[start:stop], strict=True):
+            try:
+                value = _decode(line)
+            except (ValueError, RecursionError):
+                yield from _second_try(number, line, self._shared.intake)
+            else:
+                yield number, LoggedLine(value, line) if type(value) is dict else value
+
+    def columns(self, wanted: Callable[[tuple[str, ...]], Sequence[str]]) -> pa.RecordBatch | None:
+        shared = self._shared
+        if len(self._lines[0]) > _LONGEST_FOR_ARROW or (shared.failures >= _MOST_FAILURES and shared.skips()):
+            return None
+        with suppress(ValueError, RecursionError, KeyError, pa.ArrowException):
+            if shared.schema is None and type(first := _decode(self._lines[0])) is dict:
+                shared.schema = pa.schema({key: _ARROW_TYPES[type(first[key])] for key in wanted(tuple(first))})
+            if shared.schema and all(map(bytes.startswith, self._lines, repeat(b"{"))):
+                table = _by_arrow(b"".join(self._lines), shared.schema)
+                # Arrow would guess at the type of any other key, and may take a text for a time.
+                if table.num_rows == len(self._lines) and {*wanted(tuple(table.schema.names))} == {
+                    *shared.schema.names
+                }:
+                    shared.failures = 0
+                    return table.combine_chunks().to_batches()[0]
+        shared.schema, shared.failures = None, shared.failures + 1
+        return None
+
+    def line_digests(self) -> Sequence[int | None]:
+        return [*map(xxh3_64_intdigest, map(bytes.strip, self._lines))]
+
+
+def _by_arrow(content: bytes, schema: pa.Schema) -> pa.Table:
+    from pyarrow import json as arrow_json
+
+    options = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
+    return arrow_json.read_json(pa.BufferReader(content), options, arrow_json.ParseOptions(schema))
+
+
 def _read(opened: Opened) -> Values:
-    for number, line in _numbered_lines(opened):
-        try:
-            value = _decode(line)
-        except (ValueError, RecursionError):
-            yield from _second_try(number, line, opened.intake)
-        else:
-            yield number, LoggedLine(value, line) if type(value) is dict else value
+    block: list[tuple[int, bytes]] = []
+    size, attempts = 0, _Attempts(opened.intake)
+    try:
+        for numbered in _numbered_lines(opened):
+            is_long = len(numbered[1]) > _LONGEST_FOR_ARROW
+            if block and (is_long or size >= _BLOCK_BYTES or len(block) >= _BLOCK_LINES):
+                yield block[-1][0], _Lines(block, attempts)
+                block, size = [], 0
+            block.append(numbered)
+            size += _BLOCK_BYTES if is_long else len(numbered[1])
+    except Exception:
+        # The lines before the damage are sound.
+        yield from [(block[-1][0], _Lines(block, attempts))] if block else ()
+        raise
+    yield from [(block[-1][0], _Lines(block, attempts))] if block else ()
 
 
 def _second_try(number: int, line: bytes, intake: ShardIntake) -> Values:
@@ -132,18 +207,25 @@ def _read_text_log(opened: Opened) -> Values:
         if text.startswith('{"'):
             yield from _second_try(number, line, intake)
             continue
-        try:
-            value, _ = _after_prefix(text)
-        except (ValueError, RecursionError) as error:
-            if _RECORD_KEY.search(text) or _MCP_LINE.match(text):
-                intake.reject(number, _why_invalid(error))
-            else:
-                intake.irrelevant += 1
-        else:
-            mcp = _MCP_LINE.match(text)
-            yield number, value | {"timestamp": mcp[1], "from": mcp[2]} if mcp and isinstance(value, dict) else value
+        yield from _values_in_log_line(number, text, intake)
     if not has_json:
         intake.skipped, intake.irrelevant = "a text log with no JSON in it", 0
+
+
+def _values_in_log_line(number: int, text: str, intake: ShardIntake) -> Values:
+    """The object after a logger's prefix, and any further record that a lost line end has left behind it."""
+    try:
+        value, rest = _after_prefix(text)
+    except (ValueError, RecursionError) as error:
+        if _RECORD_KEY.search(text) or _MCP_LINE.match(text):
+            intake.reject(number, _why_invalid(error))
+        else:
+            intake.irrelevant += 1
+        return
+    mcp = _MCP_LINE.match(text)
+    yield number, value | {"timestamp": mcp[1], "from": mcp[2]} if mcp and isinstance(value, dict) else value
+    if '{"' in rest and _RECORD_KEY.search(rest):
+        yield from _values_in_log_line(number, rest, intake)
 
 
 TEXT_LOG_READER = Reader("text log", _is_text_log, _read_text_log)

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -10,14 +11,33 @@ import pyarrow as pa
 
 from fetchaudit.model.records import TypedRow
 from fetchaudit.model.tables import METADATA_KEY
-from fetchaudit.readers.base import Opened, Reader, Values
+from fetchaudit.readers.base import Block, Opened, Reader, Values
 from fetchaudit.readers.shards import ShardIntake
 
 _BATCH_BYTES = 4 << 20
-_MOST_ROWS = 128
+_DICTS_AT_ONCE = 128
+_MOST_ROWS = 2048
 
 _PARTITION = re.compile(r"([\w%. -]+)=(.*)")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class TypedRows(Block):
+    """The rows of an Arrow batch, numbered from `first`."""
+
+    def __init__(self, batch: pa.RecordBatch, first: int, intake: ShardIntake) -> None:
+        self.positions = range(first, first + batch.num_rows)
+        self._batch, self._intake = batch, intake
+
+    def values(self, start: int, stop: int) -> Values:
+        """Some of the rows, as dicts."""
+        for first in range(start, stop, _DICTS_AT_ONCE):
+            some = self._batch.slice(first, min(_DICTS_AT_ONCE, stop - first))
+            yield from _rows_of(some, self.positions[first], self._intake)
+
+    def columns(self, wanted: Callable[[tuple[str, ...]], Sequence[str]]) -> pa.RecordBatch | None:
+        """The batch itself."""
+        return self._batch if wanted(tuple(self._batch.schema.names)) else None
 
 
 def _claims(opened: Opened) -> bool:
@@ -53,7 +73,7 @@ def _rows(opened: Opened, stream: IO[bytes]) -> Values:
             for number, batch in enumerate(file.iter_batches(size, row_groups=[index], use_threads=False)):
                 is_mine = by_group or number % shard.shares == shard.share
                 if is_mine and _is_wanted(opened, row, row + batch.num_rows):
-                    yield from rows_of(_with_columns(batch, partition), row + 1, intake)
+                    yield row + batch.num_rows, TypedRows(_with_columns(batch, partition), row + 1, intake)
                 row += batch.num_rows
         except (OSError, ValueError, pa.ArrowException) as error:
             if getattr(error, "errno", None):
@@ -107,7 +127,7 @@ def _without_nanoseconds(kind: Any) -> Any:
     return kind if not is_fine else pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
 
 
-def rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
+def _rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
     """The rows of a batch, numbered from `first`."""
     plain = pa.schema(_without_nanoseconds(pa.struct(batch.schema)))
     try:
@@ -117,7 +137,7 @@ def rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
             intake.reject(first, f"a value cannot be read: {error}")
         else:
             for offset in range(batch.num_rows):
-                yield from rows_of(batch.slice(offset, 1), first + offset, intake)
+                yield from _rows_of(batch.slice(offset, 1), first + offset, intake)
     else:
         yield from ((first + index, TypedRow(row, batch, index)) for index, row in enumerate(rows))
 

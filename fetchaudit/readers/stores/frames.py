@@ -7,10 +7,10 @@ import polars as pl
 import pyarrow as pa
 
 from fetchaudit.readers.base import Opened, Reader, Values
-from fetchaudit.readers.files.parquet import rows_of
+from fetchaudit.readers.files.parquet import TypedRows
 from fetchaudit.readers.shards import IN_MEMORY, CallersRecords, Source
 
-_BATCH_ROWS = 128
+_BATCH_ROWS, _MOST_ROWS, _BATCH_BYTES = 128, 4096, 4 << 20
 
 
 def source_of_frame(given: Any) -> Source | None:
@@ -35,7 +35,13 @@ def _source(kind: str, records: Iterator[object]) -> Source:
 
 
 def _polars_rows(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[object]:
-    yield from frame.lazy().collect().iter_rows(named=True, buffer_size=_BATCH_ROWS)
+    whole = frame.lazy().collect()
+    for part in whole.iter_slices(_rows_at_once(whole.height, int(whole.estimated_size()))):
+        yield from part.iter_rows(named=True) if pl.Object in part.dtypes else part.to_arrow().to_batches()
+
+
+def _rows_at_once(rows: int, size: int) -> int:
+    return max(1, min(_MOST_ROWS, _BATCH_BYTES * rows // (size + 1)))
 
 
 def _pandas_rows(frame: Any) -> Iterator[object]:
@@ -55,7 +61,8 @@ def _plain(cell: Any) -> object:
 
 def _arrow_batches(table: Any) -> Iterator[object]:
     for batch in pa.RecordBatchReader.from_stream(table):
-        yield from (batch.slice(start, _BATCH_ROWS) for start in range(0, batch.num_rows, _BATCH_ROWS))
+        step = _rows_at_once(batch.num_rows, batch.nbytes)
+        yield from (batch.slice(start, step) for start in range(0, batch.num_rows, step))
 
 
 def _read(opened: Opened) -> Values:
@@ -64,7 +71,7 @@ def _read(opened: Opened) -> Values:
     opened.intake.container = rows.kind
     for record in rows.records:
         if isinstance(record, pa.RecordBatch):
-            yield from rows_of(record, row, opened.intake)
+            yield row, TypedRows(record, row, opened.intake)
             row += record.num_rows
             continue
         if isinstance(record, (dict, list)):

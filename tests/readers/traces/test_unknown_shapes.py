@@ -4,14 +4,12 @@ import json
 from functools import partial
 
 from agent_logs import records_of
+from bodies import judgements
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from logs import DATA
 from stories import STORIES
 
-from fetchaudit.extract import extract
-from fetchaudit.gate import judge
-from fetchaudit.model.config import Config
 from fetchaudit.model.records import Step
 
 TRACES = STORIES | {path.stem: [*map(json.loads, path.read_text().splitlines())] for path in (DATA / "sdk").iterdir()}
@@ -96,7 +94,7 @@ def changes_of(trace):
 def is_judged_or_unread(trace):
     records = records_of(trace)
     fetches = [fetch for one in records if (fetch := one.fetch if isinstance(one, Step) else one)]
-    is_judged = any(one.judgement.verdict == "BLOCKED" for one in judge(extract(fetches, Config()), Config()))
+    is_judged = any(one.verdict == "BLOCKED" for one in judgements(*fetches))
     return is_judged or any(one.unread for one in records if isinstance(one, Step))
 
 
