@@ -35,6 +35,8 @@ def test_case(case):
         states = sorted(runs["answer_state"].drop_nulls(), key=[*State].index)
         for state, allowed in zip(states, case["answers"], strict=True):
             assert_allowed([state], allowed)
+    if "incidents_open" in case:
+        assert [*audit.incidents.collect().sort("start")["open"]] == case["incidents_open"]
     if case.get("candid"):
         assert runs.filter(answer_state="clean", unread=0).is_empty()
     counts = {"fetches": len(fetches), "runs": len(runs), "unread": runs["unread"].sum()}

@@ -12,9 +12,10 @@ import pytest
 import typer
 from logs import ROOT, column, fetch, only
 
-from fetchaudit.cli import app
+from fetchaudit.cli import COMMANDS, app
 from fetchaudit.drift import DRIFT_RULES
 from fetchaudit.gate import default_rules
+from fetchaudit.gate.sites import SITE_RULES
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.tables import TABLES
 from scripts.synthetic import pages
@@ -97,7 +98,10 @@ def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
     assert re.findall(r"(?m)^\| `(\w+)`", text("drift")) == list(DRIFT_RULES)
     thresholds = re.findall(r"(?m)^\| `(\w+)` \| ([\d.]+) \|", text("config"))
     assert {name: float(value) for name, value in thresholds} == msgspec.structs.asdict(Thresholds())
-    commands = typer.main.get_command(app).commands
+    assert re.findall(r"(?m)^\| `(\w+)` \| [A-Z`]", text("gate").split("## Rules")[0])[-len(SITE_RULES) :] == [
+        *SITE_RULES
+    ]
+    commands = {name: typer.main.get_command(app).get_command(None, name) for name in COMMANDS}
     options = {name for command in commands.values() for one in command.params for name in one.opts if name[0] == "-"}
     keys = json.loads(cli("report", "--json", "--out", sample_out).out)
     assert [name for name in [*commands, *options, *keys] if f"`{name}" not in "".join(map(text, PAGES))] == []

@@ -102,7 +102,7 @@ def _still_loading(title: str, main: str, dice: random.Random) -> Iterator[tuple
         thing = dice.choice(("", "", " data", " the app", " map", f" {title.split()[0]}", ", please wait"))
         waiting = f"Loading{thing}{dice.choice(('...', '…', '', '.'))}"
         between = dice.choice((" ", "\n", "\n\n"))
-        yield between.join(dice.choice(((f"{description}.", title, waiting), (title, waiting)))), "skeleton", 0.5
+        yield between.join(dice.choice(((f"{description}.", title, waiting), (title, waiting)))), "placeholder", 0.5
         yield between.join((title, f"{description}.")), GOOD, 0.2
 
 

@@ -15,6 +15,15 @@ URL = "https://site.example/page"
 SOURCE = "written"
 _FOLDER = Path(__file__).parent
 _ENGLISH_MENU = "Home About Products Services News Blog Pricing Careers Help Contact Search Login Privacy Terms".split()  # noqa: SIM905
+_BUTTONS = (
+    *("Skip to content", "Skip navigation", "Menu", "Open sidebar", "Close", "Search", "Log in", "Sign in", "Sign up"),
+    *("Download the app", "Continue with Google", "Continue with phone", "Settings", "Dark mode", "Explore", "Popular"),
+)
+_INVITATIONS = (
+    *("Join today to follow the people you like.", "Don't have an account? Sign up.", "Sign up to see more."),
+    *("Log in to save your favourites and post replies.", "Create a free account to take part.", "New to the site?"),
+)
+_SMALL_PRINT = ("Terms", "Privacy", "Privacy Policy", "Cookie Policy", "Terms of Service", "Help", "Careers", "Imprint")
 _UNKNOWN_TONGUES, _BARE_MENUS = 250, 120
 
 
@@ -84,6 +93,11 @@ def _bare_menus(pages: list[Written], dice: random.Random) -> Iterator[Example]:
         notice = dice.choice(("", "© 2025 Example Ltd", "Copyright 2019 Example, Inc. All rights reserved."))
         body = f"{dice.choice(('', page.title[:30]))}\n\n{menu}\n{notice}"
         yield Example(Fetch(URL, body), "skeleton", SOURCE, f"menu {number}")
+        # An app's frame, as plain text: buttons, an invitation to join, and the small print.
+        lines = [*dice.sample(_BUTTONS, dice.randint(3, 7)), *dice.sample(_INVITATIONS, dice.randint(0, 2))]
+        lines += [" ".join(dice.sample(_SMALL_PRINT, dice.randint(2, 5))), notice]
+        body = dice.choice(("\n", "\n\n", " ")).join(filter(None, [dice.choice(("", page.title[:30])), *lines]))
+        yield Example(Fetch(URL, body), "skeleton", SOURCE, f"menu {number}", 0.5)
 
 
 def _forms(page: Written, dice: random.Random) -> Iterator[str]:

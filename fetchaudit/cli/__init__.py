@@ -25,6 +25,7 @@ COMMANDS = {
     "explain": ("explain", "Show why a fetch got its verdict, and how to overrule it."),
     "show": ("bodies", "Print a fetch's text, read again from its log."),
     "check": ("check", "Give the verdict for saved bodies, a line each."),
+    "review": ("mark", "List the doubtful pages, to read or to mark from a file."),
     "mark": ("mark", "Overrule the verdict on a page with this text, now and later."),
     "export": ("bodies", "Copy the usable fetches out of the logs."),
     "refetch": ("act", "List the URLs whose latest fetch is unusable."),

@@ -51,7 +51,6 @@ def refetch(
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:
     """Print config for recurring texts that no rule knows."""
-
     suggestions = find_suggestions(open_audit(out)[0].verdicts)
     if not suggestions:
         warn("Nothing to suggest: no drifted text recurs in words that the host's good pages lack.")
@@ -67,7 +66,6 @@ def baseline(
     max_urls: Annotated[int | None, Option(min=1, metavar="N", help="Keep only the latest N URLs.")] = None,
 ) -> None:
     """Save what each URL normally returns, for a live gate or a later scan."""
-
     settings, verdicts = load_config(config or config_in_working_folder()), open_audit(out)[0].verdicts
     earlier = (
         pl.DataFrame(columns, BASELINE) for columns in (starting_baseline(files.locate(out)), baseline_to_update(file))

@@ -29,7 +29,6 @@ def show(
     raw: Annotated[bool, Option("--raw", help="Print the body as it was logged.")] = False,
 ) -> None:
     """Print a fetch's text, read again from its log."""
-
     audit, _ = open_audit(out)
     row = find_fetch(audit, fetch_id)
     (fetch,) = fetches_again(audit.verdicts.filter(fetch_id=row.fetch_id), reading_config(out))
@@ -58,16 +57,18 @@ def export(
     out: options.Out = DEFAULT_OUT,
     latest: Annotated[bool, Option("--latest", help="Only the latest version of each page.")] = False,
     unusable: Annotated[bool, Option("--unusable", help="The other fetches instead, unjudged ones too.")] = False,
+    doubtful: Annotated[
+        exporting.Doubtful, Option(help="What to do with usable fetches that are near the line.")
+    ] = exporting.Doubtful.include,
     since: options.Since = None,
     until: options.Until = None,
     hosts: options.Hosts = None,
 ) -> None:
     """Copy the usable fetches out of the logs."""
-
     window, (whole, intake) = Window.parse(since, until, hosts), open_audit(out)
     chosen = window.narrow(whole).verdicts
-    done = exporting.export(file, whole.verdicts, chosen, intake, out, latest=latest, unusable=unusable)
-    kept = count(done.kept, "other fetch" if unusable else "usable fetch")
+    done = exporting.export(file, whole.verdicts, chosen, intake, out, exporting.Choice(latest, unusable, doubtful))
+    kept = count(done.kept, "other fetch" if unusable else "doubtful fetch" if doubtful == "only" else "usable fetch")
     emit(f"Wrote {printable(file)}: {kept}, {decimal(done.size)}" + f" ({printable(window)})" * bool(str(window)))
     reasons = done.dropped | ({"superseded by a later fetch of the page": done.older} if done.older else {})
     if reasons:

@@ -31,7 +31,6 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Give the verdict for saved bodies, a line each."""
-
     settings = load_config(config or config_in_working_folder())
     is_one_of_many, any_unread = len(file) > 1, False
     for name in file:
@@ -45,7 +44,7 @@ def check(
             continue
         found = judge(record, settings, classic=gate == GateName.classic).judgement
         if as_json:
-            fields = {"verdict": found.verdict, "rule": found.rule, "reason": found.reason, "score": found.score}
+            fields = {name: getattr(found, name) for name in ("verdict", "rule", "reason", "score", "doubtful")}
             emit(to_json({"file": printable(name), **fields} if is_one_of_many else fields))
         else:
             show_line(judgement_line(found, name if is_one_of_many else None))
@@ -54,7 +53,6 @@ def check(
 
 
 def _saved_body(file: str) -> bytes:
-
     if Path(file).is_dir():
         raise AuditError(f"{file} is a folder: name its files, or audit it with `fetchaudit scan`")
     with files.explained(file):

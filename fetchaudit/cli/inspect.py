@@ -36,7 +36,6 @@ def run(
     in_full: options.All = False,
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
-
     view = run_view(open_audit(out)[0], run_id)
     if style == RunFormat.mermaid:
         emit(mermaid(view.dag))
@@ -46,13 +45,11 @@ def run(
 
 def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
     """Show when a host broke, and whether it recovered."""
-
     show(lambda width: draw_host(host_view(open_audit(out)[0], name, host_cells(width)), unless_default(out), width))
 
 
 def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
     """Show one URL's history, and what changed."""
-
     show(lambda width: draw_url(url_view(open_audit(out)[0], address, url_cells(width)), unless_default(out), width))
 
 
@@ -68,7 +65,6 @@ def diff(
     max_broken: Annotated[int | None, Option(min=0, metavar="N", help="Exit 1 if more pages are newly broken.")] = None,
 ) -> None:
     """List the pages that broke, recovered or are still broken."""
-
     if (since is None) == (before is None):
         raise AuditError("say what to compare with: either --since TIME, such as 24h, or --before DIR, another audit")
     period, on_hosts = Window.parse(since, None, None), Window.parse(None, None, hosts)

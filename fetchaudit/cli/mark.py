@@ -1,5 +1,7 @@
-"""The `mark` command: overrules a verdict, lists the marks, or undoes one."""
+"""The commands for overruling verdicts: `review` lists those that are in doubt, and `mark` changes them."""
 
+import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -9,16 +11,20 @@ from typer import Argument, Option
 from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT, unless_default
 from fetchaudit.cli.terminal import emit, progress_bar, show, warn
+from fetchaudit.model.config import Thresholds
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.marks import Mark
-from fetchaudit.pipeline.marking import covering, mark_on, with_mark
-from fetchaudit.render.terminal.lists import draw_marks, reach_of
-from fetchaudit.render.text import command_line, count
+from fetchaudit.pipeline.marking import covering, mark_on, with_new_marks
+from fetchaudit.readers.mark_files import read_labels
+from fetchaudit.render.terminal.lists import draw_marks, draw_review, reach_of
+from fetchaudit.render.text import command_line, count, to_csv, to_json
 from fetchaudit.store import files
 from fetchaudit.store.audit import open_audit
 from fetchaudit.store.marks import read_marks
+from fetchaudit.views.review import to_review
 from fetchaudit.views.rows import find_fetch
+from fetchaudit.views.window import Window
 from fetchaudit.workflow.marks import change_marks
 
 # The other two say what the log holds, and not what a text is.
@@ -36,30 +42,92 @@ def mark(
         bool, Option("--undo", help="Remove the mark with this ID, or the one that covers this fetch.")
     ] = False,
     listing: Annotated[bool, Option("--list", help="List the marks.")] = False,
+    file: Annotated[
+        str | None, Option("--from", metavar="FILE", help="Take many marks from CSV or JSONL with id and verdict.")
+    ] = None,
 ) -> None:
     """Overrule the verdict on a page with this text, now and later."""
-    if listing and not (fetch_id or undo):
+    if file is not None:
+        if fetch_id or undo or listing:
+            raise AuditError("`mark --from FILE` takes its ids and verdicts from the file, and no others")
+        _add_from(file, out, whole_host=whole_host)
+    elif listing and not (fetch_id or undo):
         _list(out)
     elif undo and fetch_id and not (verdict or listing):
         _undo(fetch_id, out, whole_host=whole_host)
     elif fetch_id and verdict and not (undo or listing):
-        _add(fetch_id, verdict.upper().replace("-", "_"), out, whole_host=whole_host)
+        _add(fetch_id, verdict, out, whole_host=whole_host)
     else:
         raise AuditError("write `mark ID VERDICT`, such as OK or BLOCKED; or `mark ID --undo`; or `mark --list`")
 
 
-def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
+def review(
+    out: options.Out = DEFAULT_OUT,
+    flagged: Annotated[bool, Option("--flagged", help="The flagged pages that are near the line instead.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each page.")] = False,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+) -> None:
+    """List the doubtful pages, to read or to mark from a file.
 
-    if verdict not in _VERDICTS:
-        raise AuditError(unknown_name("verdict", verdict, _VERDICTS))
+    On a terminal it is a list. Piped, it is CSV with an empty verdict column, for `mark --from`.
+    """
+    audit, intake = open_audit(out)
+    verdicts = Window.parse(since, until, hosts).narrow(audit).verdicts
+    pages = to_review(verdicts, intake.score_threshold or Thresholds().score, flagged=flagged)
+    if not pages:
+        warn("Nothing to review: no page is near the line.")
+    elif as_json:
+        emit("\n".join(map(to_json, pages)))
+    elif sys.stdout.isatty():
+        show(lambda width: draw_review(pages, unless_default(out), width))
+    else:
+        emit(to_csv(pages))
+
+
+def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
     fetch = _fetch(fetch_id, out)
-    new = mark_on(fetch, Verdict(verdict), whole_host=whole_host)
-    marks = _change(out, lambda marks: with_mark(marks, new, fetch), f"Marked {verdict}: this text on {reach_of(new)}")
+    new = mark_on(fetch, _verdict(verdict), whole_host=whole_host)
+    done = f"Marked {new.verdict}: this text on {reach_of(new)}"
+    marks = _change(out, lambda marks: with_new_marks(marks, [new], fetch), done)
     emit(f"To undo: {command_line('mark', marks[-1].id, '--undo', out=unless_default(out))}")
 
 
-def _undo(given: str, out: str, *, whole_host: bool) -> None:
+def _add_from(file: str, out: str, *, whole_host: bool) -> None:
+    rows = [*read_labels(file)]
+    if not (labels := [label for label in rows if label.verdict]):
+        raise AuditError(f"{file}: no row has a `verdict`")
+    audit, _ = open_audit(out)
+    given = [label.fetch_id for label in labels]
+    # One pass over the table finds nearly all. Only a prefix takes another.
+    named = audit.verdicts.filter(pl.col("fetch_id").is_in(given) | pl.col("record_id").is_in(given)).collect()
+    places = {one: row for name in ("record_id", "fetch_id") for row, one in enumerate(named[name])}
+    shared = set(named["record_id"].filter(named["record_id"].is_duplicated())) - set(named["fetch_id"])
+    fetches, new = [], []
+    for label in labels:
+        try:
+            is_plain = label.fetch_id in places and label.fetch_id not in shared
+            fetches.append(named.slice(places[label.fetch_id], 1) if is_plain else _fetch(label.fetch_id, out))
+            new.append(mark_on(fetches[-1], _verdict(label.verdict), whole_host=whole_host))
+        except AuditError as error:
+            raise AuditError(f"{label.place}: {error}. No mark was made") from None
+    marked = pl.concat(fetches, rechunk=True)
+    for row, other in covering(marked, new).iter_rows():
+        if new[row].verdict != new[other].verdict:
+            both = f"{labels[min(row, other)].place} and {labels[max(row, other)].place}"
+            raise AuditError(f"{both} give different verdicts to one text on {reach_of(new[row])}. No mark was made")
+    skipped = f", and passed over {count(len(rows) - len(labels), 'row')} with no verdict" * (len(rows) > len(labels))
+    _change(out, lambda marks: with_new_marks(marks, new, marked), f"Marked {count(len(new), 'fetch')}{skipped}")
 
+
+def _verdict(given: str) -> Verdict:
+    if (name := re.sub("[- ]", "_", given.upper())) not in _VERDICTS:
+        raise AuditError(unknown_name("verdict", name, _VERDICTS))
+    return Verdict(name)
+
+
+def _undo(given: str, out: str, *, whole_host: bool) -> None:
     marks = [one for one in read_marks(files.locate(out)) if one.page is None or not whole_host]
     # The fetch that a mark was made on may have left the logs long ago.
     found = [one for one in reversed(marks) if one.id == given]
@@ -75,7 +143,6 @@ def _undo(given: str, out: str, *, whole_host: bool) -> None:
 
 
 def _list(out: str) -> None:
-
     if marks := read_marks(files.locate(out)):
         show(lambda width: draw_marks(marks))
     else:
@@ -83,13 +150,11 @@ def _list(out: str) -> None:
 
 
 def _fetch(given: str, out: str) -> pl.DataFrame:
-
     audit, _ = open_audit(out)
     return audit.verdicts.filter(fetch_id=find_fetch(audit, given).fetch_id).collect()
 
 
 def _change(out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], done: str) -> Sequence[Mark]:
-
     with progress_bar() as progress:
         outcome = change_marks(out, change, progress)
     emit(done)

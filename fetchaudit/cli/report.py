@@ -38,7 +38,6 @@ def report(
     strict: options.Strict = False,
 ) -> None:
     """Print the report again, from the tables."""
-
     window = Window.parse(since, until, hosts)
     audit, intake = open_audit(out)
     figures = print_report(audit, intake, window, out, as_json=as_json, html=html, in_full=in_full)

@@ -83,7 +83,6 @@ def watch(
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each event.")] = False,
 ) -> None:
     """Scan logs as they grow, and print what is new, until Ctrl-C."""
-
     config_path, fields = config or config_in_working_folder(), dict(map(options.field_and_path, field or ()))
 
     def scan() -> Audit:

@@ -165,7 +165,6 @@ def _stopping_cleanly() -> Iterator[None]:
 
 
 def _failed(error: BaseException) -> ExitCode:
-
     _drop_unwritable_output()
     if os.environ.get(_DEBUG):
         warn(masked("".join(traceback.format_exception(error))))

@@ -90,6 +90,9 @@ def _document(source: str, long_chars: int) -> Document:
     document = Document(ContentKind.HTML, source, "", "", 0, closed=is_closed)
     if not is_closed:
         document.cut = _how_cut(tree, source)
+        if tree.select_one("template#fetchaudit-end") is None:
+            # It has become text, as it does in a title.
+            tree = _parsed(source)
     is_plain = tags.isdisjoint(_TELLING_TAGS)
     if not is_plain:
         document.has_script = tree.select_one(",".join(_LOADING)) is not None

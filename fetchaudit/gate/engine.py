@@ -8,7 +8,7 @@ import numpy as np
 
 from fetchaudit.gate.batch import Batch, Case
 from fetchaudit.gate.classic import classic_judgement
-from fetchaudit.gate.rules import RULES, http
+from fetchaudit.gate.rules import BY_NAME, RULES, http
 from fetchaudit.gate.rules.base import Rule, quoted_on_page, tidy_reason
 from fetchaudit.gate.rules.notices import STOCK_RULES
 from fetchaudit.gate.rules.vendors import markup_ends
@@ -110,7 +110,12 @@ def _objection(case: Case, found: dict[str, str], likelihood: float, profile: Pr
     if fetch.body is None and fetch.logged_verdict:
         return _as_logged(fetch)
     held = [(one.name, Verdict(one.verdict), text) for one in profile.markers if (text := _marker_evidence(one, case))]
-    held += [(name, RULES[_RANK[name]].verdict, found[name]) for name in sorted(found, key=_RANK.__getitem__)]
+    if case.scored and any(
+        BY_NAME[name].verdict == Verdict.GARBLED != BY_NAME[case.scored.rule].verdict for name in found
+    ):
+        # The scorer cannot read such text.
+        found = {name: evidence for name, evidence in found.items() if name != case.scored.rule}
+    held += [(name, BY_NAME[name].verdict, found[name]) for name in sorted(found, key=_RANK.__getitem__)]
     if not (held := [one for one in held if one[0] not in profile.off]):
         return _as_logged(fetch) if fetch.body is None else None
     name, verdict, evidence = held[0]

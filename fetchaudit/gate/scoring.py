@@ -73,11 +73,16 @@ def named(
         name = _likeliest({kind: odd for kind, odd in zip(kinds, odds, strict=True) if _can_be(kind, case)})
         threshold = limits.score * (_SHARE_IF_REFUSED if case.status in _REFUSALS else 1)
         is_sure = scores[number] >= threshold and len(case.document.main) <= limits.short_chars
-        if (is_sure or scores[number] >= limits.doubtful) and not (
-            name == "login_required" and is_account_url(case.fetch.url)
-        ):
+        if (is_sure or scores[number] >= limits.doubtful) and not _is_as_asked(name, case):
             evidence = quoted_on_page(wording.heaviest_passage(number), case.document)
             yield rows[number], Scored(_for_form(name, case), evidence, bool(is_sure))
+
+
+def _is_as_asked(kind: str, case: Case) -> bool:
+    """Whether a body of this kind is what the request calls for: a login page, or a part that holds next to nothing."""
+    if kind == "skeleton":
+        return case.fetch.paged or case.fetch.preview
+    return kind == "login_required" and is_account_url(case.fetch.url)
 
 
 def _likeliest(odds: dict[str, float]) -> str:

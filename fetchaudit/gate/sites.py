@@ -16,7 +16,7 @@ from fetchaudit.gate.rules import BY_NAME
 from fetchaudit.gate.rules.base import quoted, tidy_reason
 from fetchaudit.gate.rules.redirects import is_account_url
 from fetchaudit.gate.scorer import as_likelihoods
-from fetchaudit.gate.scorer.features import Parts, is_asked_for
+from fetchaudit.gate.scorer.features import is_asked_for
 from fetchaudit.gate.scorer.passages import (
     ENDS_SENTENCE,
     HAS_NUMBER,
@@ -155,6 +155,8 @@ def learn_site(sample: Sequence[Outline]) -> Site | None:
     own_words = _Own(distinct, [_repeated(passages, owners, len(distinct))]).words
     # A wall may stand on many pages too, but not on those that have much to say besides.
     is_full = own_words >= np.median(own_words)
+    if (says_something := is_full & (own_words > _SHELL_WORDS)).sum() >= LEAST_TEXTS:
+        is_full = says_something
     template = _repeated(passages[is_full[owners]], owners[is_full[owners]], int(is_full.sum()))
     own = _Own(sample, [template])
     usual = int(np.quantile(_Own(distinct, [template]).words, 0.6))
@@ -273,7 +275,7 @@ class _Page:
 
     def _notice(self, weights: Weights) -> tuple[Verdict, str] | None:
         """The verdict and the rule for a notice in these words, unless the URL asks for a page about them."""
-        if is_account_url(self._url) or is_asked_for(Parts("", "", "", self._quotes[0]), self._url, weights.wording):
+        if is_account_url(self._url) or is_asked_for(self._quotes[0], self._url, weights.wording):
             return None
         odds = Counter[Verdict]()
         for kind, odd in zip(

@@ -43,14 +43,22 @@ def mark_on(fetch: pl.DataFrame, verdict: Verdict, *, whole_host: bool) -> Mark:
     return Mark(row["fetch_id"] + HOST_SUFFIX * whole_host, verdict, made, row["host"], page, **facts)
 
 
-def with_mark(marks: Sequence[Mark], new: Mark, fetch: pl.DataFrame) -> list[Mark]:
-    """Add a mark that was made on this fetch, in place of those that it leaves with nothing to cover."""
-    covers = set(covering(fetch, marks)["mark"])
-    kept = [old for place, old in enumerate(marks) if place not in covers or new.page not in (None, old.page)]
-    # An untimed fetch may have had this id before, or a mark of an earlier release.
-    while any(old.id == new.id for old in kept):
-        new = replace(new, id=f"{new.id}+")
-    return [*kept, new]
+def with_new_marks(marks: Sequence[Mark], new: Sequence[Mark], fetches: pl.DataFrame) -> list[Mark]:
+    """Add marks, each made on its row of `fetches`, in place of those that they leave with nothing to cover."""
+    every = [*marks, *new]
+    replaced = {
+        place
+        for row, place in covering(fetches, every).iter_rows()
+        if place < len(marks) + row and new[row].page in (None, every[place].page)
+    }
+    kept: dict[str, Mark] = {}
+    for mark in (mark for place, mark in enumerate(every) if place not in replaced):
+        # An untimed fetch may have had this id before, or a mark of an earlier release.
+        name = mark.id
+        while name in kept:
+            name += "+"
+        kept[name] = replace(mark, id=name)
+    return [*kept.values()]
 
 
 def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:

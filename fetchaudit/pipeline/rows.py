@@ -275,12 +275,16 @@ def _outline_columns(
 
 def hashes_of(fetch: Fetch) -> Hashes:
     """The size and hash of a fetch's body, and a hash of all else that the log says of it."""
-    if known := fetch.hashes:
-        return known if known.record is not None else replace(known, record=_record_digest(fetch))
+    known = fetch.hashes
+    if known and known.body and known.record is not None:
+        return known
+    record = known.record if known and known.record is not None else _record_digest(fetch)
+    if known and known.body:
+        return replace(known, record=record)
     if fetch.body is None:
-        return Hashes(None, None, _record_digest(fetch))
+        return Hashes(None, None, record)
     encoded = fetch.body.encode(errors="replace")
-    return Hashes(len(encoded), xxh3_64_hexdigest(encoded), _record_digest(fetch))
+    return Hashes(len(encoded), xxh3_64_hexdigest(encoded), record)
 
 
 def _record_digest(fetch: Fetch) -> int:

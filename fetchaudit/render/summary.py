@@ -51,12 +51,12 @@ def totals(figures: Figures) -> list[str]:
     ]
 
 
-def outcome(figures: Figures) -> Literal["bad", "doubtful", "good"]:
+def outcome(figures: Figures) -> Literal["bad", "incomplete", "good"]:
     """Grade an audit: bad with silent garbage or a poisoned answer, and good only if nothing is left in doubt."""
     if figures.silent or figures.answers[State.POISONED]:
         return "bad"
     is_complete = figures.successful and not (figures.unread or figures.rejects or figures.answers[State.SUSPECT])
-    return "good" if is_complete else "doubtful"
+    return "good" if is_complete else "incomplete"
 
 
 def garbage_claim(figures: Figures) -> str:
@@ -65,6 +65,11 @@ def garbage_claim(figures: Figures) -> str:
         return "No successful fetch to judge"
     verb = "was" if 1 in (figures.silent, figures.successful) else "were"
     return f"{figures.silent:,} of {count(figures.successful, 'successful fetch')} {verb} garbage"
+
+
+def doubtful_claim(figures: Figures) -> str:
+    """Say how many usable fetches are near the line."""
+    return f"{figures.doubtful:,} more {'is' if figures.doubtful == 1 else 'are'} doubtful: usable, but worth a look"
 
 
 def answers_claim(figures: Figures) -> str:
@@ -116,6 +121,8 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
         yield Advice(command_line("host", incident.host, out=out), "when it broke")
     if view.has_suggestions:
         yield Advice(command_line("suggest", out=out), "catch these on first sight")
+    if figures.doubtful:
+        yield Advice(command_line("review", out=out), "the pages that are near the line")
     if figures.open_incidents:
         yield Advice(command_line("refetch", out=out), "what to fetch again")
     if figures.verdicts[Verdict.OK]:

@@ -3,12 +3,14 @@
 Text from logs passes through `printable` before anyone sees it.
 """
 
+import csv
 import json
 import re
 import shlex
 import string
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
+from io import StringIO
 from typing import NamedTuple
 from unicodedata import normalize
 from urllib.parse import quote
@@ -112,3 +114,18 @@ def ascii_url(url: str) -> str:
 def to_json(view: object, *, indent: int | None = None) -> str:
     """Write a view as JSON. It is all ASCII, which every output encoding can carry."""
     return json.dumps(msgspec.to_builtins(view), indent=indent)
+
+
+def to_csv(rows: Sequence[msgspec.Struct]) -> str:
+    """Write views of one kind as CSV. A cell that a spreadsheet would take for a formula starts with an apostrophe."""
+    writer = csv.writer(written := StringIO(), lineterminator="\n")
+    writer.writerow(rows[0].__struct_encode_fields__)
+    writer.writerows(map(_cell, msgspec.to_builtins(row).values()) for row in rows)
+    return written.getvalue().removesuffix("\n")
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = "\n".join(map(printable, value.splitlines()))
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -71,6 +71,8 @@ class Figures(Struct, kw_only=True):
     successful: int
     silent: int
     garbage_percent: float
+    # Fetches that are OK, but near the line.
+    doubtful: int
     verdicts: dict[Verdict, int]
     incidents: int
     open_incidents: int
@@ -109,6 +111,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
             end=pl.col("ts").max(),
             fetches=pl.len(),
             silent=_SILENT.sum(),
+            doubtful=pl.col("doubtful").sum(),
             successful=(IS_OK | _SILENT).sum(),
         ),
         audit.verdicts.group_by("host").len().select(hosts=pl.len()),

@@ -53,6 +53,7 @@ class FetchRow(Struct):
     excerpt: str | None
     fingerprint: str | None
     score: float | None
+    doubtful: bool
     objections: str | None = field(name="_rules")
     text_digest: str | None = field(name="_text_digest")
     path: str | None = field(name="_path")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import timedelta
+from enum import StrEnum
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +26,28 @@ _GONE = (HTTPStatus.NOT_FOUND.value, HTTPStatus.GONE.value)
 _ONE_LOAD = timedelta(hours=1)
 
 
+class Doubtful(StrEnum):
+    """What an export does with doubtful fetches."""
+
+    include = "include"
+    exclude = "exclude"
+    only = "only"
+
+
+class Choice(Struct, frozen=True):
+    """Which fetches an export takes."""
+
+    latest: bool = False
+    unusable: bool = False
+    doubtful: Doubtful = Doubtful.include
+
+    def is_chosen(self) -> pl.Expr:
+        """Whether a fetch is of the kind that is asked for. With `unusable`, that is all that the others leave."""
+        doubtful = pl.col("doubtful")
+        usable = {Doubtful.include: IS_OK, Doubtful.exclude: IS_OK & ~doubtful, Doubtful.only: doubtful}[self.doubtful]
+        return ~usable if self.unusable else usable
+
+
 class Exported(Struct):
     """What an export wrote, and what it left out."""
 
@@ -37,7 +60,7 @@ class Exported(Struct):
 
 
 def export(
-    given: str, whole: pl.LazyFrame, verdicts: pl.LazyFrame, intake: Intake, out: str, *, latest: bool, unusable: bool
+    given: str, whole: pl.LazyFrame, verdicts: pl.LazyFrame, intake: Intake, out: str, choice: Choice
 ) -> Exported:
     """Write the chosen part of the `whole` verdicts to a file, which appears whole or not at all."""
     path, folder = files.real_path(files.locate(given)), files.locate(out)
@@ -49,16 +72,20 @@ def export(
     with files.explained(given):
         is_earlier = files.exists(path) and KnownExports(folder).has(path, files.filesystem(path).size(path))
     places.check_output(given, is_earlier_output=is_earlier)
-    is_chosen = is_wanted = ~IS_OK if unusable else IS_OK
-    if latest:
-        is_wanted &= pl.col("fetch_id").hash().is_in(_latest(verdicts, is_chosen, keeps_gone_pages=unusable).implode())
+    is_chosen = is_wanted = choice.is_chosen()
+    if choice.latest:
+        is_wanted &= (
+            pl.col("fetch_id").hash().is_in(_latest(verdicts, is_chosen, keeps_gone_pages=choice.unusable).implode())
+        )
     fetches = fetches_again(verdicts.filter(is_wanted), reading_config(out))
     with files.explained(given):
         with files.replacing(path, _narrowest_mode(verdicts.filter(is_wanted))) as file:
             write((_record(fetch, keeps_bytes=write is write_parquet) for fetch in fetches), file)
         size = files.filesystem(path).size(path)
         note_export(path, folder, is_among_logs=places.is_among_logs(path))
-    counts = verdicts.group_by("verdict").agg(chosen=is_chosen.sum(), kept=is_wanted.sum(), all=pl.len())
+    is_apart = pl.col("doubtful") & (choice.doubtful != Doubtful.include)
+    kind = pl.when(is_apart).then(pl.lit("doubtful")).otherwise("verdict")
+    counts = verdicts.group_by(verdict=kind).agg(chosen=is_chosen.sum(), kept=is_wanted.sum(), all=pl.len())
     totals = counts.sort("all", "verdict", descending=[True, False]).collect(engine="streaming")
     dropped = dict(totals.filter(chosen=0).select("verdict", "all").iter_rows())
     kept = int(totals["kept"].sum())

@@ -1,9 +1,11 @@
 """Each rule carries a hit and a near miss."""
 
 import msgspec
+import numpy as np
 import pytest
 from bodies import judgements
 
+from fetchaudit.gate import scoring
 from fetchaudit.gate.rules import BY_NAME, RULES
 from fetchaudit.gate.rules.base import EXAMPLE_URL
 from fetchaudit.model.config import Scope
@@ -99,3 +101,9 @@ def test_a_part_that_was_asked_for_is_not_cut():
     assert judged(cut).verdict == "OK"
     assert judged(msgspec.structs.replace(cut, content_length=5000)).verdict == "TRUNCATED"
     assert judged(Fetch(EXAMPLE_URL, "", 200, method="DELETE")).verdict == "UNJUDGED"
+
+
+def test_an_apis_message_needs_a_surer_score_than_a_page(monkeypatch):
+    monkeypatch.setattr(scoring, "likelihoods", lambda wording, shapes, urls, weights: np.full(len(urls), 0.6))
+    reply, page = judged('{"message": "The tide turns at noon"}'), judged("<p>The tide turns at noon.</p>")
+    assert (reply.verdict, reply.score, page.verdict != "OK", page.score) == ("OK", 0.36, True, 0.6)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from fetchaudit.extract.envelopes.calls import OtherUrls, with_tool_facts
 from fetchaudit.extract.envelopes.structure import RESPONSE, pages_in_data, pages_in_text
 from fetchaudit.extract.envelopes.text import is_markup
-from fetchaudit.model.records import Fetch
+from fetchaudit.model.records import Fetch, Hashes
 
 __all__ = ["RESPONSE", "is_never_wrapped", "open_envelope", "open_result"]
 
@@ -22,8 +22,12 @@ def is_never_wrapped(fetch: Fetch) -> bool:
 
 def open_envelope(fetch: Fetch) -> list[Fetch]:
     """The page or pages in the fetch's body. There is always at least one, and `fetch` is left as it is."""
-    fetch = _indexed(replace(fetch, hashes=None) if fetch.hashes else fetch)
-    return _as_asked(fetch, [fetch] if fetch.body is None else pages_in_text(fetch.body, fetch))
+    known = fetch.hashes
+    fetch = _indexed(replace(fetch, hashes=Hashes(None, None, known.record)) if known else fetch)
+    pages = _as_asked(fetch, [fetch] if fetch.body is None else pages_in_text(fetch.body, fetch))
+    if known and pages[0].hashes and pages[0].body is fetch.body:
+        pages[0].hashes = known
+    return pages
 
 
 def open_result(result: object, fetch: Fetch) -> list[Fetch] | None:
@@ -73,4 +77,4 @@ def _for_each_url(fetch: Fetch, pages: list[Fetch]) -> list[Fetch]:
 
 def _one_of_several(page: Fetch, number: int) -> Fetch:
     record_id = f"{page.record_id}.{number}" if number and page.record_id else page.record_id
-    return replace(page, logged=None, record_id=record_id)
+    return replace(page, logged=None, hashes=None, record_id=record_id)

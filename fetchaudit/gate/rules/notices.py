@@ -59,8 +59,10 @@ def _title_evidence(titles: tuple[str, ...], case: Case) -> str | None:
 
 def _unless_asked_for(notice: str, case: Case) -> str | None:
     """The evidence for a notice, unless the URL says that it is the page's subject."""
-    asked = echoed_words(parts_of(case.document), case.fetch.url)
-    if is_account_url(case.fetch.url) or any(word.lower() in notice.lower() for word in asked):
+    asked = {word.lower() for word in echoed_words(parts_of(case.document), case.fetch.url)}
+    words = notice.lower().split()
+    shared = [word for word in words if word.strip(".,:") in asked]
+    if is_account_url(case.fetch.url) or len(shared) >= min(2, len(words)) or any(map(str.isdigit, shared)):
         return None
     return quoted_on_page(notice, case.document)
 

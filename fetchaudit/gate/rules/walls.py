@@ -20,6 +20,8 @@ _DEMAND = re.compile(
     r"(?:subscribe|upgrade|log ?in|sign (?:in|up)|register)[^.?!]{0,40} to (?:keep|continue) reading"
     r"|(?:continue|keep) reading [^.?!]{0,40}subscri"
     r"|this (?:post|article|story|content) is (?:only )?for (?:paid|paying) (?:subscribers|members)"
+    r"|already a (?:paid )?subscriber\? (?:log|sign) ?in"
+    r"|to read the (?:full|rest of the|rest of this) (?:story|article), "
 )
 _DECLARED = re.compile(r'isAccessibleForFree\\?"\s*:\s*\\?"?[Ff]alse')
 
@@ -38,7 +40,7 @@ def _may_be_a_teaser(batch: Batch) -> Mask:
     """Where a short text may end in a demand to subscribe, or its scripts may declare a paywall."""
     is_small = batch.flag.has_script & batch.is_whole & (batch.length.main <= 2 * batch.limits.tiny_chars)
     ends = (document.main[-_DEMAND_CHARS:].lower() for document in batch.documents)
-    may_demand = batch.where("reading" in end or " for pa" in end for end in ends)
+    may_demand = batch.where("read" in end or " for pa" in end for end in ends)
     is_prose = (batch.is_html | batch.is_text) & ~batch.flag.summary
     is_brief = batch.length.main <= _LONGEST_TEASER * batch.limits.short_chars
     may_be: Mask = is_small | (may_demand & is_prose & is_brief)

@@ -9,7 +9,7 @@ from fetchaudit.gate.scorer.weights import Weights
 
 DIGITS = 4
 # Below these log odds from the screen, a close look hardly ever finds garbage.
-CLEARED_ODDS = -5.5
+CLEARED_ODDS = -3.2
 
 
 def quick_features(wording: Wording, shapes: Floats) -> Floats:

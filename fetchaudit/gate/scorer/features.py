@@ -32,7 +32,7 @@ _CLASSES = bytes.maketrans(
 # Good pages have these too, so their weight says little. How often they come, in how short a text, says more.
 _TELLING_STEMS = (b"{{", b"ookie", b"oading", b"$", b"|", b"?", "©".encode())
 _WORD_IN_A_NAME = re.compile(r"[A-Z]?[^\W\dA-Z_]{3,}|[A-Z]{3,}(?![a-z])|\b[45]\d\d\b")
-_ASKED_WEIGHT = 12
+_ASKED_WEIGHT, _ASKED_SHARE = 24, 0.4
 _STEM_CHARS = 5
 _FILE_NAME = re.compile(r"(?i)\.(?:txt|csv|tsv|json|xml|ya?ml|ini|cfg|log|sha\d*|md5)$|(?:^|[/.])(?:api|v\d)[/.]")
 
@@ -148,10 +148,15 @@ def echoed_words(parts: Parts, url: str) -> list[str]:
     # A notice may quote the URL that was asked for.
     if not path or path.rpartition("/")[2] in parts.main:
         return []
-    said = {word[:_STEM_CHARS].lower() for word in _WORD_IN_A_NAME.findall(parts.opening)}
-    return [word for word in _WORD_IN_A_NAME.findall(unquote(path[-200:])) if word[:_STEM_CHARS].lower() in said]
+    opening, asked = parts.opening, _WORD_IN_A_NAME.findall(unquote(path[-200:]))
+    if not any(map(opening.lower().__contains__, (word[:_STEM_CHARS].lower() for word in asked))):
+        return []
+    said = {word[:_STEM_CHARS].lower() for word in _WORD_IN_A_NAME.findall(opening)}
+    return [word for word in asked if word[:_STEM_CHARS].lower() in said]
 
 
-def is_asked_for(parts: Parts, url: str, table: NDArray[np.int8]) -> bool:
+def is_asked_for(notice: str, url: str, table: NDArray[np.int8]) -> bool:
     """Whether the words that make a text look like a notice are in its URL too, and so are its subject."""
-    return bool(close_features([parts], [url], table)[0, -2:].sum() >= _ASKED_WEIGHT)
+    words = Words([" ".join(echoed_words(Parts("", "", "", notice), url)), notice])
+    echoed, whole, _ = np.add.reduceat(words.weights(table).sum(1) * ~words.is_break, words.firsts).tolist()
+    return bool(echoed >= max(_ASKED_WEIGHT, _ASKED_SHARE * whole))

@@ -35,7 +35,9 @@ def _facts(view: Explanation) -> dict[str, Text]:
     if fetch.body_bytes is not None:
         details += [count(fetch.body_bytes, "byte"), f"{count(fetch.text_chars or 0, 'character')} of text"]
     return {
-        "Verdict": Text.assemble(label(fetch.verdict), (openness * fetch.is_unusable, "dim")),
+        "Verdict": Text.assemble(
+            label(fetch.verdict), (openness * fetch.is_unusable, "dim"), ("  doubtful" * fetch.doubtful, "yellow")
+        ),
         "Rule": Text.assemble(plain(fetch.rule), plain(f"  {view.about_rule}", "dim")),
         "Evidence": plain(fetch.reason),
         "Score": _score(fetch.score, view.score_threshold),

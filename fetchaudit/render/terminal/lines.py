@@ -15,7 +15,7 @@ _VERDICT_WIDTH = max(map(len, Verdict))
 
 def judgement_line(judgement: Judgement, file: str | None) -> Text:
     """Draw a verdict with its reason and rule. With a file's name, the verdict is padded so that lines align."""
-    verdict = label(judgement.verdict)
+    verdict = label(judgement.verdict) + Text(" doubtful" * judgement.doubtful, "yellow")
     if file is not None:
         verdict = Text.assemble(verdict, " " * (_VERDICT_WIDTH - len(verdict) + 2), plain(file, "bold"))
     return Text.assemble(verdict, "  ", plain(judgement.reason), plain(f" ({judgement.rule})", "dim"))

@@ -1,4 +1,4 @@
-"""The lists that `diff`, `refetch` and `mark --list` print."""
+"""The lists that `diff`, `refetch`, `review` and `mark --list` print."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -22,9 +22,10 @@ from fetchaudit.render.terminal.text import (
 from fetchaudit.render.text import Advice, command_line, count, moment, printable, short_url
 from fetchaudit.views.diff import Change, Diff
 from fetchaudit.views.refetch import Refetch, advice
+from fetchaudit.views.review import ToReview
 
 _MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
-_MOST_URLS_TO_REFETCH = 30
+_MOST_URLS_TO_REFETCH, _MOST_TO_REVIEW = 30, 20
 
 
 def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full: bool) -> Iterator[RenderableType]:
@@ -58,6 +59,21 @@ def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
     yield table
     more = f"and {len(urls) - _MOST_URLS_TO_REFETCH:,} more. " * (len(urls) > _MOST_URLS_TO_REFETCH)
     yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
+
+
+def draw_review(pages: list[ToReview], out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw the first pages to review, each with its score and the start of its text."""
+    yield Text.assemble((f"{count(len(pages), 'page')} to review", "bold"), ("  nearest to the line first", "dim"))
+    for page in pages[:_MOST_TO_REVIEW]:
+        yield indented(one_line(f"{page.id}  {page.score:.2f}  ", label(page.was), plain(f"  {short_url(page.url)}")))
+        yield indented(one_line(plain(page.text or page.reason, "dim")), 4)
+    if rest := pages[_MOST_TO_REVIEW:]:
+        yield Text(f"  and {len(rest):,} more. Piped, this prints them all as CSV.", "dim")
+    steps = [
+        Advice(command_line("show", pages[0].id, out=out), "read the first"),
+        Advice(command_line("mark", out=out, options=["--from", "review.csv"]), "after filling in the piped list"),
+    ]
+    yield from next_commands(steps, width)
 
 
 def reach_of(mark: Mark) -> str:

@@ -33,7 +33,7 @@ from fetchaudit.views.timeline import Span
 
 _BRIEF_ROWS = 3
 _BRIEF_EXAMPLES = 3
-_BORDERS = {"bad": "red", "doubtful": "yellow", "good": "green"}
+_BORDERS = {"bad": "red", "incomplete": "yellow", "good": "green"}
 _NARROW_SCREEN = 76
 _CELLS = 28
 # Widths: the verdicts' bars on a wide screen, the table of verdicts with those bars, and the room kept beside bars.
@@ -88,6 +88,8 @@ def _headline(figures: Figures) -> Panel:
         lines[0].append(f" ({percent(figures.silent, figures.successful)})")
     if figures.failed_openly:
         lines[0].append(f"; {figures.failed_openly:,} failed openly", "dim")
+    if figures.doubtful:
+        lines.append(Text(summary.doubtful_claim(figures), "dim"))
     if figures.fetches and not figures.judged:
         lines.append(Text(summary.NO_BODIES, "yellow"))
     if any(figures.answers.values()):

@@ -69,7 +69,9 @@ def test_both_ways_give_the_same_records(write, name):
 @settings(max_examples=10)
 @given(st.randoms(use_true_random=False))
 def test_both_ways_give_the_same_tables(write, dice):
-    folder = write({f"{number}.jsonl": records(dice) + RECORDS * 3 for number in range(5)})
+    bodies = ("Plain text.", "<p>Markup", "Title: A\nURL Source: https://a.example/\n\nMarkdown Content:\nWrapped")
+    plain = [{"url": "https://a.example/", "body": body} for body in bodies]
+    folder = write({f"{number}.jsonl": records(dice) for number in range(5)} | {"plain.jsonl": plain})
     quick = fetchaudit.scan(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(columns, "_LEAST_RECORDS", 1000)
