@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import LinearSVC
 
-from fetchaudit.gate.scorer.features import Floats, damping, parts_of
+from fetchaudit.gate.scorer.features import Floats, Wording, damping, parts_of
 from fetchaudit.gate.scorer.weights import FARTHEST_INPUT, INPUT_STEPS, KIND_SHIFT, LEAF_STEPS, Kinds, Network, Trees
 from fetchaudit.gate.scorer.words import HASH_BITS, Words
 from training.corpus import GOOD, Example, batch_of
@@ -94,11 +94,15 @@ def _unaccented(text: str) -> str:
 def hashed(texts: Sequence[str], shift: int = 0) -> sparse.csr_matrix:
     """A row for each text, whose product with the weights is what the scorer works out."""
     words = Words(texts)
-    lengths = np.diff(words.firsts)
-    rows = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
-    values, shape = (1 / damping(lengths))[rows], (len(texts), 1 << HASH_BITS - shift)
+    return _hashed_spans(words, [*map(slice, words.firsts, words.firsts[1:])], shift)
+
+
+def _hashed_spans(words: Words, spans: list[slice], shift: int) -> sparse.csr_matrix:
+    lengths = np.array([span.stop - span.start for span in spans])
+    rows, places = np.repeat(np.arange(len(spans), dtype=np.int32), lengths), np.r_[*spans]
+    values, shape = (1 / damping(lengths))[rows], (len(spans), 1 << HASH_BITS - shift)
     return sum(
-        sparse.csr_matrix((values, (rows, (buckets[: len(rows)] >> shift).astype(np.int32))), shape)
+        sparse.csr_matrix((values, (rows, (buckets[places] >> shift).astype(np.int32))), shape)
         for buckets in words.buckets
     )
 
@@ -200,12 +204,14 @@ def as_trees(model: HistGradientBoostingClassifier) -> Trees:
 
 def fit_kinds(examples: list[Example]) -> Kinds:
     notices = [example for example in examples if example.kind != GOOD]
-    openings, shapes = [parts_of(example.document).opening for example in notices], batch_of(notices).shapes
+    read = Wording([parts_of(example.document) for example in notices], np.zeros((1 << HASH_BITS, 2), np.int8))
+    shapes = batch_of(notices).shapes
     kinds, texts = zip(*fragments(), strict=True)
     # Shape is kept small beside wording, or the corpus's habits would decide.
     shape_scale, sharpness = 0.1, 4.0
     shapes = np.vstack([shapes, np.tile(np.median(shapes, 0), (len(texts), 1))]) * shape_scale
-    rows = sparse.hstack([hashed([*openings, *texts], KIND_SHIFT), shapes], "csr")
+    openings = _hashed_spans(read.words, read.openings(range(len(notices))), KIND_SHIFT)
+    rows = sparse.hstack([sparse.vstack([openings, hashed(texts, KIND_SHIFT)]), shapes], "csr")
     model = LinearSVC(C=0.5, dual=True, tol=0.3, max_iter=200, random_state=0)
     warnings.simplefilter("ignore", ConvergenceWarning)
     model.fit(

@@ -22,6 +22,7 @@ _BUTTONS = (
 _INVITATIONS = (
     *("Join today to follow the people you like.", "Don't have an account? Sign up.", "Sign up to see more."),
     *("Log in to save your favourites and post replies.", "Create a free account to take part.", "New to the site?"),
+    *("First visit? Make an account and join in.", "Become a member and share your thoughts.", "Continue with Apple"),
 )
 _SMALL_PRINT = ("Terms", "Privacy", "Privacy Policy", "Cookie Policy", "Terms of Service", "Help", "Careers", "Imprint")
 _UNKNOWN_TONGUES, _BARE_MENUS = 250, 120
@@ -97,7 +98,7 @@ def _bare_menus(pages: list[Written], dice: random.Random) -> Iterator[Example]:
         lines = [*dice.sample(_BUTTONS, dice.randint(3, 7)), *dice.sample(_INVITATIONS, dice.randint(0, 2))]
         lines += [" ".join(dice.sample(_SMALL_PRINT, dice.randint(2, 5))), notice]
         body = dice.choice(("\n", "\n\n", " ")).join(filter(None, [dice.choice(("", page.title[:30])), *lines]))
-        yield Example(Fetch(URL, body), "skeleton", SOURCE, f"menu {number}", 0.5)
+        yield Example(Fetch(URL, body), "skeleton", SOURCE, f"menu {number}", 2.0)
 
 
 def _forms(page: Written, dice: random.Random) -> Iterator[str]:

@@ -99,7 +99,7 @@ class Batch:
         """What the scorer sees of each document beside its words."""
         is_part = self.flag.paged | self.flag.preview | self.flag.chunk
         flags = self._flags[: len(_SHAPE_FLAGS)], self.is_html, self.is_json, self.flag.summary, is_part
-        shapes: NDArray[np.float64] = np.log1p(np.vstack((self._numbers, *flags)).T)
+        shapes: NDArray[np.float64] = np.log1p(np.concatenate((self._numbers, flags[0], flags[1:])).T)
         return shapes
 
     @cached_property

@@ -12,6 +12,7 @@ from fetchaudit.gate.rules import BY_NAME, RULES, http
 from fetchaudit.gate.rules.base import Rule, quoted_on_page, tidy_reason
 from fetchaudit.gate.rules.notices import STOCK_RULES
 from fetchaudit.gate.rules.vendors import markup_ends
+from fetchaudit.gate.rules.walls import PAYWALL_BY_PHRASE
 from fetchaudit.gate.scorer.features import Wording, parts_of
 from fetchaudit.gate.scorer.weights import Weights, shipped_weights
 from fetchaudit.gate.scoring import is_scorable, named, score
@@ -35,7 +36,7 @@ _EXCERPTED_CHARS = 3000
 _RANK = {rule.name: rank for rank, rule in enumerate(RULES)}
 # The words of this many pages fit a processor's cache.
 _PAGES_AT_ONCE = 256
-_SEARCH = Search(RULES + STOCK_RULES)
+_SEARCH = Search((*RULES, PAYWALL_BY_PHRASE, *STOCK_RULES))
 _BY_COLUMNS = [rule for rule in RULES if rule.where and not (rule.phrases or rule.markup)]
 
 # The evidence of each rule that holds, by row.

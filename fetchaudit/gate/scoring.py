@@ -41,10 +41,11 @@ _CLEAR_KIND = 0.4
 def is_scorable(batch: Batch) -> Mask:
     """Where the body is a short page, or a reply of an API that may be a refusal."""
     scorable: Mask = batch.flag.is_examined & (batch.length.text > 0)
-    for row in np.flatnonzero((batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS)).tolist():
+    for row in ((batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS)).nonzero()[0].tolist():
         scorable[row] = _may_be_a_refusal(batch.documents[row])
     for rule in (http.no_body_due, http.asset):
-        scorable[[row for row, _ in rule.findings(batch)]] = False
+        for row, _ in rule.findings(batch):
+            scorable[row] = False
     return scorable
 
 
@@ -52,7 +53,7 @@ def score(batch: Batch, rows: list[int], wording: Wording, weights: Weights) -> 
     """How likely each of these rows is garbage. `wording` has their texts."""
     found = likelihoods(wording, batch.shapes[rows], [batch.fetches[row].url for row in rows], weights)
     # An API's message is data unless it is clearly a refusal, and squaring lowers all but the highest scores.
-    return np.where(batch.flag.is_examined[rows], found, np.round(found**2, DIGITS))
+    return np.where(batch.flag.is_examined[rows], found, (found**2).round(DIGITS))
 
 
 def named(
@@ -60,15 +61,13 @@ def named(
 ) -> Iterator[tuple[int, Scored]]:
     """The kind and the evidence of each of these rows whose score is doubtful or worse."""
     limits = batch.limits
-    numbers = np.flatnonzero(scores >= min(limits.doubtful, limits.score * _SHARE_IF_REFUSED)).tolist()
+    numbers = (scores >= min(limits.doubtful, limits.score * _SHARE_IF_REFUSED)).nonzero()[0].tolist()
     if not numbers:
         return
-    openings, shapes = (
-        [wording.parts[number].opening for number in numbers],
-        batch.shapes[[rows[one] for one in numbers]],
-    )
-    kinds = weights.kinds.names.tolist()
-    for number, odds in zip(numbers, weights.kinds.odds(openings, shapes).tolist(), strict=True):
+    shapes, kinds = batch.shapes[[rows[number] for number in numbers]], weights.kinds.names.tolist()
+    for number, odds in zip(
+        numbers, weights.kinds.odds(wording.words, wording.openings(numbers), shapes).tolist(), strict=True
+    ):
         case = batch.case(rows[number])
         name = _likeliest({kind: odd for kind, odd in zip(kinds, odds, strict=True) if _can_be(kind, case)})
         threshold = limits.score * (_SHARE_IF_REFUSED if case.status in _REFUSALS else 1)

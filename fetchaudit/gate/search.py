@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from fetchaudit.gate.batch import Batch
 from fetchaudit.gate.rules.base import Rule, headline
@@ -25,7 +25,8 @@ class Search:
         self._by_markup = [rule for rule in rules for _ in rule.markup]
         # A phrase is sought as the hashes of its words, so that case and punctuation do not matter.
         words = Words([phrase for rule in rules for phrase in rule.phrases])
-        self._phrases = BytesAhoCorasick([words.hashes[a + 1 : b].tobytes() for a, b in pairwise(words.firsts)])
+        phrases = [words.hashes[first + 1 : stop].tobytes() for first, stop in pairwise(words.firsts)]
+        self._phrases = BytesAhoCorasick(phrases, implementation=Implementation.DFA)
         self._titles = BytesAhoCorasick([title.encode() for rule in rules for title in rule.titles])
         self._markup = BytesAhoCorasick([text.encode() for rule in rules for text in rule.markup])
 

@@ -28,7 +28,7 @@ from fetchaudit.gate.scorer.passages import (
     unpacked,
 )
 from fetchaudit.gate.scorer.weights import Weights, shipped_weights
-from fetchaudit.gate.scorer.words import Positions
+from fetchaudit.gate.scorer.words import Positions, Words
 from fetchaudit.model.config import Profile
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import PASSED, Document, Judgement, Outline
@@ -147,7 +147,7 @@ def _abrupt_length(document: Document) -> int | None:
 
 
 def learn_site(sample: Sequence[Outline]) -> Site | None:
-    """Learn a site from one outline of each of some pages. None if they are too few to show anything."""
+    """Learn a site from one outline of each of some pages. None if they are too few, or have nothing in common."""
     distinct = [*{outline.passages: outline for outline in sample}.values()]
     if len(distinct) < LEAST_TEXTS:
         return None
@@ -158,6 +158,8 @@ def learn_site(sample: Sequence[Outline]) -> Site | None:
     if (says_something := is_full & (own_words > _SHELL_WORDS)).sum() >= LEAST_TEXTS:
         is_full = says_something
     template = _repeated(passages[is_full[owners]], owners[is_full[owners]], int(is_full.sum()))
+    if not len(template) and not any(_cut(distinct)):
+        return None
     own = _Own(sample, [template])
     usual = int(np.quantile(_Own(distinct, [template]).words, 0.6))
     stubs = Counter(own.hashes[own.words <= min(_STUB_WORDS, _STUB_SHARE * usual)].tolist())
@@ -277,10 +279,9 @@ class _Page:
         """The verdict and the rule for a notice in these words, unless the URL asks for a page about them."""
         if is_account_url(self._url) or is_asked_for(self._quotes[0], self._url, weights.wording):
             return None
-        odds = Counter[Verdict]()
-        for kind, odd in zip(
-            weights.kinds.names.tolist(), weights.kinds.odds([" ".join(self._quotes)], None)[0], strict=True
-        ):
+        odds, words = Counter[Verdict](), Words([" ".join(self._quotes)])
+        of_kinds = weights.kinds.odds(words, [slice(*words.firsts.tolist())], None)[0]
+        for kind, odd in zip(weights.kinds.names.tolist(), of_kinds, strict=True):
             odds[BY_NAME[kind].verdict] += odd * (not kind.startswith(("summary_", "tool_")))
         ((verdict, _),) = odds.most_common(1)
         return verdict, _RULE_OF_VERDICT.get(verdict, "error_in_template")

@@ -26,6 +26,7 @@ SPLIT_FROM_BYTES = 2 << 20
 PARALLEL_FROM_BYTES = 24 << 20
 # Every share decompresses the whole file, so more would not pay.
 _MOST_SHARES = 4
+_LEAST_ROUNDS = 12
 _MOST_TASK_BYTES = 256 << 20
 _FILE_OVERHEAD_BYTES = 8 << 10
 _INFLATION = 5
@@ -130,8 +131,8 @@ def _make_entries(job: Job, shards: list[Shard], workers: Workers) -> list[Cache
     pipes = [[shard] for shard in shards if not shard.source.is_stored]
     stored = sorted((shard for shard in shards if shard.source.is_stored), key=_reading_order)
     total = sum(map(_effort, stored))
-    # A task has a fixed cost, so there are few: at least two for each worker, and equally many for each.
-    rounds = max(2, ceil(total / (workers.count * _MOST_TASK_BYTES)))
+    # A task has a fixed cost, so there are only enough for the workers to end at about the same time.
+    rounds = max(_LEAST_ROUNDS, ceil(total / (workers.count * _MOST_TASK_BYTES)))
     tasks = _tasks(stored, max(total / (rounds * workers.count), PARALLEL_FROM_BYTES / 2))
     # The longest first, so that no worker is left alone with one at the end.
     tasks.sort(key=lambda task: -sum(map(_effort, task)))

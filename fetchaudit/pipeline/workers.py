@@ -6,10 +6,14 @@ import signal
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import BrokenExecutor, Executor, Future, as_completed, wait
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from importlib import import_module
 from multiprocessing import current_process, resource_tracker
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from fetchaudit.model.errors import AuditError
@@ -18,6 +22,8 @@ from fetchaudit.readers.shards import Source
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+# Each task that nobody has taken yet, after the future that is to get its outcome.
+Waiting = deque[tuple[Future[Outcome], Callable[[], Outcome]]]
 # Told the name of the stage, how many of its tasks are done, and how many there are.
 Progress = Callable[[str, int, int], None]
 
@@ -33,7 +39,7 @@ _WORKER_ENVIRONMENT |= {
 
 
 class Workers:
-    """Local processes, started when there first is enough work for them."""
+    """This process, and one more for each other core, started when there first is enough work for them."""
 
     def __init__(self, progress: Progress | None, *, is_guest: bool = False) -> None:
         """Start no process yet.
@@ -63,25 +69,45 @@ class Workers:
             return []
         self._progress(stage, 0, len(tasks))
         # To close a file drops every lock that the process has on it, and a database then loses rows.
-        if self._is_guest and any(source.may_be_locked for source in opens):
+        must_leave = self._is_guest and any(source.may_be_locked for source in opens)
+        if must_leave:
             executor: Executor | None = self._local_pool()
         else:
             executor = None if only_here else self._executor(is_light or len(tasks) == 1)
-        if executor is None:
-            outcomes = []
-            for done, task in enumerate(tasks, 1):
-                outcomes.append(work(job, task))
-                self._progress(stage, done, len(tasks))
-            return outcomes
-        with _starting_processes() if executor is self._pool else nullcontext():
-            futures = [executor.submit(work, job, task) for task in tasks]
+        if executor is None or (executor is self._pool and not must_leave):
+            futures = [Future[Outcome]() for _ in tasks]
+            finished = self._working_too(
+                executor, deque(zip(futures, (partial(work, job, one) for one in tasks), strict=True))
+            )
+        else:
+            with _starting_processes() if executor is self._pool else nullcontext():
+                futures = [executor.submit(work, job, task) for task in tasks]
+            finished = self._completed(futures)
         try:
-            for done, future in enumerate(self._completed(futures), 1):
+            for done, future in enumerate(finished, 1):
                 future.result()
                 self._progress(stage, done, len(tasks))
         except BrokenExecutor:
             raise AuditError("a worker was killed, perhaps for lack of memory; scan again to resume") from None
         return [future.result() for future in futures]
+
+    def _working_too(self, pool: Executor | None, waiting: Waiting[Outcome]) -> Iterator[Future[Outcome]]:
+        """Run tasks here and in the pool, and yield each that is done. No task waits for a process to start."""
+        futures, finished = len(waiting), SimpleQueue[Future[Outcome]]()
+        for future, _ in waiting:
+            future.add_done_callback(finished.put)
+        if pool:
+            with _starting_processes():
+                started = [pool.submit(_load_the_code) for _ in range(self.count - 1)]
+            for one in started:
+                threading.Thread(target=_keep_busy, args=(pool, one, waiting), daemon=True).start()
+        try:
+            for _ in range(futures):
+                if finished.empty() and (task := _next(waiting)):
+                    task[0].set_result(task[1]())
+                yield finished.get()
+        finally:
+            waiting.clear()
 
     def check_access(self, paths: Sequence[str]) -> None:
         """Check that the workers can see these paths. Local processes see what this one sees."""
@@ -105,10 +131,30 @@ class Workers:
             warnings.filterwarnings("ignore", "A worker (was restarted|stopped) while", UserWarning)
             with _starting_processes():
                 self._pool = ProcessPoolExecutor(
-                    cpu_count(), env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
+                    max(1, cpu_count() - 1), env=_WORKER_ENVIRONMENT, initializer=_start_worker, initargs=(os.getpid(),)
                 )
         executor: Executor = self._pool
         return executor
+
+
+def _next(waiting: Waiting[Outcome]) -> tuple[Future[Outcome], Callable[[], Outcome]] | None:
+    with suppress(IndexError):
+        return waiting.popleft()
+    return None
+
+
+def _keep_busy(pool: Executor, started: Future[None], waiting: Waiting[Outcome]) -> None:
+    """Once a process of the pool has started, hand it one task after another."""
+    wait([started])
+    while task := _next(waiting):
+        try:
+            task[0].set_result(pool.submit(task[1]).result())
+        except BaseException as error:
+            task[0].set_exception(error)
+
+
+def _load_the_code() -> None:
+    import_module("fetchaudit.pipeline.cache")
 
 
 @contextmanager

@@ -17,6 +17,11 @@ from fetchaudit.store import files, publishing
 from fetchaudit.store.formats import Stamp, migrated, stamp_in
 
 # Its value is the number of bytes before the footer, and their hash.
+# A dictionary for these would take time, and save no room.
+_SELDOM_REPEATED = frozenset(
+    {"fetch_id", "record_id", "position", "ts", "fingerprint", "excerpt", "_when", "_latest", "_sketch"}
+    | {"_text_digest", "_body_digest", "_record_digest"}
+)
 _CHECKSUM_KEY = "fetchaudit.checksum"
 _BLOCK_BYTES = 1 << 20
 # A smaller file is held in memory, which spares a file descriptor.
@@ -102,9 +107,10 @@ def write_table(parts: Iterable[str], target: str, table: str, metadata: dict[st
     import pyarrow.parquet as pq
 
     schema = pl.DataFrame(schema=TABLES[table]).to_arrow().schema.with_metadata(metadata)
+    repetitive = [name for name in schema.names if name not in _SELDOM_REPEATED]
     with (
         files.filesystem(target).open(target, "wb") as file,
-        pq.ParquetWriter(written := _Hashing(file), schema, compression="zstd") as writer,
+        pq.ParquetWriter(written := _Hashing(file), schema, compression="zstd", use_dictionary=repetitive) as writer,
     ):
         for part in parts:
             writer.write_table(files.read_frame(part).to_arrow())

@@ -58,16 +58,15 @@ INTERRUPTED = """
 import os, signal, time
 from fetchaudit.pipeline import workers
 
-def interrupt(futures):
+def interrupt(job, task):
     time.sleep(0.15)
     os.killpg(0, signal.SIGINT)
     time.sleep(30)
 
-workers.as_completed = interrupt
 pool = workers.Workers(None)
 pool.count = 2
 try:
-    pool.map(max, 1, [1, 2], "Reading")
+    pool.map(interrupt, 1, [1, 2], "Reading")
 except KeyboardInterrupt:
     time.sleep(0.5)
     pool.close()

@@ -1,6 +1,7 @@
 """Walls: what the scorer names, and the few that their structure gives away."""
 
 import re
+from dataclasses import replace
 
 from fetchaudit.gate.batch import Batch, Case, Mask
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted_on_page, rule
@@ -37,13 +38,16 @@ _PARAGRAPH = "<p>The county will reopen the footbridge in June, two years after 
 
 
 def _may_be_a_teaser(batch: Batch) -> Mask:
-    """Where a short text may end in a demand to subscribe, or its scripts may declare a paywall."""
-    is_small = batch.flag.has_script & batch.is_whole & (batch.length.main <= 2 * batch.limits.tiny_chars)
-    ends = (document.main[-_DEMAND_CHARS:].lower() for document in batch.documents)
-    may_demand = batch.where("read" in end or " for pa" in end for end in ends)
-    is_prose = (batch.is_html | batch.is_text) & ~batch.flag.summary
+    """Where a text is prose and no longer than a teaser."""
     is_brief = batch.length.main <= _LONGEST_TEASER * batch.limits.short_chars
-    may_be: Mask = is_small | (may_demand & is_prose & is_brief)
+    may_be: Mask = (batch.is_html | batch.is_text) & ~batch.flag.summary & is_brief
+    return may_be
+
+
+def _needs_no_phrase(batch: Batch) -> Mask:
+    """Where scripts may declare a paywall, or where a teaser is too long to have been searched for phrases."""
+    is_small = batch.flag.has_script & batch.is_whole & (batch.length.main <= 2 * batch.limits.tiny_chars)
+    may_be: Mask = is_small | (_may_be_a_teaser(batch) & ~batch.flag.is_examined)
     return may_be
 
 
@@ -129,7 +133,7 @@ wall_notice = Rule(
     Verdict.BLOCKED,
     hit=_PAYWALLED + _PARAGRAPH * 2,
     near_miss=_PAYWALLED + _PARAGRAPH * 20,
-    where=lambda batch: _may_be_a_teaser(batch),
+    where=_needs_no_phrase,
 )
 def paywall(case: Case) -> str | None:
     """A teaser, on a page that declares `isAccessibleForFree: false` or that asks to subscribe to read on."""
@@ -165,6 +169,13 @@ def reader_captcha(case: Case) -> str | None:
         return f"the reader warns of a captcha, and has {quoted_on_page(case.document.text, case.document)}"
     return None
 
+
+# The same rule, for the short pages that have some words of a demand.
+PAYWALL_BY_PHRASE = replace(
+    paywall,
+    where=_may_be_a_teaser,
+    phrases=("keep reading", "continue reading", "for paid", "for paying", "already a", "to read the"),
+)
 
 RULES = (
     *(challenge, rate_limit, geo_block, denied, consent, login_required, login_form, paywall),

@@ -14,21 +14,21 @@ CLEARED_ODDS = -3.2
 
 def quick_features(wording: Wording, shapes: Floats) -> Floats:
     """The features that are worked out for every short page."""
-    return np.hstack((wording.features(), np.log1p(wording.word_counts()), shapes))
+    return np.concatenate((wording.features(), np.log1p(wording.word_counts()), shapes), 1)
 
 
 def likelihoods(wording: Wording, shapes: Floats, urls: Sequence[str], weights: Weights) -> Floats:
     """How likely each document is garbage, from 0 to 1."""
     features = quick_features(wording, shapes)
     odds = weights.screen.odds(features)
-    if rows := np.flatnonzero(odds > CLEARED_ODDS).tolist():
+    if rows := (odds > CLEARED_ODDS).nonzero()[0].tolist():
         close = close_features([wording.parts[row] for row in rows], [urls[row] for row in rows], weights.wording)
-        features = np.hstack((features[rows], close))
+        features = np.concatenate((features.take(rows, 0), close), 1)
         odds[rows] = (weights.network.odds(features) + weights.trees.odds(features)) / 2
     return as_likelihoods(odds)
 
 
 def as_likelihoods(odds: Floats) -> Floats:
     """Turn log odds into scores from 0 to 1."""
-    scores: Floats = np.round(1 / (1 + np.exp(-np.maximum(odds, -30))), DIGITS)
+    scores: Floats = (1 / (1 + np.exp(-np.maximum(odds, -30)))).round(DIGITS)
     return scores

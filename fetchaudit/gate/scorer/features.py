@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 # A passage is this many words of the main text. Passages overlap by half.
 PASSAGE_WORDS = 16
 _STEP = PASSAGE_WORDS // 2
-_OPENING_WORDS = 40
+_OPENING_WORDS, _KIND_WORDS = 40, 90
 # A few words are less sure than their weights say.
 _DAMPING_WORDS = 3
 _LINE_CHARS, _OPENING_CHARS = 150, 500
@@ -72,31 +72,53 @@ class Wording:
         self.parts, self.words = parts, Words([*chain.from_iterable(parts)])
         # Whole numbers add up alike in any batch.
         self._running = np.zeros((len(self.words.starts) + 1, 2), np.int32)
-        np.cumsum(self.words.weights(table), 0, out=self._running[1:])
+        self.words.weights(table).cumsum(0, out=self._running[1:])
 
     def features(self) -> Floats:
         """A row for each document: the weight of each part, of the main text's ends, and of its passages."""
         firsts = self.words.firsts
         starts, ends = firsts[PARTS - 1 :: PARTS], firsts[PARTS::PARTS]
         counts = np.maximum(1, (ends - starts - 1) // _STEP)
-        offsets = np.cumsum(counts) - counts
-        begins = np.repeat(starts - offsets * _STEP, counts) + np.arange(offsets[-1] + counts[-1]) * _STEP
-        passages = self._between(begins, np.minimum(begins + PASSAGE_WORDS, np.repeat(ends, counts)))
-        return np.hstack(
+        offsets = counts.cumsum() - counts
+        begins = (starts - offsets * _STEP).repeat(counts) + np.arange(offsets[-1] + counts[-1]) * _STEP
+        # All spans are weighed in one go: each part, the main text's start and end, and each passage.
+        weights = self._between(
+            np.concatenate((firsts[:-1], starts, np.maximum(ends - _OPENING_WORDS, starts), begins)),
+            np.concatenate(
+                (
+                    firsts[1:],
+                    np.minimum(starts + _OPENING_WORDS, ends),
+                    ends,
+                    np.minimum(begins + PASSAGE_WORDS, ends.repeat(counts)),
+                )
+            ),
+        )
+        size = len(starts)
+        passages = weights[(PARTS + 2) * size :]
+        return np.concatenate(
             (
-                self._between(firsts[:-1], firsts[1:]).reshape(len(starts), -1),
-                self._between(starts, np.minimum(starts + _OPENING_WORDS, ends)),
-                self._between(np.maximum(ends - _OPENING_WORDS, starts), ends),
-                passages[offsets],
+                weights[: PARTS * size].reshape(size, -1),
+                weights[PARTS * size : (PARTS + 1) * size],
+                weights[(PARTS + 1) * size : (PARTS + 2) * size],
+                passages.take(offsets, 0),
                 np.maximum.reduceat(passages, offsets),
                 np.minimum.reduceat(passages, offsets),
                 np.add.reduceat(np.maximum(passages, 0), offsets) / np.sqrt(counts)[:, None],
-            )
+            ),
+            1,
         )
 
     def word_counts(self) -> Positions:
         """How many words each part of each document has."""
-        return (np.diff(self.words.firsts) - 1).reshape(-1, PARTS)
+        return (self.words.firsts[1:] - self.words.firsts[:-1] - 1).reshape(-1, PARTS)
+
+    def openings(self, numbers: Sequence[int]) -> list[slice]:
+        """The words with which each of some documents says what it is: all up to the start of its main text."""
+        firsts = self.words.firsts.tolist()
+        return [
+            slice(firsts[at], min(firsts[at + PARTS - 1] + _KIND_WORDS, firsts[at + PARTS]))
+            for at in (number * PARTS for number in numbers)
+        ]
 
     def heaviest_passage(self, number: int) -> str:
         """The passage of one document that is most like a notice."""
@@ -127,6 +149,8 @@ def close_features(parts: Sequence[Parts], urls: Sequence[str], table: NDArray[n
         (*_style(one), len(echo), bool(_FILE_NAME.search(url.partition("?")[0])))
         for one, echo, url in zip(parts, echoes, urls, strict=True)
     ]
+    if not any(echoes):
+        return np.concatenate((np.log1p(counts), np.zeros((len(counts), 2))), 1)
     words = Words([" ".join(echo) for echo in echoes])
     weights = np.add.reduceat(words.weights(table) * ~words.is_break[:, None], words.firsts, dtype=np.int64)[:-1]
     return np.hstack((np.log1p(counts), weights / damping(np.diff(words.firsts))[:, None]))

@@ -69,11 +69,11 @@ class Kinds(NamedTuple):
     usual_shape: Floats
     bias: Floats
 
-    def odds(self, openings: list[str], shapes: Floats | None) -> Floats:
+    def odds(self, words: Words, notices: list[slice], shapes: Floats | None) -> Floats:
         """For each notice, the odds of each kind beside the likeliest. With no shapes, the usual one is taken."""
-        words = Words(openings)
-        each = sum(self.wording.take(buckets >> KIND_SHIFT, 0).astype(np.int16) for buckets in words.buckets)
-        wording = np.add.reduceat(each, words.firsts, dtype=np.int64)[:-1] / damping(np.diff(words.firsts))[:, None]
+        buckets = (words.buckets[:, notice].ravel() >> KIND_SHIFT for notice in notices)
+        sums = np.array([self.wording.take(some, 0).sum(0) for some in buckets])
+        wording = sums / damping(np.array([notice.stop - notice.start for notice in notices]))[:, None]
         odds = np.round(
             wording * self.wording_step + (self.usual_shape if shapes is None else shapes) @ self.shape + self.bias, 6
         )

@@ -21,11 +21,11 @@ _PUNCTUATION = {0xC2: 2, 0xE2: 3}
 _WINDOW_BYTES = 8
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WINDOW_BYTES + 1)], np.uint64)
 # A stem is five Latin letters, or four of a script that takes two bytes for each.
-_STEM_BYTES = np.where(np.arange(256) < ord("Ā".encode()[:1]), 5, _WINDOW_BYTES)
+_STEM_MASKS = _FIRST_BYTES[np.where(np.arange(256) < ord("Ā".encode()[:1]), 5, _WINDOW_BYTES)]
 _MOST_STATUS_DIGITS = 3
 _WIDE_MIXER, _TAIL_MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _MIXER, _PAIR_MIXER, _GAP_MIXER = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
-_SHIFT = np.uint32(32 - HASH_BITS)
+_SHIFT, _ONE, _HALF = np.uint32(32 - HASH_BITS), np.uint32(1), np.uint64(32)
 
 
 def _folding() -> bytes:
@@ -54,10 +54,10 @@ class Words:
                 data[np.flatnonzero(data == lead)[:, None] + np.arange(size)] = _SPACE
         is_space, is_wide = data == _SPACE, data >= _WIDE_LEAD
         is_space_or_break = is_space | (data >= _LINE_BREAK)
-        self.starts: Positions = np.flatnonzero((is_space_or_break[:-1] > is_space[1:]) | is_wide[1:]) + 1
-        ends = np.flatnonzero(((is_space | is_wide)[1:] | is_space_or_break[:-1]) > is_space[:-1]) + 1
+        self.starts: Positions = ((is_space_or_break[:-1] > is_space[1:]) | is_wide[1:]).nonzero()[0] + 1
+        ends = (((is_space | is_wide)[1:] | is_space_or_break[:-1]) > is_space[:-1]).nonzero()[0] + 1
         self._leads = data.take(self.starts)
-        self.firsts: Positions = np.flatnonzero(self._leads == _TEXT_BREAK)
+        self.firsts: Positions = (self._leads == _TEXT_BREAK).nonzero()[0]
         self.is_break = self._leads >= _LINE_BREAK
         self.is_number = self._leads - np.uint8(ord("0")) <= ord("9") - ord("0")
         self._ends, sizes = ends, ends - self.starts
@@ -65,29 +65,32 @@ class Words:
         masks = _FIRST_BYTES.take(sizes, mode="clip")
         heads, tails = windows[self.starts] & masks, windows[np.maximum(ends - _WINDOW_BYTES, self.starts)] & masks
         self.hashes: Hashes = _halved(heads * _WIDE_MIXER + tails * _TAIL_MIXER)
-        self._stems = _halved((heads & _FIRST_BYTES.take(_STEM_BYTES).take(self._leads)) * _WIDE_MIXER)
+        self._stems = _halved((heads & _STEM_MASKS.take(self._leads)) * _WIDE_MIXER)
         # Ticket 5404 has no status in it.
         self._is_long_number = self.is_number & (sizes > _MOST_STATUS_DIGITS)
 
     @cached_property
-    def buckets(self) -> list[Hashes]:
-        """Four hashes at each word: of the word, of its stem, and of its stem with each of the next two."""
+    def buckets(self) -> Hashes:
+        """Four rows of hashes, with one at each word: of the word, its stem, and its stem with each of the next two."""
         is_plain = ~(self._is_long_number | self.is_break)
-        stems = np.append(np.where(is_plain, self._stems, self.is_break + np.uint32(1)), np.full(2, 2, np.uint32))
-        own, following = stems[:-2], stems[1:-1]
+        stems, parts = np.empty(len(is_plain) + 2, np.uint32), np.empty((4, len(is_plain)), np.uint32)
+        stems[:-2], stems[-2:] = np.where(is_plain, self._stems, self.is_break + _ONE), 2
+        own = stems[:-2]
+        np.multiply(self.hashes, is_plain, parts[0])
+        np.add(own, _MIXER, parts[1])
+        np.add(own * _PAIR_MIXER, stems[1:-1], parts[2])
+        np.multiply(own, _GAP_MIXER, parts[3])
         # What follows a break is in another line or text, and so is no neighbour of what came before it.
-        beyond = stems[2:] * np.append(~self.is_break[1:], False)
-        parts = (self.hashes * is_plain, own + _MIXER, own * _PAIR_MIXER + following, own * _GAP_MIXER + beyond)
-        return [(part * _MIXER) >> _SHIFT for part in parts]
+        parts[3, :-1] += stems[2:-1] * ~self.is_break[1:]
+        parts *= _MIXER
+        parts >>= _SHIFT
+        return parts
 
     def weights(self, table: NDArray[np.int8]) -> NDArray[np.int16]:
         """Two weights for each word, from a table that has two for each bucket."""
-        both = table.view(np.int16).ravel()
-        first, *others = (both.take(buckets).view(np.int8) for buckets in self.buckets)
-        total = first.astype(np.int16)
-        for other in others:
-            total += other
-        return total.reshape(-1, 2)
+        each = table.view(np.int16).take(self.buckets).view(np.int8)
+        total: NDArray[np.int16] = each.sum(0, np.int16).reshape(-1, 2)
+        return total
 
     def ends_sentence(self) -> NDArray[np.bool_]:
         """Where a word is followed by a full stop and then a space or a break, or is a wide full stop."""
@@ -103,7 +106,7 @@ class Words:
 
 
 def _halved(hashes: NDArray[np.uint64]) -> Hashes:
-    return (hashes >> np.uint64(32)).astype(np.uint32)
+    return (hashes >> _HALF).astype(np.uint32)
 
 
 _WIDE_STOP = Words(["。"]).hashes[1]
