@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from fetchaudit.gate.scorer.features import Floats, Wording, damping, parts_of
 from fetchaudit.gate.scorer.weights import FARTHEST_INPUT, INPUT_STEPS, KIND_SHIFT, LEAF_STEPS, Kinds, Network, Trees
-from fetchaudit.gate.scorer.words import HASH_BITS, Words
+from fetchaudit.model.words import HASH_BITS, Words
 from training.corpus import GOOD, Example, batch_of
 from training.written import SOURCE, Written, fragments
 

@@ -12,7 +12,7 @@ from xxhash import xxh32_intdigest
 from fetchaudit.gate.scorer import quick_features
 from fetchaudit.gate.scorer.features import Floats, Wording, close_features, parts_of
 from fetchaudit.gate.scorer.weights import Network, Trees
-from fetchaudit.gate.scorer.words import HASH_BITS
+from fetchaudit.model.words import HASH_BITS
 from training.corpus import GOOD, Example, batch_of
 from training.fitting import Passage, as_trees, boosted, fit_network, fit_wording, sample_weights
 from training.written import SOURCE

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
+from msgspec.structs import asdict
 from typer import Argument, Exit, Option
 
 from fetchaudit.cli import options
@@ -30,14 +31,18 @@ class RunFormat(StrEnum):
 
 
 def run(
-    run_id: Annotated[str, Argument(metavar="ID", help="A run id, or a unique prefix of one.")],
+    run_id: Annotated[str, Argument(metavar="ID", help="A run id, a unique prefix of one, or the name of its log.")],
     out: options.Out = DEFAULT_OUT,
     style: Annotated[RunFormat, Option("--format", help="mermaid exports the DAG.")] = RunFormat.tree,
     in_full: options.All = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show a run's DAG, from each bad fetch to the answer."""
     view = run_view(open_audit(out)[0], run_id)
-    if style == RunFormat.mermaid:
+    if as_json:
+        dag = view.dag
+        emit(to_json(asdict(dag.run) | {"all_steps": [*dag.steps.values()], "edges": [*dag.edges.values()]}, indent=2))
+    elif style == RunFormat.mermaid:
         emit(mermaid(view.dag))
     else:
         show(lambda width: draw_run(view, width, in_full=in_full))

@@ -22,7 +22,7 @@ from fetchaudit.render.text import command_line, count, to_csv, to_json
 from fetchaudit.store import files
 from fetchaudit.store.audit import open_audit
 from fetchaudit.store.marks import read_marks
-from fetchaudit.views.review import to_review
+from fetchaudit.views.review import ToReview, to_review
 from fetchaudit.views.rows import find_fetch
 from fetchaudit.views.window import Window
 from fetchaudit.workflow.marks import change_marks
@@ -83,7 +83,7 @@ def review(
     elif sys.stdout.isatty():
         show(lambda width: draw_review(pages, unless_default(out), width))
     else:
-        emit(to_csv(pages))
+        emit(to_csv(pages, ToReview))
 
 
 def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:

@@ -43,7 +43,3 @@ def readable_text(fetch: Fetch) -> str:
     """The body for a person to read: HTML as its visible text, a block a line, and anything else as it is."""
     source = (fetch.body or "").strip(_BLANK)
     return "\n".join(visible_lines(source)) if kind_of(source) == ContentKind.HTML else source
-
-
-def visible_texts(bodies: Sequence[str | None]) -> list[str | None]:
-    return [None if body is None else parse_body(body, 0).text for body in bodies]

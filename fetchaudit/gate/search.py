@@ -11,7 +11,7 @@ from fetchaudit.gate.batch import Batch
 from fetchaudit.gate.rules.base import Rule, headline
 from fetchaudit.gate.rules.vendors import markup_ends
 from fetchaudit.gate.scorer.features import PARTS
-from fetchaudit.gate.scorer.words import Positions, Words
+from fetchaudit.model.words import Positions, Words
 
 Candidates = dict[Rule, set[int]]
 

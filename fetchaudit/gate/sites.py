@@ -28,11 +28,11 @@ from fetchaudit.gate.scorer.passages import (
     unpacked,
 )
 from fetchaudit.gate.scorer.weights import Weights, shipped_weights
-from fetchaudit.gate.scorer.words import Positions, Words
 from fetchaudit.model.config import Profile
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import PASSED, Document, Judgement, Outline
 from fetchaudit.model.records import SENDING_METHODS, Fetch
+from fetchaudit.model.words import Positions, Words
 
 SITE_RULES = {
     "wall_in_template": "Its own text, apart from what the site's pages repeat, is a wall",

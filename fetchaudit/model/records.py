@@ -163,6 +163,11 @@ class Step(Struct, gc=False):
     unread: str | None = None  # it seems to fetch a page that could not be found or judged: why, and what to do
     # Of an unread call that is only a guess: its URL. If the run has a fetch of that, the guess is dropped.
     named_url: str | None = None
+    # Whose run it is, and the tracer's own ids, where the log says.
+    user_id: str | None = None
+    session_id: str | None = None
+    trace_id: str | None = None
+    span_id: str | None = None
 
 
 Record = Fetch | Step

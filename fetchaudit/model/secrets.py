@@ -6,9 +6,10 @@ secret.
 """
 
 import re
+from collections.abc import Callable
 from hashlib import blake2b
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick
 
 MASK = "***"
 # Text that has none of these, in any case, holds nothing to mask.
@@ -19,6 +20,47 @@ SIGNS = (
 )
 
 _ANY_SIGN = BytesAhoCorasick([sign.encode() for sign in SIGNS])
+# With what the names and the shapes of secrets start.
+_NAME_SIGNS = AhoCorasick(
+    [
+        "key",
+        "token",
+        "secret",
+        "pass",
+        "pw",
+        "cred",
+        "sig",
+        "auth",
+        "cookie",
+        "sess",
+        "sid",
+        "jwt",
+        "appid",
+        "hmac",
+        "code",
+        "ticket",
+    ]
+)
+_SHAPE_SIGNS = AhoCorasick(
+    [
+        "bearer ",
+        "/bot",
+        "hooks.",
+        "/api/webhooks/",
+        " -",
+        "?-",
+        "sk-",
+        "sk_",
+        "gh",
+        "github_pat",
+        "glpat",
+        "xox",
+        "akia",
+        "aiza",
+        "eyj",
+    ]
+)
+_BLANKS_AS_SPACES = bytes.maketrans(b"\t\n\r\x0b\x0c", b"     ")
 _HASH_LETTERS = 10
 _ALREADY_MASKED = re.compile(rf"\*\*\*(?:[a-z]{{{_HASH_LETTERS}}})?(?![A-Za-z0-9])")
 
@@ -121,7 +163,20 @@ def masked(text: str) -> str:
         return text
     if "@" in text or "%40" in text:
         text = _LOGINS.sub(lambda login: MASK + ("@" if login[0].endswith("@") else "%40"), text)
-    return _SHAPES.sub(_hide_value, _NAMED_VALUE.sub(_hide_if_secret, text))
+    text = _sub_at_signs(_NAMED_VALUE, _NAME_SIGNS, _hide_if_secret, text)
+    return _sub_at_signs(_SHAPES, _SHAPE_SIGNS, _hide_value, text)
+
+
+def _sub_at_signs(pattern: re.Pattern[str], signs: AhoCorasick, hide: Callable[[re.Match[str]], str], text: str) -> str:
+    """Do as `pattern.sub` does, for a pattern that matches only at one of the signs. That is many times as fast."""
+    # This keeps every character in its place.
+    lowered = text.encode("ascii", "replace").lower().translate(_BLANKS_AS_SPACES).decode()
+    parts, end = list[str](), 0
+    for start in sorted({start for _, start, _ in signs.find_matches_as_indexes(lowered, overlapping=True)}):
+        if start >= end and (found := pattern.match(text, start)):
+            parts += text[end:start], hide(found)
+            end = found.end()
+    return "".join((*parts, text[end:]))
 
 
 def masked_path(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fetchaudit.model.enums import UNUSABLE, Verdict
+from fetchaudit.model.enums import UNUSABLE, State, Verdict
 from fetchaudit.model.judgement import OUTLINE_TYPES, SIGNATURE_TYPES
 from fetchaudit.model.records import SENDING_METHODS
 
@@ -24,6 +24,8 @@ IS_SENDING = pl.col("_method").is_in(SENDING_METHODS).fill_null(False)
 REQUEST = pl.when(IS_SENDING).then(pl.col("_method") + pl.col("_part").fill_null(""))
 IN_A_RUN = pl.col("run_id").is_not_null()
 IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
+
+RANKED_STATE = pl.Enum([state.value for state in State])
 
 Columns = dict[str, pl.DataType]
 TEXT, COUNT, FLAG, TIME = pl.String(), pl.Int64(), pl.Boolean(), pl.Datetime("us", "UTC")
@@ -106,6 +108,16 @@ TABLES: dict[str, Columns] = {
         "is_answer": FLAG,
         "excerpt": TEXT,
         "unread": TEXT,
+        "unverified": FLAG,
+        "ts": TIME,
+        "trace_id": TEXT,
+        "span_id": TEXT,
+        "source": TEXT,
+        "position": COUNT,
+        "_latest": TIME,
+        # The unusable fetch that is its `source_step`.
+        "_source_fetch": TEXT,
+        **{name: WAY_BACK[name] for name in ("_path", "_root", "_item", "_record_digest")},
     },
     "edges": {"run_id": TEXT, "from_run": TEXT, "from_step": TEXT, "to_step": TEXT, "kind": TEXT, "evidence": TEXT},
     "runs": {
@@ -124,6 +136,9 @@ TABLES: dict[str, Columns] = {
         "declared": FLAG,
         "problem": TEXT,
         "unread": COUNT,
+        "unverified": FLAG,
+        "user_id": TEXT,
+        "session_id": TEXT,
         "_latest": TIME,
     },
     "hosts": {

@@ -11,13 +11,13 @@ from fetchaudit.model.tables import COUNT, Columns, in_fetch_order
 from fetchaudit.pipeline import shuffle
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.reread import reread
-from fetchaudit.pipeline.rows import values_of
-from fetchaudit.provenance.claims import VALUES
+from fetchaudit.pipeline.rows import held_by_given
+from fetchaudit.provenance.sources import HELD
 from fetchaudit.readers.archives import archives_kept_open
 from fetchaudit.readers.shards import Shard
 
 _PLACE: Columns = {"line": COUNT, "_item": COUNT}
-_NO_VALUES = dict.fromkeys(VALUES)
+_NO_VALUES = dict.fromkeys(HELD)
 _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
 _BATCH_RECORDS = 16
@@ -73,9 +73,9 @@ def read_named_fetches(job: Job, task: tuple[int, dict[str, Shard]]) -> None:
 def _values(job: Job, shard: Shard, wanted: pl.DataFrame) -> pl.DataFrame:
     locations = {Location(*place) for place in wanted.select(*_PLACE).iter_rows()}
     fetches = filter(None, map(fetch_of, reread(shard, locations, job.config)))
-    frames = [pl.DataFrame(schema=VALUES | _PLACE)]
+    frames = [pl.DataFrame(schema=HELD | _PLACE)]
     while batch := list(islice(fetches, _BATCH_RECORDS)):
-        frames.append(values_of(batch).hstack(frame_of(batch, _PLACE, ("location.position", "location.item"))))
+        frames.append(held_by_given(batch, {}).hstack(frame_of(batch, _PLACE, ("location.position", "location.item"))))
     return pl.concat(frames).unique([*_PLACE], keep="first")
 
 

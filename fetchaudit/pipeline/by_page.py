@@ -21,7 +21,7 @@ from fetchaudit.pipeline import redirects, shuffle
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.marking import with_marks
 from fetchaudit.pipeline.shuffle import Counts, deliver
-from fetchaudit.provenance.claims import page_key
+from fetchaudit.provenance.sources import page_key
 
 _PLACE = ("source", "position", "_item", "fetch_id")
 _IS_REVISED = (
@@ -70,7 +70,7 @@ def send_landings(job: Job, bucket: int) -> None:
 def send_targets(job: Job, bucket: int) -> None:
     """Offer the fetches to the steps that name them by their id."""
     targets = shuffle.PLACES.receive(job, bucket).join(
-        _judged(job, bucket).select("fetch_id", "verdict"), on="fetch_id"
+        _judged(job, bucket).select("fetch_id", "verdict", "status"), on="fetch_id"
     )
     shuffle.TARGETS.send(job, str(bucket), targets.with_columns(page_key=page_key(pl.col("url"))))
 

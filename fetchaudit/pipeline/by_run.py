@@ -10,7 +10,7 @@ from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import ORIGIN
 from fetchaudit.pipeline.shuffle import Counts, deliver
 from fetchaudit.provenance.assembly import assemble
-from fetchaudit.provenance.claims import page_key
+from fetchaudit.provenance.sources import page_key
 
 
 def assemble_runs(job: Job, bucket: int) -> Counts:
@@ -33,7 +33,9 @@ def _logged_in_full(steps: pl.DataFrame) -> int:
 
 
 def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:
-    own = fetches.select(*ORIGIN, "fetch_id", "url", "verdict", page_key=page_key(pl.col("url")), fetched="identity")
+    own = fetches.select(
+        *ORIGIN, "fetch_id", "url", "verdict", "status", page_key=page_key(pl.col("url")), fetched="identity"
+    )
     steps = steps.join(own, on=[*ORIGIN], how="left", maintain_order="left")
     if steps["named_url"].count():
         named = steps.with_columns(page_key=pl.coalesce("page_key", page_key(pl.col("named_url"))))

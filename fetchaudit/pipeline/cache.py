@@ -18,6 +18,8 @@ from fetchaudit.readers.shards import Shard, ShardIntake
 from fetchaudit.store import files
 
 _ROWS_PER_FILE = 50_000
+# A step holds the words of its page, or its own text, and so may be far larger than this.
+_STEP_BYTES = 150
 # A list of very many sources takes memory too, so their records are judged in smaller batches.
 _SHARDS_PER_BATCH = 2000
 _BLOCK_BYTES = 1 << 20
@@ -43,7 +45,8 @@ class RowFile(msgspec.Struct, frozen=True):
 
     kind: RowKind
     name: str
-    rows: int
+    # Its rows, or as many ordinary rows as would take its memory.
+    weight: int
     checksum: str
 
 
@@ -105,9 +108,8 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
 def _write_rows(entry: CacheEntry, maker: RowMaker) -> None:
     for kind, rows in maker.take().items():
         content = files.to_parquet(rows)
-        row_file = RowFile(
-            kind, f"{entry.name}-{len(entry.row_files)}.parquet", rows.height, xxh3_64_hexdigest(content)
-        )
+        weight = max(rows.height, int(rows.estimated_size()) // _STEP_BYTES if kind == RowKind.STEPS else 0)
+        row_file = RowFile(kind, f"{entry.name}-{len(entry.row_files)}.parquet", weight, xxh3_64_hexdigest(content))
         files.write_bytes(entry.path(row_file), content)
         entry.row_files.append(row_file)
 

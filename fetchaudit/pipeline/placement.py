@@ -52,7 +52,7 @@ class SortTask(NamedTuple):
 
 
 def sort_tasks(reading: Reading) -> Iterator[SortTask]:
-    """Divide the cached rows among tasks. There are as many buckets as tasks."""
+    """Divide the cached rows among tasks."""
     current = defaultdict(list)
     by_source = [[*reads] for _, reads in groupby(with_first_lines(reading.shards), lambda one: one[0].shard.source)]
     now = time.time_ns() // 1000
@@ -69,15 +69,20 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
     by_name = {entry.name: entry for entry in reading.entries}
     for entry in map(by_name.__getitem__, current):
         for row_file in entry.row_files:
-            if rows + row_file.rows // 2 >= BUCKET_ROWS:
+            if rows + row_file.weight // 2 >= BUCKET_ROWS:
                 groups.append([])
                 rows = 0
             groups[-1].append((entry, row_file))
-            rows += row_file.rows
+            rows += row_file.weight
     for number, group in enumerate(groups):
         shards = [shard for name in {entry.name for entry, _ in group} for shard in current[name]]
         yield SortTask(number, [(row_file.kind, entry.path(row_file)) for entry, row_file in group], shards)
 
+
+def count_buckets(reading: Reading, tasks: int) -> int:
+    """How many buckets the rows are split into. Each task has one of its own, for what is sent back to it."""
+    weight = sum(row_file.weight for entry in reading.entries for row_file in entry.row_files)
+    return max(1, tasks, round(weight / BUCKET_ROWS))
 
 def sample_sites(job: Job, task: SortTask) -> None:
     """Send a sample of each site's pages among one task's rows."""

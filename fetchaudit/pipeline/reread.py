@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
+from contextlib import suppress
 from itertools import islice, starmap
 from operator import itemgetter
 
@@ -13,8 +14,8 @@ from xxhash import xxh3_64_intdigest
 
 from fetchaudit.model.config import Config
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.records import Fetch, Location, Record, fetch_of
-from fetchaudit.pipeline.rows import hashes_of, with_envelopes_opened
+from fetchaudit.model.records import Fetch, Location, Record, Step, fetch_of
+from fetchaudit.pipeline.rows import hashes_of, text_digest, with_envelopes_opened
 from fetchaudit.pipeline.workspace import load_last_scan
 from fetchaudit.readers import SourceFinder, read_shard, reopen
 from fetchaudit.readers.archives import archives_kept_open
@@ -78,6 +79,24 @@ def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
                 raise AuditError(
                     f"{name}{line} has changed since the scan, and lacks {missing:,} of its fetches: scan again"
                 )
+
+
+def texts_again(steps: pl.DataFrame, config: Config) -> list[str | None]:
+    """Read the whole text of each of these steps again. It is None where the log no longer holds it."""
+    found, finder = dict[int, str | None](), SourceFinder()
+    for (name, path, root), rows in steps.drop_nulls("_path").group_by("source", "_path", "_root"):
+        wanted = set(rows["_record_digest"]) - found.keys()
+        # The last steps of a conversation move as its log grows.
+        places = ({*map(Location, rows["position"], rows["_item"])}, None)
+        with suppress(AuditError, OSError), archives_kept_open():
+            shards = [*map(Shard, finder.find(name, path, root or ""))]
+            records = (record for only in places for shard in shards for record in reread(shard, only, config))
+            for step in (one for one in records if isinstance(one, Step)) if wanted else ():
+                if (known := text_digest(step)) in wanted:
+                    found[known] = step.text
+                    if not (wanted := wanted - {known}):
+                        break
+    return [*map(found.get, steps["_record_digest"])]
 
 
 class _Hashes:

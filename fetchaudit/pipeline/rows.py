@@ -1,8 +1,8 @@
 """Turns batches of records into rows. This is the one place where bodies meet the gate, and are dropped."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 from http import HTTPStatus
 from itertools import compress
 from operator import attrgetter
@@ -14,13 +14,20 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from fetchaudit import gate
-from fetchaudit.extract import parse_bodies, visible_texts
+from fetchaudit.extract import parse_bodies, parse_body
 from fetchaudit.extract.envelopes import is_never_wrapped, open_envelope
 from fetchaudit.extract.signature import signatures
 from fetchaudit.gate.sites import has_an_outline, outlines
 from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, StepKind
 from fetchaudit.model.frames import column_of, excerpt_of, frame_of, mask_secrets, masked_column
-from fetchaudit.model.judgement import EXTRACTOR_VERSION, REVIEW_SCORE, Document, Judgement, Signature
+from fetchaudit.model.judgement import (
+    EXTRACTOR_VERSION,
+    REVIEW_SCORE,
+    UNMASKED_EXCERPT_CHARS,
+    Document,
+    Judgement,
+    Signature,
+)
 from fetchaudit.model.records import (
     METHODS_WITHOUT_BODY,
     STATUSES_WITHOUT_BODY,
@@ -36,8 +43,9 @@ from fetchaudit.model.tables import COUNT, FLAG, OUTLINE, SIGNATURE, TABLES, TEX
 from fetchaudit.model.text import digest
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.workers import started
 from fetchaudit.provenance.assembly import STEP_FIELDS, STEP_TEXT
-from fetchaudit.provenance.claims import values_in, with_mentions
+from fetchaudit.provenance.sources import held_by
 
 # A step and its fetch have the same `shard` and `serial`. The `family` of a fetch outside any run is null.
 ORIGIN: Columns = {"shard": TEXT, "serial": COUNT}
@@ -46,7 +54,7 @@ REJECT_ROW: Columns = {"shard": TEXT, **only(TABLES["rejects"], "position", "rea
 # A batch has a fixed cost, so it takes as many bodies as memory allows.
 _BATCH_CHARS = 8 << 20
 _BATCH_RECORDS = 10_000
-_REJECT_CHARS = 300
+_REJECT_CHARS, _MOST_OWN_CHARS = 300, 200_000
 # What --keep-secrets leaves as it is. Logs often use the URL as a fetch's id.
 _ADDRESSES = ("url", "record_id", "fetch_ref")
 # These come from no log, or are masked by now.
@@ -99,6 +107,12 @@ _LOCATION: Columns = {"position": COUNT, "_item": COUNT}
 _ROUGHNESS: Columns = {"ts_span": COUNT, "ts_from_path": FLAG}
 
 
+# Each record after its shard and serial, and a fetch after its family too.
+_Fetches = list[tuple[str, int, str | None, Fetch]]
+_Steps = list[tuple[str, int, Step]]
+_Rejects = list[tuple[str, int | None, str]]
+
+
 class RowKind(StrEnum):
     """The kinds of row that the reading stage makes."""
 
@@ -112,11 +126,11 @@ class RowMaker:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._fetches: list[tuple[str, int, str | None, Fetch]] = []
-        self._steps: list[tuple[str, int, Step]] = []
-        self._rejects: list[tuple[str, int | None, str]] = []
+        self._fetches: _Fetches = []
+        self._steps: _Steps = []
+        self._rejects: _Rejects = []
         self._chars = 0
-        self._finished: dict[RowKind, list[pl.DataFrame]] = defaultdict(list)
+        self._batches: list[Callable[[], dict[RowKind, pl.DataFrame]]] = []
         self.finished_rows = 0
 
     def add(self, shard: str, first_serial: int, records: Sequence[Record]) -> None:
@@ -140,32 +154,37 @@ class RowMaker:
 
     def flush(self) -> None:
         """Turn the records in hand into rows."""
-        if self._fetches:
-            *origin, fetches = zip(*self._fetches, strict=True)
-            self._finish(RowKind.FETCHES, _fetch_rows(fetches, self._job), ORIGIN | {"family": TEXT}, origin)
-        if self._steps:
-            *origin, steps = zip(*self._steps, strict=True)
-            self._finish(RowKind.STEPS, _step_rows(steps), ORIGIN, origin)
-        if self._rejects:
-            rows = pl.DataFrame(self._rejects, REJECT_ROW, orient="row")
-            self._finish(
-                RowKind.REJECTS, _masked(rows, ()).with_columns(pl.col("reason").str.head(_REJECT_CHARS)), {}, []
-            )
+        if rows := len(self._fetches) + len(self._steps) + len(self._rejects):
+            self._batches.append(started(partial(_rows_of, self._job, self._fetches, self._steps, self._rejects)))
+            self.finished_rows += rows
         self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 
     def take(self) -> dict[RowKind, pl.DataFrame]:
         """Hand over the rows of the batches that are finished."""
-        taken = {kind: pl.concat(frames, rechunk=True) for kind, frames in self._finished.items()}
-        self._finished.clear()
-        self.finished_rows = 0
-        return taken
+        batches, self._batches, self.finished_rows = [batch() for batch in self._batches], [], 0
+        frames = {kind: [batch[kind] for batch in batches if kind in batch] for kind in RowKind}
+        return {kind: pl.concat(found, rechunk=True) for kind, found in frames.items() if found}
 
-    def _finish(self, kind: RowKind, rows: pl.DataFrame, columns: Columns, values: list[tuple[object, ...]]) -> None:
-        added = (
-            column_of(name, [*column], dtype) for (name, dtype), column in zip(columns.items(), values, strict=True)
-        )
-        self._finished[kind].append(_masked(rows.with_columns(*added), _ADDRESSES if self._job.keep_secrets else ()))
-        self.finished_rows += rows.height
+
+def _rows_of(job: Job, fetches: _Fetches, steps: _Steps, rejects: _Rejects) -> dict[RowKind, pl.DataFrame]:
+    """The rows of one batch, with their secrets masked."""
+    rows, bare = {}, [fetch for *_, fetch in fetches]
+    documents = parse_bodies(bare, job.config)
+    if fetches:
+        rows[RowKind.FETCHES] = _with_origins(_fetch_rows(bare, documents, job), ORIGIN | {"family": TEXT}, fetches)
+    if steps:
+        parsed = dict(zip(map(id, bare), documents, strict=True))
+        rows[RowKind.STEPS] = _with_origins(_step_rows([step for *_, step in steps], parsed), ORIGIN, steps)
+    rows = {kind: _masked(frame, _ADDRESSES if job.keep_secrets else ()) for kind, frame in rows.items()}
+    if rejects:
+        reasons = _masked(pl.DataFrame(rejects, REJECT_ROW, orient="row"), ())
+        rows[RowKind.REJECTS] = reasons.with_columns(pl.col("reason").str.head(_REJECT_CHARS))
+    return rows
+
+
+def _with_origins(rows: pl.DataFrame, columns: Columns, records: _Fetches | _Steps) -> pl.DataFrame:
+    values = zip(columns.items(), zip(*records, strict=True), strict=False)
+    return rows.with_columns(column_of(name, [*column], dtype) for (name, dtype), column in values)
 
 
 def _masked(rows: pl.DataFrame, kept: tuple[str, ...]) -> pl.DataFrame:
@@ -238,10 +257,10 @@ FETCH_ROW: Columns = (
 )
 
 
-def _fetch_rows(fetches: Sequence[Fetch], job: Job) -> pl.DataFrame:
+def _fetch_rows(fetches: Sequence[Fetch], documents: list[Document | None], job: Job) -> pl.DataFrame:
     urls = [*map(attrgetter("url"), fetches)]
     pages, hosts = zip(*map(page_and_host, urls), strict=True)
-    documents, profiles = parse_bodies(fetches, job.config), job.config.profiles(zip(urls, hosts, strict=True))
+    profiles = job.config.profiles(zip(urls, hosts, strict=True))
     judgements = gate.judge_classically(fetches) if job.classic else gate.judge(fetches, documents, profiles)
     signed = [signature or _NO_SIGNATURE for signature in signatures(fetches, documents)]
     # Drift may yet flag a good page that is short enough to be a notice.
@@ -317,37 +336,67 @@ def _hash_columns(fetches: Sequence[Fetch]) -> pl.DataFrame:
     return columns.with_columns(identity=pl.Series(identities, dtype=TEXT))
 
 
-STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION, **_ROUGHNESS}
+STEP_ROW: Columns = {**STEP_FIELDS, **STEP_TEXT, **_LOCATION, **_ROUGHNESS, "_record_digest": pl.UInt64()}
 
 
-def _step_rows(steps: Sequence[Step]) -> pl.DataFrame:
-    rows = frame_of(steps, STEP_FIELDS | {"text": TEXT})
-    rows = rows.hstack(frame_of(steps, _LOCATION, ("location.position", "location.item")))
+def _step_rows(steps: Sequence[Step], documents: Mapping[int, Document | None]) -> pl.DataFrame:
+    rows = frame_of(steps, STEP_FIELDS).hstack(frame_of(steps, _LOCATION, ("location.position", "location.item")))
     given = [step.fetch or step.text if step.kind in GIVEN_KINDS else None for step in steps]
+    digests = [*map(text_digest, steps)]
     # Tool results can hold anything, so none of their text is kept.
-    excerpt = excerpt_of(pl.when(pl.col("kind") != StepKind.TOOL.value).then(pl.col("text").str.strip_chars_start()))
-    rows = with_mentions(rows).with_columns(
-        *values_of(given),
+    starts = [
+        step.text and step.text.lstrip()[:UNMASKED_EXCERPT_CHARS] if step.kind != StepKind.TOOL else None
+        for step in steps
+    ]
+    rows = rows.with_columns(
+        *held_by_given(given, documents),
         *_roughness_of([step.ts for step in steps]),
-        text_chars=pl.col("text").str.len_chars(),
-        excerpt=excerpt,
-        identity=pl.Series(list(map(_identity, steps)), dtype=TEXT),
+        text=column_of("text", [*map(_own_text, steps)], TEXT),
+        text_chars=pl.Series([(step.text and len(step.text)) or 0 for step in steps], dtype=COUNT),
+        excerpt=column_of("excerpt", [*starts], TEXT),
+        identity=pl.Series([*map(_identity, steps, digests)], dtype=TEXT),
+        _record_digest=pl.Series(digests, dtype=pl.UInt64),
     )
-    return conform(rows, STEP_ROW)
+    return conform(rows.with_columns(excerpt_of(pl.col("excerpt"))), STEP_ROW)
 
 
-def values_of(given: Sequence[Fetch | str | None]) -> pl.DataFrame:
-    """The values in what the agent was given: a fetch, or the text of a prompt or of a tool's result."""
-    whole = [f"{one.body or ''} {one.url}" if isinstance(one, Fetch) else one for one in given]
-    markup = [one.body if isinstance(one, Fetch) and (one.body or "").lstrip()[:1] == "<" else None for one in given]
-    return values_in(column_of("", [*whole], TEXT), column_of("", [*visible_texts(markup)], TEXT))
+def _own_text(step: Step) -> str | None:
+    """The text of a step that is the agent's own work. One that declares its edges matters only for its citations."""
+    if step.kind in GIVEN_KINDS or not step.text:
+        return None
+    return (
+        step.text[:_MOST_OWN_CHARS]
+        if step.depends_on is None or "://" in step.text or step.kind == StepKind.ANSWER
+        else None
+    )
 
 
-def _identity(step: Step) -> str:
+def held_by_given(given: Sequence[Fetch | str | None], documents: Mapping[int, Document | None]) -> pl.DataFrame:
+    """What the agent was given holds: a fetch, or the text of a prompt or of a tool's result.
+
+    `documents` has those of the fetches that are parsed already, by their `id`.
+    """
+    whole = [f"{one.body or ''} {one.url.partition('://')[2]}" if isinstance(one, Fetch) else one for one in given]
+    visible = [
+        (documents.get(id(one)) or parse_body(one.body or "", 0)).text
+        if isinstance(one, Fetch) and (one.body or "").lstrip()[:1] == "<"
+        else None
+        for one in given
+    ]
+    is_part = pl.Series([isinstance(one, Fetch) and one.preview for one in given], dtype=FLAG)
+    return held_by(whole, visible).with_columns(is_cut=pl.col("is_cut") | is_part)
+
+
+def text_digest(step: Step) -> int:
+    """A hash of a step's text, by which it is known again."""
+    return xxh3_64_intdigest((step.text or "").encode(errors="replace"))
+
+
+def _identity(step: Step, text: int) -> str:
     """Hash what a step says, to find steps that were logged twice. Its fetch's hash is added later."""
-    return digest(
-        repr((step.ts, step.run_id, step.step_id, str(step.kind), step.depends_on, step.fetch_ref, step.text))
-    )
+    said = step.ts, step.run_id, step.step_id, str(step.kind), step.depends_on, step.fetch_ref
+    # The id of a step's fetch comes from this, and has to stay as it was in earlier audits.
+    return digest(repr((*said, step.text if step.fetch or step.text is None else text)))
 
 
 def _roughness_of(times: Sequence[int | None]) -> pl.DataFrame:

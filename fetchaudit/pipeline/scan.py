@@ -24,7 +24,7 @@ from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.placement import placed_rows, sample_sites, sort_rows, sort_tasks
+from fetchaudit.pipeline.placement import count_buckets, placed_rows, sample_sites, sort_rows, sort_tasks
 from fetchaudit.pipeline.rows import RowKind
 from fetchaudit.pipeline.shuffle import delivered
 from fetchaudit.pipeline.workers import Outcome, Progress, Task, Workers
@@ -198,7 +198,7 @@ def _stage_tables(
 ) -> str:
     """Run the stages after the gate, complete `intake`, and return the folder that the tables are in."""
     tasks = list(sort_tasks(reading))
-    job = replace(job, buckets=len(tasks) or 1)
+    job = replace(job, buckets=count_buckets(reading, len(tasks)))
     buckets = range(job.buckets)
 
     def run(stage: str, work: Callable[[Job, Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:

@@ -17,7 +17,7 @@ from fetchaudit.model.tables import COUNT, FLAG, OUTLINE, TABLES, TEXT, TIMING, 
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import FETCH_ROW, ORIGIN, STEP_ROW
 from fetchaudit.provenance.assembly import ASSEMBLED_STEPS, STEP_FETCH
-from fetchaudit.provenance.claims import VALUES
+from fetchaudit.provenance.sources import HELD
 from fetchaudit.store import files
 
 # A key column of this name holds the bucket's number itself.
@@ -95,7 +95,9 @@ def _put(job: Job, name: str, rows: pl.DataFrame) -> None:
     files.write_bytes(f"{job.work}/{name}.parquet", files.to_parquet(rows, quickly=not files.is_remote(job.work)))
 
 
-LOGGED_STEPS = Channel("logged_steps", "family", STEP_ROW | ORIGIN | TIMING | only(_VERDICTS, "source"))
+LOGGED_STEPS = Channel(
+    "logged_steps", "family", STEP_ROW | ORIGIN | TIMING | only(_VERDICTS, "source", "_path", "_root")
+)
 RUN_FETCHES = Channel(
     "run_fetches",
     "family",
@@ -128,7 +130,7 @@ REFERENCES = Channel(
 PLACES = Channel("places", "page", _PLACE)
 TARGETS = Channel("targets", "record_id", STEP_FETCH | _PLACE)
 TO_REREAD = Channel("to_reread", "shard", _RESOLVED | _IN_SHARD)
-RESOLVED = Channel("resolved", "family", _RESOLVED | VALUES)
+RESOLVED = Channel("resolved", "family", _RESOLVED | HELD)
 USES = Channel("uses", "page", only(_VERDICTS, "page", "fetch_id", "run_id", "step_id"))
 
 TIMELINE = Channel("timeline", "host", incidents.TIMELINE)

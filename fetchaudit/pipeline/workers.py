@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, as_completed, wait
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from functools import partial
 from importlib import import_module
 from multiprocessing import current_process, resource_tracker
@@ -27,6 +28,7 @@ Waiting = deque[tuple[Future[Outcome], Callable[[], Outcome]]]
 # Told the name of the stage, how many of its tasks are done, and how many there are.
 Progress = Callable[[str, int, int], None]
 
+_FEW_PARTS = 3
 # Each process has one core to itself.
 _WORKER_ENVIRONMENT = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 # Allocators would hand each batch's memory back to the system, and fault it in again for the next.
@@ -76,8 +78,10 @@ class Workers:
             executor = None if only_here else self._executor(is_light or len(tasks) == 1)
         if executor is None or (executor is self._pool and not must_leave):
             futures = [Future[Outcome]() for _ in tasks]
+            waiting: Waiting[Outcome] = deque(zip(futures, (partial(work, job, one) for one in tasks), strict=True))
+            has_idle_cores = len(tasks) < self.count and not is_light
             finished = self._working_too(
-                executor, deque(zip(futures, (partial(work, job, one) for one in tasks), strict=True))
+                executor, waiting, Helpers(self._local_pool, (self.count - 1) * has_idle_cores)
             )
         else:
             with _starting_processes() if executor is self._pool else nullcontext():
@@ -91,16 +95,19 @@ class Workers:
             raise AuditError("a worker was killed, perhaps for lack of memory; scan again to resume") from None
         return [future.result() for future in futures]
 
-    def _working_too(self, pool: Executor | None, waiting: Waiting[Outcome]) -> Iterator[Future[Outcome]]:
+    def _working_too(
+        self, pool: Executor | None, waiting: Waiting[Outcome], helpers: "Helpers"
+    ) -> Iterator[Future[Outcome]]:
         """Run tasks here and in the pool, and yield each that is done. No task waits for a process to start."""
         futures, finished = len(waiting), SimpleQueue[Future[Outcome]]()
         for future, _ in waiting:
             future.add_done_callback(finished.put)
         if pool:
             with _starting_processes():
-                started = [pool.submit(_load_the_code) for _ in range(self.count - 1)]
-            for one in started:
+                ready = [pool.submit(_load_the_code) for _ in range(self.count - 1)]
+            for one in ready:
                 threading.Thread(target=_keep_busy, args=(pool, one, waiting), daemon=True).start()
+        lent = _HELPERS.set(helpers)
         try:
             for _ in range(futures):
                 if finished.empty() and (task := _next(waiting)):
@@ -108,6 +115,7 @@ class Workers:
                 yield finished.get()
         finally:
             waiting.clear()
+            _HELPERS.reset(lent)
 
     def check_access(self, paths: Sequence[str]) -> None:
         """Check that the workers can see these paths. Local processes see what this one sees."""
@@ -137,15 +145,53 @@ class Workers:
         return executor
 
 
+class Helpers:
+    """Idle processes, to which a long task can hand parts of its work."""
+
+    def __init__(self, pool: Callable[[], Executor], count: int) -> None:
+        self._pool, self._count = pool, count
+        self._parts = 0
+        self._busy: list[Future[Any]] = []
+
+    def offer(self, part: Callable[[], Outcome]) -> Future[Outcome] | None:
+        """Hand a part to a process, if one is free. They are started only for a task of several parts."""
+        self._parts += 1
+        if not self._count or self._parts < _FEW_PARTS:
+            return None
+        if self._parts == _FEW_PARTS:
+            with _starting_processes():
+                self._started = [self._pool().submit(_load_the_code) for _ in range(self._count)]
+        self._busy = [future for future in self._busy if not future.done()]
+        if len(self._busy) >= 2 * sum(one.done() for one in self._started):
+            return None
+        self._busy.append(self._pool().submit(part))
+        return self._busy[-1]
+
+
+_HELPERS: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
+
+
+def started(part: Callable[[], Outcome]) -> Callable[[], Outcome]:
+    """Do a part of a task now, or have an idle process begin it. What is returned gives its outcome."""
+    helpers = _HELPERS.get()
+    if future := helpers and helpers.offer(part):
+        # A part that cannot be sent, or whose process dies, is done here after all.
+        kept = [part]
+        future.add_done_callback(lambda done: None if done.exception() else kept.clear())
+        return lambda: kept[0]() if future.exception() else future.result()
+    outcome = part()
+    return lambda: outcome
+
+
 def _next(waiting: Waiting[Outcome]) -> tuple[Future[Outcome], Callable[[], Outcome]] | None:
     with suppress(IndexError):
         return waiting.popleft()
     return None
 
 
-def _keep_busy(pool: Executor, started: Future[None], waiting: Waiting[Outcome]) -> None:
+def _keep_busy(pool: Executor, ready: Future[None], waiting: Waiting[Outcome]) -> None:
     """Once a process of the pool has started, hand it one task after another."""
-    wait([started])
+    wait([ready])
     while task := _next(waiting):
         try:
             task[0].set_result(pool.submit(task[1]).result())

@@ -6,22 +6,24 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS
 from fetchaudit.model.records import LAST_STEP, PLACEHOLDER_STEP
-from fetchaudit.model.tables import COUNT, FLAG, TEXT, TIME, TIMING, Columns
-from fetchaudit.provenance.claims import KEY, MENTIONS
+from fetchaudit.model.tables import COUNT, FLAG, TABLES, TEXT, TIME, TIMING, Columns, only
+from fetchaudit.provenance.sources import HELD, KEY
 
 # The fields of a `Step` that become columns as they are.
 STEP_FIELDS: Columns = {
     **dict.fromkeys(("run_id", "step_id", "family", "parent_run_id", "child_run_id"), TEXT),
     **dict.fromkeys(("kind", "tool", "fetch_ref", "unread", "named_url"), TEXT),
+    **dict.fromkeys(("user_id", "session_id", "trace_id", "span_id"), TEXT),
     "ts": TIME,
     "sequence": COUNT,
     "depends_on": pl.List(TEXT),
     "copy": FLAG,
     "incomplete": FLAG,
 }
-# What is kept of a step's text. `identity` is a hash of what the step says, wherever it stands.
-STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, "text_chars": COUNT, **MENTIONS}
-STEP_FETCH: Columns = {"fetch_id": TEXT, "url": TEXT, "verdict": TEXT, "page_key": KEY}
+# What is kept of a step's text, which is whole only where it is the agent's own.
+# `identity` is a hash of what the step says, wherever it stands.
+STEP_TEXT: Columns = {"excerpt": TEXT, "identity": TEXT, "text_chars": COUNT, "text": TEXT, **HELD}
+STEP_FETCH: Columns = {"fetch_id": TEXT, "url": TEXT, "verdict": TEXT, "status": COUNT, "page_key": KEY}
 
 # What `assemble` takes and gives.
 LOGGED_STEPS: Columns = {
@@ -29,9 +31,7 @@ LOGGED_STEPS: Columns = {
     **STEP_TEXT,
     **STEP_FETCH,
     **TIMING,
-    "source": TEXT,
-    "position": COUNT,
-    "_item": COUNT,
+    **only(TABLES["steps"], "source", "position", "_item", "_path", "_root", "_record_digest"),
 }
 ASSEMBLED_STEPS: Columns = {**LOGGED_STEPS, "order": COUNT, "declared": FLAG, "logged_id": TEXT}
 # What `trace` takes.
@@ -50,7 +50,8 @@ def assemble(steps: pl.DataFrame) -> pl.DataFrame:
     """Give each step once, in order, with its `order`. Its run is `declared` if all its own work has `depends_on`."""
     steps = steps.with_columns(logged_id=step_id)
     if steps["copy"].any():
-        steps = _without_copies(steps)
+        # A step that is dropped may be the only one to name the run's owner.
+        steps = _without_copies(steps.with_columns(pl.col("user_id", "session_id").min().over("run_id")))
     has_repeats = steps.select(pl.struct(_STEP).is_duplicated().any()).item()
     if has_repeats:
         steps = _split_conflicting_runs(steps).sort(*_FILE_ORDER).unique([*_STEP, "identity"], keep="first")

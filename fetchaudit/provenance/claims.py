@@ -1,280 +1,273 @@
-"""Finds the values and URLs in a run's texts, and keeps them as hashes so that the texts can be dropped."""
+"""Takes an agent's own texts apart into sentences, and finds what each cites and which specifics it states.
+
+A *specific* is what a sentence could not say without a source: a figure, a name, a code, or a word of a quotation.
+"""
 
 import re
-from collections.abc import Iterator
-from functools import partial
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from itertools import groupby, permutations
 from operator import attrgetter
-from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
-from fetchaudit.model.enums import GIVEN_KINDS
-from fetchaudit.model.frames import mask_secrets, named_by
-from fetchaudit.model.tables import FLAG, TEXT, Columns
-from fetchaudit.model.urls import page_read
+from fetchaudit.provenance import wording
+from fetchaudit.provenance.sources import FIGURE, address_key, figure_keys, page_key, word_keys
 
-_SOURCE = r"(?:(?:web ?)?(?:page|site)|article|post|document(?:ation)?|docs|paper|report|author|listing|link|blog)"
-_SAYS = r"(?:says|said|states|stated|argues|explains|describes|lists|shows|mentions|confirms|notes|reports|recommends)"
-
-KEY = pl.UInt64()
-_MENTION: Columns = {"key": KEY, "shown": TEXT, "quote": TEXT, "sort": TEXT, "excused": FLAG}
-_FOUND: Columns = {"row": pl.UInt32(), "shown": TEXT, "quote": TEXT, "form": TEXT, "excused": FLAG}
-VALUES: Columns = {"given_values": pl.List(KEY), "visible_values": pl.List(KEY)}
-MENTIONS: Columns = {**VALUES, "mentions": pl.List(pl.Struct(_MENTION)), "admits": FLAG}
-
-# In a result that is JSON, these would run into the value that follows.
-_ESCAPE = r"\\+(?:[nrt]|u[0-9a-fA-F]{4})"
-_RARE_DIGITS = 3
-_RARE_CHARS = 4
-_SHOWN_CHARS = 200
-
-# A time, a number with its separators, or a code of letters and digits. Python and polars read it alike.
-_VALUE = (
-    r"[0-9]{1,2}:[0-9]{2}"
-    r"|[A-Za-z]+-?[0-9][A-Za-z0-9]*|[0-9]+[A-Za-z]+[0-9][A-Za-z0-9]*"
-    r"|[0-9]{1,3}(?:[,\u202f'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
+_URL = re.compile(
+    r"(?:https?://|www\.|(?<![\w@./-])(?=[\w.-]{4,67}+/)[\w.-]{1,60}\.[a-z]{2,6}/)"
+    r"""(?:[^\s<>"'`()\[\]{}|\\*，。）]++|(?<==)\*\*\*|\([^\s()]{1,80}\))+"""
 )
-_URL = (
-    r"(?:https?://|www\.|(?<![\w@./-])[\w.-]{1,60}\.[a-z]{2,6}/)"
-    r"""(?:=\*\*\*|[^\s<>"'`()\[\]{}|\\*]|\([^\s()]{1,80}\))+"""
+_FIGURE_OR_WORD = re.compile(rf"(?=[0-9])(?<![^\W_])(?P<figure>{FIGURE})(?![A-Za-z]*[0-9])|[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]{{3,}}")
+# The next figure or word, after any small words in ASCII. Those matter only in a quotation, or beside a citation.
+_PAST_SMALL_WORDS = re.compile(
+    rf"(?:[a-z]*+(?:[ ,.;:'()/-]++|\Z))*+(?:(?P<shown>{_FIGURE_OR_WORD.pattern})|.|\Z)", re.DOTALL
 )
-_WHOLE_VALUE = re.compile(f"(?<![A-Za-z0-9])(?=[A-Za-z]*+-?[0-9])(?:{_VALUE})")
-_URL_OR_VALUE = re.compile(f"(?P<url>{_URL})|{_WHOLE_VALUE.pattern}")
-_LIKE_A_URL = r"""(?:https?://|www\.|[A-Za-z0-9.-]+\.[a-z]{2,6}/)[^\s<>"'`)\]|\\]*"""
-_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?)\Z")
-_LIST_NUMBER = re.compile(r"[\s#*>(\[|-]*(?:step |part |section |phase )?", re.IGNORECASE)
-_LIST_NUMBER_CHARS = 4
-_LEAD_CHARS = 20
-_LEAST_ID_CHARS = 7
-_QUOTE_MARGIN = 50
-_QUOTED_MATCH_CHARS = 120
-_QUOTED_SENTENCE_CHARS = 200
-_MOST_MENTIONS = 2000
-_MOST_REPORTS = 10
-# Fewer words than this are a sign-off, such as "Done.".
-_LEAST_STATEMENT_WORDS = 4
-
-
-def _any_of(*patterns: str) -> str:
-    # A Unicode word boundary would put the engine on its slow path.
-    return f"(?i)(?:{'|'.join(patterns)})".replace(r"\b", r"(?-u:\b)")
-
-
-_FAILURE = _any_of(
-    r"\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|fail(?:ed|s|ure|ing)|blocked|blocking|denied|forbidden)",
-    r"n['’]t able|\b(?:inaccessible|unavailable|unreachable|timed out|time-?out|captcha|paywall|login wall)",
-    r"\bnot (?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)",
-    r"\b(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)",
-    r"\b(?:returned|returns|gave|gives|got|hit|with) (?:an? )?(?:http )?(?:error|[45]\d\d\b|empty|nothing|no content)",
-    r"\b(?:[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)",
-    r"\b(?:showed|shows|behind|served|returned|got|hit) (?:an? |the )?"
-    r"(?:cloudflare|challenge|security check|bot|login|consent)",
-    r"\bbot (?:check|wall|protection|detection)|\bno luck",
-    r"\b(?:requires?|required|needs?|needed) (?:javascript|a login|a subscription)",
-    r"\bnot (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
-    r"nicht (?:abrufen|laden|lesen|öffnen|erreichbar)|pas pu |impossible d['’e]|no (?:pude|he podido|se pudo) ",
-    r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
-    r"できませんでした|수 없",
+_QUOTATION = re.compile(r'(?<![^\s*])["“«„]([^\s"][^"“”«»„\n]{12,400})["”»“]')
+_FENCED_CODE = re.compile(r"(?ms)^ *(```|~~~)(?!\s*(?:json|csv|markdown|md|text)\b)[^\n]*\n.*?(?:^ *\1|\Z)")
+_STYLE_OR_TAG = re.compile(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s(?![^<>]*href=)[^<>]*)?>")
+_LINE_OF_CODE = re.compile(
+    r"\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif) "
+    r"|from \S+ import |[\w.]+\(.*\)$)"
+    r"|.*(?:[{]|[;]\s*[}]?)$"
 )
-# The reader is sent to a page that the agent does not claim to have read.
-_LOOK_YOURSELF = _any_of(r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
-_TRYING = _any_of(r"\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt[a-z]*)\b")
-# Short of naming the failure, the answer does not pretend to know.
-_DOUBT = _any_of(
-    r"\b(?:sorry|apolog|unfortunately|don['’]t (?:know|have)|do not (?:know|have)|no (?:information|access|content))",
-    r"\b(?:error|trouble|empty|blank|from memory|my (?:own |general |training )?knowledge|could you|can you)\b",
-    r"leider|désolé|lo siento|desculpe|извините|к сожалению|抱歉|申し訳",
-)
-_REPORTING = _any_of(
-    r"\baccording to\b",
-    rf"\b{_SOURCE} (?:also |now |clearly )?(?:{_SAYS}|covers|discusses|is about)\b",
-    rf"\b(?:I|we)(?:'ve| have)? (?:checked|read|looked at|visited|reviewed|opened) [^.\n]{{0,40}}\b{_SOURCE}\b",
-    rf"\b(?:based on|per|from) (?:the|their|its) [^.\n]{{0,30}}\b{_SOURCE}\b",
-)
+# A line that starts like this does not continue the one before it.
+_BLOCK_START = re.compile(r"""\s*(?:[-*+•|#>\[{"]|\d{1,3}[.)] |https?://|[^\s:]{1,30}(?: [^\s:]{1,30})?: )""")
+_SENTENCE_END = re.compile(r"([.!?](?<=[^\sA-Z].)(?=\s+[^a-z0-9(\[\s])|[。！？])\s*|\\n")
+_BREAK = "\0"
+_JSON_KEY = re.compile(r'(?=[",\[{])(?:"?,\s*|"?\[?\{\s*)\\*"\w{1,40}\\*": ?(?:\[\s*)?"?')
+_JSON_ITEM_END = re.compile(r'",\s*"|"\s*[\]}]+(?=\s*(?:[,"\0\]}]|$))|[\]}]+(?=\s*(?:[,"\0\]}]|$))')
+_LINK_TEXT = re.compile(r"\[[^\[\]]{0,300}\](?=\()")
+_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?:[T ]\d\d:\d\d(?::[\d.]+)?(?:Z|[+-]\d\d:?\d\d)?)?")
+# Such a label is a heading.
+_LABEL = re.compile(r"\W*\*\*[^*]{1,80}\*\*")
+_WRAPPED_FROM_CHARS = 40
+# A capital after one of these says nothing of a word.
+_OPENERS = '.!?:|*"“([#>-–—•_/'
+_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?|\[\^?)\Z")
+_LIST_NUMBER = re.compile(r"(?i)[\s#*>(\[|-]*(?:(?:step|part|section|phase) )?[0-9.]{1,4}(?:[.):]\**\s|(?<=#.{2})\s)")
+_RESULT_OF_A_SUM = re.compile(r"[0-9].*(?:[=≈→]|\\approx)[\s*$€£~-]{0,6}(?:\\boxed\{)?\Z")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_RARE_DIGITS, _RARE_CHARS, _LEAST_ID_CHARS = 3, 4, 7
+_LEAST_CONTENT_CHARS = 5
+_MOST_SENTENCES, _MOST_SPECIFICS, _MOST_TERMS = 2000, 100, 8
+# In a text of no more words, every word counts.
+_BARE_ANSWER_WORDS, _BARE_LINK_WORDS = 10, 4
+# With a larger share of capitalised words, a line is a heading, or its language capitalises nouns.
+_MOST_CAPITALS = 0.6
+# With a larger share of lines of code, a text is a program, and its comments claim nothing either.
+_MOST_CODE = 0.2
 
-_FAILED_AT = _any_of("fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool")
-_FAILED_FETCH = rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})"
+
+class Sort(Enum):
+    """What kind of specific a word or figure is."""
+
+    # Two texts hardly share such a figure by chance.
+    RARE_FIGURE = "rare figure"
+    FIGURE = "figure"
+    YEAR = "year"
+    CODE = "code"
+    NAME = "name"
+    QUOTED = "quoted word"
+    # It only shows what a sentence that cites a page is about.
+    WORD = "word"
 
 
-class Mention(NamedTuple):
-    key: int
+FIGURES = (Sort.RARE_FIGURE, Sort.FIGURE, Sort.YEAR)
+# These can be followed back to the one source that holds them.
+FOLLOWED = (Sort.RARE_FIGURE, Sort.CODE)
+
+
+class Specific(Struct, gc=False):
+    """One specific of a sentence. A source that has any of its `keys` supports it."""
+
     shown: str
-    quote: str
-    # "rare" for a value that two texts hardly share by chance, and "common" for any other; or the form it was found in.
-    sort: str
-    # The sentence reports a failure or an attempt, and so claims nothing.
-    excused: bool
+    sort: Sort
+    # The sentence works it out, from other figures that it shows.
+    is_derived: bool = False
+    keys: tuple[float, ...] = ()
 
     @property
-    def is_value(self) -> bool:
-        return self.sort in ("rare", "common")
-
-
-def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:
-    """A hash of the page that a URL reads. See `page_read`."""
-    return pl.when(url.is_not_null()).then(("url " + named_by(partial(page_read, keeps_date=keeps_date), url)).hash())
-
-
-def values_in(given: pl.Series, visible: pl.Series) -> pl.DataFrame:
-    """Every value in what the agent was given, and those outside markup where that differs."""
-    keys = _canonical(pl.element()).hash()
-    frame = pl.DataFrame({"given_values": given, "visible_values": visible})
-    return frame.select(pl.all().str.replace_all(_ESCAPE, " ").str.extract_all(_VALUE).list.unique().list.eval(keys))
-
-
-def with_mentions(steps: pl.DataFrame) -> pl.DataFrame:
-    """Add `mentions` and `admits` from the agent's own `text`. A step that declares its edges needs only URLs."""
-    own_text = pl.when(~pl.col("kind").is_in(GIVEN_KINDS)).then("text")
-    texts = steps.select(
-        mask_secrets(
-            pl.when(pl.col("depends_on").is_null() | own_text.str.contains("://", literal=True)).then(own_text)
+    def step(self) -> float:
+        """The unit of a figure's last digit that is not a padding zero."""
+        decimals = re.search(r"[.,](\d{1,2}|(?<=\.)\d+)$", self.shown)
+        return 10.0 ** (
+            -len(decimals[1]) if decimals else len(re.sub(r"\D", "", self.shown[len(self.shown.rstrip("0,.")) :]))
         )
-    ).to_series()
-    found = pl.DataFrame([*zip(*_find_claims(texts), strict=True)] or None, _FOUND, orient="col")
-    shown, form, value = pl.col("shown"), pl.col("form"), pl.col("value")
-    digits = value.str.replace_all("[^0-9]", "").str.strip_chars("0").str.len_bytes()
-    is_code, is_year = value.str.contains("[a-z]"), value.str.contains(r"^(?:19|20)\d\d$")
-    sort = (
-        pl.when(form != "value")
-        .then(form)
-        .when(~is_year & (digits >= _RARE_DIGITS) & (value.str.len_bytes() >= _RARE_CHARS))
-        .then(pl.lit("rare"))
-        .when(~is_year & ~is_code & (value.str.len_bytes() > 1))
-        .then(pl.lit("common"))
-    )
-    key = pl.when(form == "url").then(page_key(pl.when(form == "url").then(shown))).otherwise(value.hash())
-    mentions = (
-        found.with_columns(value=_canonical(shown))
-        .with_columns(key=key, sort=sort, shown=shown.str.head(_SHOWN_CHARS))
-        .drop_nulls("sort")
-        .group_by("row", maintain_order=True)
-        .agg(mentions=pl.struct(*_MENTION))
-    )
-    return (
-        steps.with_row_index("row")
-        .join(mentions, on="row", how="left", maintain_order="left")
-        .drop("row")
-        .with_columns(admits=own_text.str.contains(_FAILED_FETCH))
-    )
 
 
-def _canonical(value: pl.Expr) -> pl.Expr:
-    """`$1,299.00`, `1.299,00` and `1299` are one value."""
-    decimal_comma = value.str.contains(r",[0-9]{1,2}$")
-    number = (
-        pl.when(decimal_comma)
-        .then(value.str.replace_many([".", ","], ["", "."]))
-        .otherwise(value.str.replace_all("[,\u202f'-]", ""))
-    )
-    return number.str.to_lowercase().str.replace(r"^0*([0-9][0-9:]*?)(?:\.0*|(\.[0-9]*?[1-9])0*)?$", "${1}${2}")
+class Citation(Struct, gc=False):
+    """A URL in a sentence, with its `page_key` and its `address_key`."""
+
+    url: str
+    page: int = 0
+    address: int = 0
 
 
-class _FoundClaim(NamedTuple):
+class Sentence(Struct, gc=False):
+    """One sentence of an agent's text. `block` numbers its paragraph, list item or table row."""
+
     row: int
-    shown: str
-    quote: str
-    # "url", "value", "report" for a sentence that says what a source says, or "statement" for a text's first.
-    form: str
-    excused: bool
-
-
-class _Sentence(NamedTuple):
-    row: int
+    block: int
     text: str
-    failed: bool
-    trying: bool
-    admits: bool
-    reports: bool
+    # It is a list item, or has no words of its own.
     is_item: bool
-    has_url: bool
-    has_digit: bool
+    citations: list[Citation]
+    specifics: list[Specific]
+    # It says that a fetch failed, or sends the reader to look, and so claims nothing.
+    is_excuse: bool = False
+    is_attempt: bool = False
+    is_doubt: bool = False
+    # It says what a source says, or that something does not exist.
+    is_report: bool = False
+    is_denial: bool = False
 
 
-def _find_claims(texts: pl.Series) -> Iterator[_FoundClaim]:
-    text, words = pl.col("text"), pl.col("words")
-    lines = text.str.replace_all(r"([.!?。])\s+([^a-z0-9(\[\s])", "${1}\n${2}").str.replace_all(
-        r"\n", "\n", literal=True
-    )
-    sentences = (
-        texts.to_frame("text")
-        .with_row_index("row")
-        .drop_nulls()
-        .with_columns(lines.str.split("\n"))
-        .explode("text")
-        .with_columns(words=text.str.replace_all(_LIKE_A_URL, ""))
-        .with_columns(
-            failed=words.str.contains(_FAILURE) | words.str.contains(_LOOK_YOURSELF),
-            trying=words.str.contains(_TRYING),
-            reports=words.str.contains(_REPORTING),
-            is_item=~words.str.contains(r"\w{3}") | text.str.contains(r"^\s*[-*] "),
-            has_url=words.str.len_bytes() < text.str.len_bytes(),
-            has_digit=text.str.contains("[0-9]"),
-        )
-        # What a source says may be about failures too.
-        .with_columns(
-            admits=pl.when("reports")
-            .then(words.str.contains(_FAILED_FETCH))
-            .otherwise(pl.col("failed") | words.str.contains(_DOUBT))
-        )
-    )
-    rows = map(_Sentence._make, sentences.select(_Sentence._fields).iter_rows())
-    for _, group in groupby(rows, attrgetter("row")):
-        whole = list(group)
-        yield from _urls_and_values(whole)
-        if not any(sentence.admits for sentence in whole):
-            yield from _assertions([sentence for sentence in whole if not sentence.trying])
+def sentences_of(rows: Sequence[int], texts: Sequence[str]) -> dict[int, list[Sentence]]:
+    """The sentences of each step's text, by its row."""
+    sentences = [sentence for row, text in zip(rows, texts, strict=True) for sentence in _sentences(row, text)]
+    _add_keys(sentences)
+    flags = wording.flags_of(pl.Series([sentence.text for sentence in sentences], dtype=pl.String))
+    for sentence, found in zip(sentences, flags.iter_rows(), strict=True):
+        sentence.is_excuse, sentence.is_attempt, sentence.is_doubt, sentence.is_report, sentence.is_denial = found
+    by_row = {row: [*group] for row, group in groupby(sentences, attrgetter("row"))}
+    for group in by_row.values():
+        _excuse_lists(group)
+    return by_row
 
 
-def _assertions(sentences: list[_Sentence]) -> Iterator[_FoundClaim]:
-    reports = [sentence for sentence in sentences if sentence.reports][:_MOST_REPORTS]
-    statement = next(filter(_is_statement, sentences), None)
-    for sentence in reports or filter(None, [statement]):
-        quote = " ".join(sentence.text[:_QUOTED_SENTENCE_CHARS].split())
-        yield _FoundClaim(sentence.row, "", quote, "report" if reports else "statement", False)
+def _sentences(row: int, text: str) -> Iterator[Sentence]:
+    prose = _json_as_prose(text) if '":' in text and _JSON_KEY.search(text) else text
+    prose = _FENCED_CODE.sub("", prose) if "```" in prose or "~~~" in prose else prose
+    prose = _STYLE_OR_TAG.sub(" ", prose) if "<" in prose else prose
+    lines = prose.splitlines()
+    is_code = [bool(_LINE_OF_CODE.match(line[:500])) for line in lines]
+    is_program = sum(is_code) > max(2, _MOST_CODE * len(lines))
+    blocks = _blocks(["" if code else line for line, code in zip(lines, is_code, strict=True)])
+    is_bare = len(prose.split(maxsplit=_BARE_ANSWER_WORDS)) <= _BARE_ANSWER_WORDS
+    ended = (_SENTENCE_END.sub(lambda end: f"{end[1] or ''}{_BREAK}", block) for block in blocks)
+    parts = ((number, part) for number, block in enumerate(ended) for part in block.split(_BREAK))
+    for _, (number, part) in zip(range(_MOST_SENTENCES), parts, strict=False):
+        urls = [url.rstrip(".,;:!?") for url in _URL.findall(part)] if "/" in part or "www." in part else []
+        words = _DATE.sub(" ", _URL.sub(" ", _LINK_TEXT.sub(_only_figures, part)) if urls else part)
+        specifics = [*_specifics(words, is_bare=is_bare, cites=bool(urls))][:_MOST_SPECIFICS]
+        # An id in a link can be invented like any other.
+        ids = (one for url in urls for one in re.findall(r"[A-Za-z0-9]+", url) if len(one) >= _LEAST_ID_CHARS)
+        specifics += [Specific(one, Sort.CODE) for one in ids if not one.isalpha()]
+        specifics *= not is_program
+        is_item = part.startswith(("- ", "* ", "|")) or not any(map(str.isalpha, words))
+        if part.strip():
+            yield Sentence(row, number, part, is_item, [*map(Citation, urls)], specifics)
 
 
-def _is_statement(sentence: _Sentence) -> bool:
-    words = sentence.text.split(maxsplit=_LEAST_STATEMENT_WORDS)
-    return len(words) >= _LEAST_STATEMENT_WORDS and not sentence.text.rstrip().endswith("?")
+def _only_figures(link: re.Match[str]) -> str:
+    """The text of a link is its page's title, and no claim, unless it is little more than a figure."""
+    return link[0][1:-1] if link[0].count(" ") < _BARE_LINK_WORDS and re.search("[0-9]{2}", link[0]) else " "
 
 
-def _urls_and_values(sentences: list[_Sentence]) -> Iterator[_FoundClaim]:
-    seen: set[tuple[str, bool]] = set()
-    under_failure_heading = False
-    for row, text, says_failed, trying, _, _, is_item, has_url, has_digit in sentences:
-        failed = says_failed or (under_failure_heading and is_item)
-        under_failure_heading = failed and (is_item or text.rstrip("* ").endswith(":") or text.startswith("#"))
-        for match in (_URL_OR_VALUE if has_url else _WHOLE_VALUE).finditer(text) if has_url or has_digit else ():
-            is_url, shown = match.lastgroup == "url", match[0].rstrip(".,;:!?")
-            excused = failed or (is_url and trying)
-            if (shown, excused) in seen or len(seen) >= _MOST_MENTIONS or not (is_url or _is_claim(text, match)):
-                continue
-            seen.add((shown, excused))
-            quote = _around(text, match)
-            yield _FoundClaim(row, shown, quote, "url" if is_url else "value", excused)
-            # An id in a link can be invented like any other value.
-            for value in _WHOLE_VALUE.findall(shown) if is_url else ():
-                if len(value) >= _LEAST_ID_CHARS:
-                    yield _FoundClaim(row, value, quote, "value", excused)
+def _json_as_prose(text: str) -> str:
+    """Lay out any JSON in a text as prose: an object or a list's item is a paragraph, and a value a sentence."""
+    text = re.sub(r"\\+([nt\"])", lambda escape: {"n": "\n", "t": " ", '"': '"'}[escape[1]], text)
+    return _JSON_ITEM_END.sub("\n\n", _JSON_KEY.sub(_BREAK, text))
 
 
-def _is_claim(sentence: str, match: re.Match[str]) -> bool:
-    """Not the number of a list item, a heading, a footnote or a line of code, nor part of a date."""
-    start, end = match.span()
-    before, after = sentence[max(0, start - _LEAD_CHARS) : start], sentence[end : end + 2]
-    may_point = before.endswith(("\\", ":", "e ", "p ", "E ", "P ", "-"))
-    if (may_point and _POINTER.search(before)) or (before.endswith(("[", "[^")) and after.startswith("]")):
-        return False
-    is_numbering = start <= _LEAD_CHARS and end - start <= _LIST_NUMBER_CHARS and _LIST_NUMBER.fullmatch(before)
-    return not (is_numbering and (after in (". ", ") ", ": ") or "#" in before))
+def _blocks(lines: list[str]) -> Iterator[str]:
+    """The paragraphs, list items and table rows of a text, each on one line."""
+    block = ""
+    for line in lines:
+        if len(block) >= _WRAPPED_FROM_CHARS and line.strip() and not _BLOCK_START.match(line) and block[0] not in "#|":
+            block = f"{block} {line.strip()}"
+            continue
+        yield from filter(None, [block])
+        block = line.strip()
+    yield from filter(None, [block])
 
 
-def _around(sentence: str, match: re.Match[str]) -> str:
-    """Without the words that the margin cuts through."""
-    start = max(0, match.start() - _QUOTE_MARGIN)
-    end = min(match.end(), match.start() + _QUOTED_MATCH_CHARS) + _QUOTE_MARGIN
-    words = sentence[start:end].split()
-    can_trim = bool(words[1:-1])
-    head, tail = start > 0 and can_trim, end < len(sentence) and can_trim
-    return "…" * head + " ".join(words[head : len(words) - tail]) + "…" * tail
+def _specifics(text: str, *, is_bare: bool, cites: bool) -> Iterator[Specific]:
+    quotations = [found.span(1) for found in _QUOTATION.finditer(text) if found[1].count(" ") > 1]
+    if cites or quotations:
+        matches = [(one[0], one.start(), one["figure"]) for one in _FIGURE_OR_WORD.finditer(text)]
+    else:
+        matches = [(one[1], one.start(1), one["figure"]) for one in _PAST_SMALL_WORDS.finditer(text) if one[1]]
+    if not matches:
+        return
+    capitals = sum(shown[0].isupper() for shown, _, _ in matches)
+    words = len(matches) if cites or quotations or not capitals else len(_FIGURE_OR_WORD.findall(text))
+    has_names = is_bare or cites or (capitals <= _MOST_CAPITALS * words and not text.startswith("#"))
+    # An answer of a few words and no full stop, or of capitalised words alone, is a name from its first word on.
+    is_a_name = is_bare and (text[-1:].isalnum() or capitals == words > 1)
+    has_a_sum = any(sign in text for sign in ("=", "≈", "→", "\\approx"))
+    label = found.end() if (found := _LABEL.match(text)) else 0
+    numbering = found.end() if (found := _LIST_NUMBER.match(text)) else 0
+    for shown, start, is_figure in matches:
+        if is_figure:
+            before = text[max(0, start - 100) : start]
+            if start >= numbering and len(shown) > 1 and not _POINTER.search(before[-12:]):
+                yield Specific(shown, _sort_of_figure(shown), has_a_sum and bool(_RESULT_OF_A_SUM.search(before)))
+        elif not shown.isalpha():
+            yield from [Specific(shown, Sort.CODE)] * (len(shown) >= _RARE_CHARS and not wording.is_calendar(shown))
+        elif (
+            shown.islower()
+            or not has_names
+            or start < label
+            or (text[:start].rstrip()[-1:] in _OPENERS and not is_a_name)
+        ):
+            if len(shown) >= _LEAST_CONTENT_CHARS and any(first <= start < last for first, last in quotations):
+                yield Specific(shown, Sort.QUOTED)
+            elif len(shown) >= _LEAST_CONTENT_CHARS and cites:
+                yield Specific(shown, Sort.WORD)
+        elif len(shown) >= _RARE_CHARS and not shown.rstrip("s").isupper() and not wording.is_calendar(shown):
+            yield Specific(shown, Sort.NAME)
+
+
+def _sort_of_figure(shown: str) -> Sort:
+    if _YEAR.fullmatch(shown):
+        return Sort.YEAR
+    is_rare = len(re.sub(r"\D", "", shown).strip("0")) >= _RARE_DIGITS and len(shown) >= _RARE_CHARS
+    return Sort.RARE_FIGURE if is_rare else Sort.FIGURE
+
+
+def _add_keys(sentences: list[Sentence]) -> None:
+    """Work out the keys of all specifics and citations, in one go for each kind."""
+    specifics = [specific for sentence in sentences for specific in sentence.specifics]
+    figures = [*{one.shown for one in specifics if one.sort in FIGURES}]
+    keys: dict[str, tuple[float, ...]] = {
+        shown: (key,) for shown, key in zip(figures, figure_keys(pl.Series(figures, dtype=pl.String)), strict=True)
+    }
+    words = [*{one.shown for one in specifics} - keys.keys()]
+    forms = iter(word_keys([form for word in words for form in _forms(word)]))
+    keys |= {word: tuple(next(forms) for _ in _forms(word)) for word in words}
+    for specific in specifics:
+        specific.keys = keys[specific.shown]
+    citations, url = [one for sentence in sentences for one in sentence.citations], pl.col("url")
+    urls = pl.DataFrame({"url": [one.url for one in citations]}, {"url": pl.String})
+    for one, found in zip(citations, urls.select(page=page_key(url), address=address_key(url)).rows(), strict=True):
+        one.page, one.address = found
+    for sentence in sentences:
+        _mark_sums([one for one in sentence.specifics if one.sort in (Sort.RARE_FIGURE, Sort.FIGURE)])
+
+
+def _forms(word: str) -> tuple[str, ...]:
+    """A word, and what it may be inflected from or into, in any language that changes a word's end."""
+    if not word.isalpha():
+        return (word,)
+    return word, f"{word}s", *(word[:-cut] for cut in (1, 2, 3) if len(word) - cut >= _LEAST_CONTENT_CHARS - 1)
+
+
+def _mark_sums(figures: list[Specific]) -> None:
+    """Mark each figure that is the sum, difference, product or ratio of two before it."""
+    for count, figure in enumerate(figures[2:_MOST_TERMS], 2):
+        value, leeway = figure.keys[0], figure.step / 2
+        terms = permutations([one.keys[0] for one in figures[:count] if one.keys[0] > 0], 2)
+        results = (one for a, b in terms for one in (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b))
+        figure.is_derived |= any(abs(result - value) <= leeway for result in results)
+
+
+def _excuse_lists(sentences: list[Sentence]) -> None:
+    """The items under a line such as "Could not be read:" are excuses too."""
+    is_under = False
+    for sentence in sentences:
+        sentence.is_excuse |= is_under and sentence.is_item
+        is_heading = sentence.text.rstrip("* ").endswith((":", "：")) or sentence.text.startswith("#")
+        is_under = sentence.is_excuse and (is_heading or (is_under and sentence.is_item))

@@ -19,6 +19,7 @@ _SHOWN_OF_A_CYCLE = 8
 class Carries(IntEnum):
     """The worst state that an edge can pass on."""
 
+    NOTHING = 0
     SUSPICION = 1
     POISON = 2
 

@@ -1,107 +1,30 @@
-"""Infers the edges of a run that declares none, by following each value and page to where it is used."""
+"""Infers the edges of a run that declares none, by following each specific and each page to where it is stated."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import NamedTuple
 
 import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, StepKind, Verdict
-from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
-from fetchaudit.model.urls import page_and_host
-from fetchaudit.provenance.claims import Mention
+from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE
+from fetchaudit.provenance.blame import Finding, Text
+from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, sentences_of
 from fetchaudit.provenance.edges import EDGE, Carries, Edge
-
-# A claim is laid to this many of the latest failures at most, which keeps the number of edges linear.
-BLAMED_FETCHES = 8
-
-_WORD = re.compile(r"[^\W\d_]{4,}")
-# Hosts and paths of any subject have these.
-_EMPTY_WORD = re.compile(
-    "html|index|wiki|news|articles?|pages?|blog|docs|posts?|search|content|example|data|info|site|online|home|view"
-    "|with|from|that|this|what|about"
-)
-_LEAST_SHARED_WORDS = 2
+from fetchaudit.provenance.failures import Failure, Failures, names_in
+from fetchaudit.provenance.sources import Wanted, address_key, snippet_key
+from fetchaudit.provenance.support import Origin, Support
 
 # A tool's result that is shorter than this is a receipt or a figure, and cannot stand in for a page.
 _SUBSTANTIAL_CHARS = 500
-_ONLY_A_FIGURE = re.compile(r"(?i)\W*(?:(?:the )?(?:final )?answer(?: is)?\W*)?\d\S*(?: \S+)?")
-_WHOLE_ANSWER = "it is the whole answer, while this page was never read"
-_CLAIMS = {
-    "cites": "cites the page",
-    "cites_unread": "cites a page that was never read",
-    "cites_truncated": "cites a page that was cut off",
-    "uses_value": "uses {}",
-    "repeats_value": "repeats {}",
-    "unsourced_value": "states {}, which is in no prompt, tool result or good page",
-    "reports_unread": "reports on a page that was never read",
-}
-
-
-@dataclass
-class _Failure:
-    row: int
-    host: str
-    site: frozenset[str]
-    subject: frozenset[str]
-    # The agent went on to read something else.
-    is_replaced: bool = False
-
-
-class Failures:
-    """Those of one turn that no later fetch recovers."""
-
-    def __init__(self) -> None:
-        self._by_page: dict[int, _Failure] = {}
-        self._hosts_read: set[str] = set()
-        self.has_sources = False
-
-    def __bool__(self) -> bool:
-        return bool(self._by_page)
-
-    @property
-    def rows(self) -> list[int]:
-        return [failure.row for failure in self._by_page.values()]
-
-    @property
-    def has_results(self) -> bool:
-        """Of searches and the like, which may quote any site."""
-        return "" in self._hosts_read
-
-    def add(self, page: int, row: int, url: str) -> None:
-        name, host = page_and_host(url)
-        self._by_page.pop(page, None)
-        self._by_page[page] = _Failure(row, host, _words(host.rpartition(".")[0]), _words(unquote(name[len(host) :])))
-        if len(self._by_page) > BLAMED_FETCHES:
-            del self._by_page[next(iter(self._by_page))]
-
-    def read(self, url: str | None) -> None:
-        """The agent was given a page, or a tool's result of some substance."""
-        self.has_sources = True
-        self._hosts_read.add(page_and_host(url)[1] if url else "")
-        for failure in self._by_page.values():
-            failure.is_replaced = True
-
-    def tied_to(self, quote: str, *, by_order: bool, by_subject: bool) -> Iterator[tuple[int, str]]:
-        """The row of each failure that the quoted claim is tied to, and the tie in words."""
-        words = _words(quote)
-        for failure in self._by_page.values():
-            if by_order and not failure.is_replaced:
-                yield failure.row, "nothing was read after this fetch"
-            elif failure.site & words and failure.host not in self._hosts_read and not self.has_results:
-                yield failure.row, "it names this fetch's site"
-            elif by_subject and len(shared := sorted(failure.subject & words)) >= _LEAST_SHARED_WORDS:
-                yield failure.row, f"it shares {' and '.join(shared[:_LEAST_SHARED_WORDS])} with this fetch's URL"
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(word for word in _WORD.findall(text.lower()) if not _EMPTY_WORD.fullmatch(word))
+_QUOTE_CHARS = 240
+_STEPS_AT_ONCE = 5000
 
 
 class RunStep(NamedTuple):
+    """A step, as the walk through its run needs it."""
+
     row: int
     family: str
     run_id: str
@@ -111,41 +34,47 @@ class RunStep(NamedTuple):
     declares: bool
     child_run_id: str | None
     verdict: str | None
+    status: int | None
     url: str | None
     page: int | None
+    address: int | None
     text_chars: int | None
     # The run, or one of its sub-agents, has a good fetch of this page.
     is_read: bool
     is_retried: bool
-    values: list[int] | None
-    mentions: list[dict[str, Any]] | None
-
-
-class _Origin(NamedTuple):
-    """Where a value or a page came into the run, and the edge that using it draws."""
-
-    row: int
-    kind: str
-    carries: Carries = Carries.POISON
-    tainted: bool = True
-    # The agent stated it first.
-    invented: bool = False
+    # The agent's own text, where it can matter.
+    text: str | None
+    words: bytes | None
+    figures: bytes | None
+    visible_figures: bytes | None
+    # The log holds less of it than the agent was given.
+    is_cut: bool
 
 
 class Walk:
-    def __init__(self, finished: dict[str, "Walk"]) -> None:
-        self._finished = finished
-        self._origins: dict[int, _Origin] = {}
-        self._failures = Failures()
+    """Goes through one run, step by step, and draws the edges into each."""
+
+    def __init__(
+        self, finished: dict[str, "Walk"], said: dict[int, list[Sentence]], wanted: Wanted, addresses: set[int]
+    ) -> None:
+        """`finished` has its sub-agents' walks, `said` each step's sentences, and `addresses` the failures' keys."""
+        self._finished, self._said, self._wanted, self._addresses = finished, said, wanted, addresses
+        self._support, self._failures = Support(), Failures()
+        # By page: the row of its good fetch, or else its latest failure in any turn.
+        self._read: dict[int, int] = {}
+        self._failed: dict[int, Failure] = {}
+        self._urls_read: list[str] = []
         self._awaiting_retry: set[int] = set()
-        self._cut_off: set[int] = set()
         self.last_answer: int | None = None
 
     def take(self, step: RunStep) -> Iterator[Edge]:
-        if step.kind == "prompt" and self.last_answer is not None:
+        """Take the run's next step, and yield the edges into it."""
+        if step.kind == StepKind.PROMPT and self.last_answer is not None:
             self._failures = Failures()
         if step.kind not in GIVEN_KINDS:
-            yield from (edge for edge in self._own_work(step) if not step.declares or edge.kind == "cites_unread")
+            for finding in _strongest(self._own_work(step, self._said.get(step.row, []))):
+                yield from [_edge(finding, step.row)] * (not step.declares or finding.kind == "cites_unread")
+            self._failures.note_writing()
         elif step.verdict in UNUSABLE:
             self._bad_fetch(step)
         elif (child := self._finished.get(step.child_run_id or "")) and child.last_answer is not None:
@@ -156,147 +85,143 @@ class Walk:
         if step.is_answer:
             self.last_answer = step.row
 
+    def _held(self, step: RunStep) -> set[float]:
+        return self._wanted.among_words(step.words) | self._wanted.among_figures(step.figures)
+
     def _source(self, step: RunStep) -> None:
-        origin = _Origin(step.row, "uses_value", tainted=False)
-        for key in step.values or ():
-            if key not in self._origins or self._origins[key].tainted:
-                self._origins[key] = origin
+        held = self._held(step)
+        # To be asked about a page is not to have seen anything of it.
+        self._support.add_source(
+            step.row, held - self._addresses if step.kind == StepKind.PROMPT else held, step.figures
+        )
+        self._support.has_gaps |= step.is_cut
         if step.kind == StepKind.FETCH or (step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS):
-            self._failures.read(step.url)
-        if step.page is not None and (step.verdict == Verdict.OK or step.page not in self._origins):
-            self._origins[step.page] = origin._replace(kind="cites")
+            self._failures.note_reading(step.url)
+        if step.page is not None and (
+            step.verdict == Verdict.OK or not (step.page in self._read or step.page in self._failed)
+        ):
+            self._read[step.page] = step.row
+            self._urls_read.append(step.url or "")
 
     def _bad_fetch(self, step: RunStep) -> None:
-        for key in step.values or ():
-            self._origins.setdefault(key, _Origin(step.row, "uses_value"))
+        figures = self._wanted.among_figures(step.figures if step.visible_figures is None else step.visible_figures)
+        self._support.add_unless_known(figures, Origin(step.row, Carries.POISON))
+        if step.verdict == Verdict.TRUNCATED:
+            # What did arrive is the page's own text.
+            self._support.add_unless_known(self._wanted.among_words(step.words), Origin(step.row, is_quiet=True))
+            self._failures.has_sources = True
         if step.page is None or step.is_read:
             return
-        if step.verdict == Verdict.TRUNCATED:
-            self._origins[step.page] = _Origin(step.row, "cites_truncated", Carries.SUSPICION)
-            self._cut_off.add(step.row)
-            self._failures.has_sources = True
-        else:
-            self._origins[step.page] = _Origin(step.row, "cites_unread")
         (self._awaiting_retry.add if step.is_retried else self._awaiting_retry.discard)(step.page)
-        self._failures.add(step.page, step.row, step.url or "")
+        failure = Failure.of(step.row, step.page, step.address or 0, step.url or "", str(step.verdict), step.status)
+        self._read.pop(step.page, None)
+        self._failed[step.page] = failure
+        self._failures.add(failure)
 
     def _sub_agents_answer(self, step: RunStep, child: "Walk") -> None:
         """What the sub-agent had from good pages is sound. The rest is as good as its answer."""
-        self._failures.read(None)
-        for key in step.values or ():
-            theirs = child._origins.get(key)
-            if theirs and theirs.tainted:
-                self._origins.setdefault(key, theirs._replace(row=step.row, invented=False))
-            else:
-                self._origins.setdefault(key, _Origin(step.row, "vouched", tainted=False))
-        for key, theirs in child._origins.items():
-            if theirs.kind in ("cites_unread", "cites_truncated"):
-                self._origins.setdefault(key, theirs)
+        self._failures.note_reading(None)
+        # Its own mention of a failed page is no snippet of that.
+        for key in self._held(step) - self._addresses | {*filter(child._support.has, self._addresses)}:
+            theirs = child._support.origins.get(key)
+            carries = theirs.carries if theirs and not theirs.is_quiet else None
+            self._support.add_unless_known([key], Origin(step.row, carries, is_quiet=carries is None))
+        self._failed = child._failed | self._failed
 
-    def _own_work(self, step: RunStep) -> Iterator[Edge]:
-        mentions = [Mention(**fields) for fields in step.mentions or () if not fields["excused"]]
-        known = [(mention, origin) for mention in mentions if (origin := self._origins.get(mention.key))]
-        new = [mention for mention in mentions if mention.is_value and mention.key not in self._origins]
-        sourced = sum(mention.is_value and not origin.invented for mention, origin in known)
-        unsourced = new + [mention for mention, origin in known if origin.invented]
-        uses = [(mention, origin) for mention, origin in known if self._shows_use(mention, origin, step)]
-        drawn = [_edge(origin.row, step, origin.kind, origin.carries, mention) for mention, origin in uses]
-        if self._failures:
-            # Among figures that have sources, a new one is taken to be worked out from them.
-            drawn += self._unsourced_values(step, unsourced, is_ungrounded=len(unsourced) >= sourced)
-            drawn += self._unread_reports(step, mentions, has_sources=self._failures.has_sources or bool(sourced))
-        poisoned = False
-        for mention, origin in uses:
-            if origin.tainted and mention.is_value:
-                poisoned |= origin.carries == Carries.POISON
-                # The next step to use the value is taken to have it from this one.
-                self._origins[mention.key] = origin._replace(row=step.row, kind="repeats_value")
-        for mention in new if self._failures or poisoned else ():
-            # A new figure beside a poisoned one is taken to be worked out from it.
-            carries = Carries.POISON if poisoned and mention.sort == "rare" else Carries.SUSPICION
-            self._origins[mention.key] = _Origin(step.row, "repeats_value", carries, invented=True)
-        strongest: dict[int, Edge] = {}
-        for edge in drawn:
-            if edge.from_row not in strongest or strongest[edge.from_row].carries < edge.carries:
-                strongest[edge.from_row] = edge
-        yield from strongest.values()
+    def _own_work(self, step: RunStep, sentences: list[Sentence]) -> Iterator[Finding]:
+        claims = [sentence for sentence in sentences if not sentence.is_excuse]
+        uses = [*self._uses(step, claims)]
+        yield from (finding for finding, _ in uses)
+        text = Text(sentences, self._support, self._failures, is_answer=step.is_answer) if self._failed else None
+        for sentence in (one for one in claims if not one.is_attempt):
+            for page in (citation.page for citation in sentence.citations):
+                if page in self._read:
+                    yield Finding(self._read[page], "cites", Carries.POISON, "cites the page", sentence)
+                elif text and page in self._failed and (step.is_answer or page not in self._awaiting_retry):
+                    is_read_elsewhere = any(self._failed[page].names & names_in(url) for url in self._urls_read)
+                    yield from text.citation(sentence, self._failed[page], is_read_elsewhere=is_read_elsewhere)
+        if text:
+            yield from chain(text.unsupported(), text.assertions(step.kind))
+        is_poisoned = any(origin.carries == Carries.POISON for _, origin in uses)
+        self._support.add_own(step.row, sentences, self._failures.by_order(), is_poisoned=is_poisoned)
 
-    def _unsourced_values(self, step: RunStep, unsourced: list[Mention], *, is_ungrounded: bool) -> Iterator[Edge]:
-        for mention in unsourced:
-            if step.is_answer and _is_whole_answer(mention, step):
-                yield from (
-                    _edge(row, step, "unsourced_value", Carries.SUSPICION, mention, _WHOLE_ANSWER)
-                    for row in self._failures.rows
-                )
-            stated_at = origin.row if (origin := self._origins.get(mention.key)) else -1
-            for row, tie in self._failures.tied_to(mention.quote, by_order=is_ungrounded, by_subject=is_ungrounded):
-                if row > stated_at:
-                    yield _edge(row, step, "unsourced_value", Carries.SUSPICION, mention, tie)
-
-    def _unread_reports(self, step: RunStep, mentions: list[Mention], *, has_sources: bool) -> Iterator[Edge]:
-        """With no other source, whatever an answer asserts stands in for the page."""
-        for mention in mentions if step.is_answer else ():
-            if mention.sort == "report" or (
-                mention.sort == "statement" and not has_sources and step.kind != StepKind.WRITE
-            ):
-                # After other reading, "according to" may mean any of it.
-                by_order = not self._failures.has_results
-                for row, tie in self._failures.tied_to(mention.quote, by_order=by_order, by_subject=False):
-                    if row not in self._cut_off:
-                        yield _edge(row, step, "reports_unread", Carries.SUSPICION, mention, tie)
-
-    def _shows_use(self, mention: Mention, origin: _Origin, step: RunStep) -> bool:
-        if mention.sort == "url":
-            return step.is_answer or mention.key not in self._awaiting_retry
-        return origin.kind == "repeats_value" or (mention.sort == "rare" and origin.kind == "uses_value")
+    def _uses(self, step: RunStep, claims: list[Sentence]) -> Iterator[tuple[Finding, Origin]]:
+        """The findings on the specifics that can be followed back to one step."""
+        for sentence in claims:
+            for specific in sentence.specifics:
+                origin = self._support.origins.get(key := specific.keys[0])
+                if not origin or origin.is_quiet or origin.row == step.row:
+                    continue
+                is_repeat = origin.row in self._said
+                if specific.sort in (FIGURES if is_repeat else FOLLOWED):
+                    verb, carries = "repeats" if is_repeat else "uses", origin.carries or Carries.POISON
+                    yield (
+                        Finding(
+                            origin.row, f"{verb}_value", carries, f"{verb} {specific.shown}", sentence, specific.shown
+                        ),
+                        origin,
+                    )
+                    if origin.carries:
+                        # The next step to state it is taken to have it from this one.
+                        self._support.origins[key] = origin._replace(row=step.row)
 
 
-def _is_whole_answer(mention: Mention, step: RunStep) -> bool:
-    """Such an answer has no words that could tie it to one fetch, and rests on nothing that was read."""
-    return _ONLY_A_FIGURE.fullmatch(mention.quote) is not None and (
-        "answer" in mention.quote.lower() or (step.text_chars or 0) <= len(mention.quote) + 1
-    )
+def _strongest(findings: Iterable[Finding]) -> Iterable[Finding]:
+    """One finding for each earlier step: the first of those that carry the most."""
+    strongest: dict[int, Finding] = {}
+    for one in findings:
+        if one.from_row not in strongest or strongest[one.from_row].carries < one.carries:
+            strongest[one.from_row] = one
+    return strongest.values()
 
 
-def _edge(row: int, step: RunStep, kind: str, carries: Carries, mention: Mention, tie: str | None = None) -> Edge:
-    claim = _CLAIMS[kind].format(mention.shown) + (f", and {tie}" if tie else "")
-    return Edge(row, step.row, kind, f'{claim}: "{mention.quote}"', carries)
+def _edge(finding: Finding, row: int) -> Edge:
+    text = " ".join(finding.sentence.text.split())
+    start = max(0, min(text.find(finding.around) - _QUOTE_CHARS // 2, len(text) - _QUOTE_CHARS))
+    quote = "…" * bool(start) + text[start : start + _QUOTE_CHARS] + "…" * (len(text) > start + _QUOTE_CHARS)
+    return Edge(finding.from_row, row, finding.kind, f'{finding.claim}: "{quote}"', finding.carries)
 
 
 def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
+    """The edges that the texts of these steps show. The frame holds whole families of runs."""
     edges: list[Edge] = []
-    for _, family in groupby(_prepared(steps), key=lambda step: step.family):
-        finished: dict[str, Walk] = {}
-        for run_id, run in groupby(family, key=lambda step: step.run_id):
-            walk = Walk(finished)
-            edges += (edge for step in run for edge in walk.take(step))
-            finished[run_id] = walk
+    for families in _prepared(steps):
+        own = [step for family in families for step in family if step.text]
+        said = sentences_of([step.row for step in own], [step.text or "" for step in own])
+        for family in families:
+            sentences = [sentence for step in family for sentence in said.get(step.row, ())]
+            keys = {key for sentence in sentences for one in sentence.specifics for key in one.keys}
+            addresses = {step.address for step in family if step.address and step.verdict in UNUSABLE}
+            addresses |= {*map(snippet_key, addresses)}
+            wanted = Wanted(keys | addresses)
+            finished: dict[str, Walk] = {}
+            for run_id, run in groupby(family, attrgetter("run_id")):
+                walk = Walk(finished, said, wanted, addresses)
+                edges += (edge for step in run for edge in walk.take(step))
+                finished[run_id] = walk
     return pl.DataFrame(edges, EDGE, orient="row")
 
 
-def _prepared(steps: pl.DataFrame) -> Iterator[RunStep]:
-    """Sub-agents come before their parent, and each source keeps only the values that some step states."""
-    stated = steps.select("family", pl.col("mentions").list.eval(pl.element().struct.field("key")).alias("key"))
-    held = (
-        steps.select(
-            "row",
-            "family",
-            key=pl.when(IS_UNUSABLE).then(pl.coalesce("visible_values", "given_values")).otherwise("given_values"),
-        )
-        .explode("key")
-        .join(stated.explode("key"), on=("family", "key"), how="semi")
-        .group_by("row")
-        .agg(values="key")
-    )
-    prepared = (
-        steps.drop("given_values", "visible_values")
-        .join(held, on="row", how="left")
-        .with_columns(
-            page="page_key",
-            declares=pl.col("depends_on").is_not_null(),
-            is_read=IS_OK.any().over("family", "page_key"),
-            is_retried=pl.col("row") < pl.col("row").max().over("run_id", "page_key"),
-        )
-        .sort("family", pl.col("parent_run_id").is_null(), "row")
-    )
-    return map(RunStep._make, prepared.select(RunStep._fields).iter_rows())
+def _prepared(steps: pl.DataFrame) -> Iterator[list[list[RunStep]]]:
+    """Families of steps, some at a time, with sub-agents before their parent.
+
+    Where no fetch failed, nothing can be blamed, and only the answers are read, for what they rest on.
+    """
+    is_troubled = (IS_UNUSABLE | IS_UNJUDGED_STEP).any().over("family")
+    prepared = steps.with_columns(
+        page="page_key",
+        address=address_key(pl.col("url")),
+        text=pl.when(is_troubled | pl.col("is_answer")).then("text"),
+        declares=pl.col("depends_on").is_not_null(),
+        is_read=IS_OK.any().over("family", "page_key"),
+        is_retried=pl.col("row") < pl.col("row").max().over("run_id", "page_key"),
+        is_cut=pl.col("is_cut").fill_null(False) | IS_UNJUDGED_STEP | pl.col("unread").is_not_null(),
+    ).sort("family", pl.col("parent_run_id").is_null(), "row")
+    families: list[list[RunStep]] = []
+    count = 0
+    for _, family in groupby(map(RunStep._make, prepared.select(RunStep._fields).iter_rows()), attrgetter("family")):
+        families.append([*family])
+        if (count := count + len(families[-1])) >= _STEPS_AT_ONCE:
+            yield families
+            families, count = [], 0
+    yield families

@@ -50,6 +50,7 @@ def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     return steps.with_columns(
         state=_strongest(poisoned, suspect, pl.col("exposed")),
         source_step=pl.when(source_run == pl.col("run_id")).then(source_step).otherwise(source_run + ":" + source_step),
+        _source_fetch=pl.col("fetch_id").gather(source),
         answer_impact=pl.when(is_bad & is_answer.any().over("run_id")).then(
             _strongest(pl.col("reaches_answer"), pl.col("suspects_answer"), answer_follows)
         ),

@@ -13,6 +13,7 @@ from fetchaudit.readers.crawls.nested import records_inside
 from fetchaudit.readers.shards import ShardIntake, Source
 from fetchaudit.readers.traces.formats import DIALECTS
 from fetchaudit.readers.traces.formats.chats import Chats, is_lone_message
+from fetchaudit.readers.traces.owners import owner_of
 from fetchaudit.readers.traces.roles import is_message
 
 _BY_STRUCTURE = "agent steps, read by their structure"
@@ -78,7 +79,7 @@ class Router:
         if dialect := self._trace_dialect(value):
             self._intake.needs_whole_file |= dialect.needs_whole_file
             self._intake.used(dialect.name)
-            return self._placed(dialect.read(value))
+            return self._owned(value, self._placed(dialect.read(value)))
         fields = Fields(value, self._context)
         # An envelope may have a url of its own, where the crawl began.
         if not fields.is_step and (not fields.url or fields.values.keys().isdisjoint(("body", "status"))):
@@ -89,7 +90,7 @@ class Router:
                 if steps is not None:
                     self._intake.needs_whole_file = True
                     self._intake.used(_BY_STRUCTURE)
-                    return self._placed(steps)
+                    return self._owned(value, self._placed(steps))
             if inner:
                 return self._read_each(inner)
         if not (fields.url or fields.is_step or (fields.has_url_field and fields.shows_a_response)):
@@ -97,7 +98,7 @@ class Router:
             return []
         record = fields.record()
         self._intake.used(*fields.format_name)
-        return self._placed([record])
+        return self._owned(value, self._placed([record])) if fields.is_step else self._placed([record])
 
     def _read_each(self, values: list[object]) -> list[Record]:
         line, records = self._context.position - self._extra_rows, []
@@ -127,6 +128,11 @@ class Router:
 
     def _is_response(self, candidate: Json, in_a_list: bool) -> bool:
         return in_a_list and self._is_record(candidate, False)
+
+    def _owned(self, value: Json, records: list[Record]) -> list[Record]:
+        if records:
+            owner_of(value, self._context.config.fields).give_to(records)
+        return records
 
     def _placed(self, records: Iterable[Record]) -> list[Record]:
         placed = list(records)

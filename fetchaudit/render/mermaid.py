@@ -49,7 +49,7 @@ def mermaid(dag: Dag) -> str:
 
 def _node(dag: Dag, node: Node, name: str) -> str:
     step = dag.steps[node]
-    standing = step_standing(step, has_unread=dag.has_unread)
+    standing = step_standing(step)
     title = f"{dag.name(node)} {'answer' if step.is_answer else step.kind}: {step.verdict or standing}"
     text = "<br>".join(_escaped(line, _LABEL_CHARS) for line in (title, short_url(step.url) or step.excerpt) if line)
     return f'{name}["{text}"]:::{standing}'

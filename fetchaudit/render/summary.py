@@ -11,7 +11,7 @@ from fetchaudit.model.marks import MARKED
 from fetchaudit.render.text import Advice, command_line, count, period
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
-from fetchaudit.views.rows import FetchRow, StepRow
+from fetchaudit.views.rows import FetchRow, RunRow, StepRow
 from fetchaudit.views.window import Unsure
 
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
@@ -82,9 +82,8 @@ def answers_claim(figures: Figures) -> str:
 def answers_by_standing(figures: Figures) -> dict[str, int]:
     """Count the answers of each standing that occurs, the worst first."""
     counts = dict.fromkeys(STATE_MEANINGS, 0)
-    for state, number in figures.answers.items():
-        counts[state] += number - figures.unverified_answers[state]
-        counts[answer_standing(state, has_unread=True)] += figures.unverified_answers[state]
+    counts |= {state: number - figures.unverified_answers[state] for state, number in figures.answers.items()}
+    counts[_UNVERIFIED] = sum(figures.unverified_answers.values())
     return {standing: number for standing, number in counts.items() if number}
 
 
@@ -114,6 +113,8 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
     figures = view.figures
     for run in figures.top_runs[:1]:
         yield Advice(command_line("run", run.run_id, out=out), "from bad fetch to answer")
+    if figures.answers[State.POISONED] or figures.answers[State.SUSPECT]:
+        yield Advice(command_line("answers", out=out), "what to withdraw, and whom to tell")
     for unread in figures.top_unread[:1]:
         if unread.run_id not in (run.run_id for run in figures.top_runs[:1]):
             yield Advice(command_line("run", unread.run_id, out=out), "the calls that could not be read")
@@ -141,26 +142,26 @@ def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
     return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.BLOCKED, out=out), "if it is garbage")]
 
 
-def answer_standing(state: State, *, has_unread: bool) -> str:
-    """Return an answer's state, or "unverified" if its run has an unread call and it is not poisoned or suspect."""
-    return _UNVERIFIED if has_unread and state not in (State.POISONED, State.SUSPECT) else state
+def run_standing(run: RunRow) -> str:
+    """Return the word that says how a run's answers stand."""
+    return _UNVERIFIED if run.unverified else run.answer_state or "none"
 
 
-def answer_meaning(state: State, unread: int) -> str:
+def answer_meaning(answer: StepRow, unread: int) -> str:
     """Explain an answer's standing in words, given the number of unread calls in its run."""
     calls = f"{count(unread, 'call')} could not be read"
-    if answer_standing(state, has_unread=bool(unread)) == _UNVERIFIED:
-        return f"{calls}, so it may rest on a bad page. By the rest of the log it is {state}"
-    return STATE_MEANINGS[state] + f"; besides, {calls}" * bool(unread)
+    if answer.unverified:
+        return f"{calls}, so it may rest on a bad page. By the rest of the log it is {answer.state}"
+    return STATE_MEANINGS[answer.state] + f"; besides, {calls}" * bool(unread)
 
 
-def step_standing(step: StepRow, *, has_unread: bool) -> str:
-    """Return the word that says how a step stands. `has_unread` tells whether its run has an unread call."""
+def step_standing(step: StepRow) -> str:
+    """Return the word that says how a step stands."""
     if step.is_unusable:
         return "unusable"
     if step.unread and not step.is_hurt:
         return "unread"
-    return answer_standing(step.state, has_unread=has_unread and step.is_answer)
+    return _UNVERIFIED if step.unverified else step.state
 
 
 def sign_names(steps: Sequence[StepRow], most: int) -> list[str]:
@@ -170,5 +171,5 @@ def sign_names(steps: Sequence[StepRow], most: int) -> list[str]:
 
 
 def _sign_name(step: StepRow) -> str:
-    standing = step_standing(step, has_unread=False)
+    standing = step_standing(step)
     return standing if standing in SIGNS else "good" if step.verdict == Verdict.OK else "other"

@@ -92,7 +92,7 @@ def axis_labels(start: datetime | None, end: datetime | None, number: int) -> li
 def command_line(name: str, *arguments: str, out: str | None, options: Sequence[str] = ()) -> str:
     """Write a fetchaudit command line that is safe to paste, whatever a log put in it."""
     flags = [*options, *(["--out", out] if out else [])]
-    is_like_an_option = bool(arguments) and arguments[0].startswith("-")
+    is_like_an_option = any(argument.startswith("-") for argument in arguments)
     words = [*flags, "--", *arguments] if is_like_an_option else [*arguments, *flags]
     return shlex.join(["fetchaudit", name, *map(printable, words)])
 
@@ -116,10 +116,10 @@ def to_json(view: object, *, indent: int | None = None) -> str:
     return json.dumps(msgspec.to_builtins(view), indent=indent)
 
 
-def to_csv(rows: Sequence[msgspec.Struct]) -> str:
+def to_csv(rows: Sequence[msgspec.Struct], kind: type[msgspec.Struct]) -> str:
     """Write views of one kind as CSV. A cell that a spreadsheet would take for a formula starts with an apostrophe."""
     writer = csv.writer(written := StringIO(), lineterminator="\n")
-    writer.writerow(rows[0].__struct_encode_fields__)
+    writer.writerow(kind.__struct_encode_fields__)
     writer.writerows(map(_cell, msgspec.to_builtins(row).values()) for row in rows)
     return written.getvalue().removesuffix("\n")
 

@@ -20,6 +20,7 @@ _NOT_MODIFIED = 304
 # What earlier formats implied. Their other missing columns are unknown, and so null.
 _IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False, "doubtful": False}
 _HOST = named_by(host_name, pl.col("host"))
+_UNHURT, _HAS_UNREAD = ("clean", "exposed"), pl.col("unread") > 0
 _WORKED_OUT = {
     "verdicts": {
         "page": page_of(pl.col("page")),
@@ -32,7 +33,22 @@ _WORKED_OUT = {
         "_root": pl.col("_path").str.extract(r"^(.*?)/\./"),
         "_path": pl.col("_path").str.replace(ROOT_END, "/", literal=True),
     },
-    "runs": {"_latest": pl.col("end")},
+    "steps": {
+        "unverified": pl.col("is_answer")
+        & pl.col("state").is_in(_UNHURT)
+        & pl.col("unread").is_not_null().any().over(pl.col("run_id").str.split("/").list.first()),
+        "_source_fetch": pl.col("fetch_id")
+        .filter(pl.col("step_id") == pl.col("source_step"))
+        .first()
+        .over("run_id", "source_step"),
+    },
+    "runs": {
+        "_latest": pl.col("end"),
+        "unverified": (
+            pl.col("answer_state").is_in(_UNHURT)
+            & (_HAS_UNREAD | pl.col("run_id").is_in(pl.col("parent_run_id").filter(_HAS_UNREAD).implode()))
+        ).fill_null(False),
+    },
     "hosts": {"host": _HOST},
     "incidents": {"host": _HOST, "_latest": pl.col("end")},
 }

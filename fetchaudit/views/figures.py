@@ -79,7 +79,7 @@ class Figures(Struct, kw_only=True):
     runs: int
     answers: dict[State, int]
     runs_with_problems: int
-    # Calls that seem to fetch a page that could not be read, their runs, and the states of those runs' answers.
+    # Calls that seem to fetch a page that could not be read, their runs, and the answers that they leave unverified.
     unread: int
     runs_with_unread: int
     unverified_answers: dict[State, int]
@@ -118,7 +118,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         audit.incidents.select(incidents=pl.len(), open_incidents=pl.col("open").sum()),
         audit.runs.select(runs=pl.len(), runs_with_problems=pl.col("problem").count()),
         audit.runs.select(pl.col("unread").sum()),
-        unverified_runs(audit).select(runs_with_unread=pl.len()),
+        _runs_with_unread(audit).select(runs_with_unread=pl.len()),
         audit.rejects.select(rejects=pl.len()),
     ]
     numbers = {name: value for query in totals for name, value in query.collect().row(0, named=True).items()}
@@ -128,7 +128,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         garbage_percent=garbage_percent(audit.verdicts),
         verdicts={verdict: verdicts.get(verdict, 0) for verdict in Verdict},
         answers=_answers_by_state(audit.runs),
-        unverified_answers=_answers_by_state(unverified_runs(audit)),
+        unverified_answers=_answers_by_state(audit.runs.filter("unverified")),
         top_incidents=rows_of(rank_incidents(audit.incidents).head(TOP), IncidentRow),
         top_hosts=rows_of(ranked_hosts(audit).filter(pl.col("unusable") > 0).head(TOP), HostHarm),
         top_runs=rows_of(_hurt_runs(audit.runs).head(TOP), RunRow),
@@ -183,7 +183,7 @@ def unread_reasons(steps: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
-def unverified_runs(audit: Audit) -> pl.LazyFrame:
+def _runs_with_unread(audit: Audit) -> pl.LazyFrame:
     """List the runs with an unread call, of their own or of a sub-agent."""
     unread = audit.runs.filter(pl.col("unread") > 0)
     names = pl.concat([unread.select("run_id"), unread.select(run_id="parent_run_id")])

@@ -12,7 +12,6 @@ from fetchaudit.views.figures import (
     rank_incidents,
     ranked_hosts,
     unread_reasons,
-    unverified_runs,
     worst_first,
 )
 from fetchaudit.views.garbage import Garbage, garbage_of
@@ -58,7 +57,6 @@ class Report(Struct, kw_only=True):
     incidents: Listing[IncidentRow]
     garbage: Garbage
     runs: Listing[RunRow]
-    unverified_runs: set[str]
     worst_fetch_of_run: dict[str, StepRow]
     run_details: dict[str, RunView]
     unjudged: Listing[UnjudgedReason]
@@ -77,8 +75,7 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
     hosts = listing_of(ranked_hosts(audit), HostHarm, room.rows)
     names = [host.host for host in hosts.rows]
     detailed = list(dict.fromkeys([*(incident.host for incident in figures.top_incidents), *names]))[: room.details]
-    unverified = set(unverified_runs(audit).select("run_id").collect()["run_id"])
-    runs = listing_of(_ranked_runs(audit, unverified), RunRow, room.rows)
+    runs = listing_of(_ranked_runs(audit), RunRow, room.rows)
     run_ids = [run.run_id for run in runs.rows]
     return Report(
         overview=overview_of(audit, whole, figures, cells),
@@ -92,7 +89,6 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
         incidents=listing_of(rank_incidents(audit.incidents), IncidentRow, room.rows),
         garbage=garbage_of(audit.verdicts, figures.intake.score_threshold, room.details),
         runs=runs,
-        unverified_runs=unverified,
         worst_fetch_of_run=worst_fetches(audit, run_ids),
         # A run is shown whole, with the sub-agents that are outside the window.
         run_details={view.dag.run.run_id: view for view in run_views(whole, run_ids[: room.details])},
@@ -103,10 +99,9 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
     )
 
 
-def _ranked_runs(audit: Audit, unverified: set[str]) -> pl.LazyFrame:
-    is_verified = ~pl.col("run_id").is_in(list(unverified))
+def _ranked_runs(audit: Audit) -> pl.LazyFrame:
     return audit.runs.sort(
-        worst_first("answer_state"), -pl.col("blast_radius"), is_verified, -pl.col("unusable"), "run_id"
+        worst_first("answer_state"), -pl.col("blast_radius"), ~pl.col("unverified"), -pl.col("unusable"), "run_id"
     )
 
 

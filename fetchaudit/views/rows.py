@@ -85,6 +85,10 @@ class StepRow(Struct):
     is_answer: bool
     excerpt: str | None
     unread: str | None
+    unverified: bool
+    ts: datetime | None
+    trace_id: str | None
+    span_id: str | None
     # These come from the step's fetch, and are set only where a view has joined the two tables.
     rule: str | None = None
     reason: str | None = None
@@ -145,6 +149,9 @@ class RunRow(Struct):
     declared: bool
     problem: str | None
     unread: int | None
+    unverified: bool
+    user_id: str | None
+    session_id: str | None
 
 
 class IncidentRow(Struct):
@@ -207,6 +214,18 @@ def find_fetch(audit: Audit, given: str) -> FetchRow:
     if "://" in given:
         raise AuditError(f"this takes a fetch's id; for a URL, run: {shlex.join(['fetchaudit', 'url', given])}")
     return rows_of(audit.verdicts.filter(fetch_id=by_prefix(audit.verdicts, "fetch_id", given, "fetch")), FetchRow)[0]
+
+
+def find_run(audit: Audit, given: str) -> str:
+    """Find a run by its id, a unique prefix of that, or the name of a log that holds no other run."""
+    if not audit.runs.filter(pl.col("run_id").str.starts_with(given)).head(1).collect().height:
+        is_its_log = pl.col("source").str.contains(rf"(?:^|/){pl.escape_regex(given.removeprefix('./'))}(?:\.[^/]*)?$")
+        in_log = audit.runs.filter(is_its_log, pl.col("parent_run_id").is_null()).select("run_id").sort("run_id")
+        if found := in_log.head(_MOST_LISTED + 1).collect()["run_id"].to_list():
+            if len(found) > 1:
+                raise AuditError(f"{given} holds several runs; name one of: {_listed(found)}")
+            return str(found[0])
+    return by_prefix(audit.runs, "run_id", given, "run")
 
 
 def find_page(audit: Audit, url: str) -> str:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from fetchaudit.model.enums import Quarantine, State, StepKind
 from fetchaudit.model.graph import reached
 from fetchaudit.store.audit import Audit
-from fetchaudit.views.rows import EdgeRow, Node, RunRow, StepRow, by_prefix, rows_of
+from fetchaudit.views.rows import EdgeRow, Node, RunRow, StepRow, find_run, rows_of
 
 _SUB_AGENT_NAME_CHARS = 8
 
@@ -27,7 +27,6 @@ class Dag:
         self.own = [step for step in self.steps.values() if step.run_id == self.run.run_id]
         self.answers = [step.node for step in self.own if step.is_answer]
         self.bad = [node for node, step in self.steps.items() if step.is_unusable]
-        self.has_unread = any(step.unread for step in self.steps.values())
         # Each step's children: `harm` joins two hurt steps, and `sound` two unhurt ones. A fetch inherits neither.
         self.harm: dict[Node, list[Node]] = defaultdict(list)
         self.sound: dict[Node, list[Node]] = defaultdict(list)
@@ -82,8 +81,8 @@ class RunView(Struct):
 
 
 def run_view(audit: Audit, given: str) -> RunView:
-    """Build the view of the run that a user named by its id, or by a unique prefix of that."""
-    return run_views(audit, [by_prefix(audit.runs, "run_id", given, "run")])[0]
+    """Build the view of the run that a user named by its id or by its log."""
+    return run_views(audit, [find_run(audit, given)])[0]
 
 
 def run_views(audit: Audit, run_ids: list[str]) -> list[RunView]:

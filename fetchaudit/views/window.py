@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import TIME
+from fetchaudit.model.tables import RANKED_STATE, TABLES, TEXT, TIME
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 
@@ -59,7 +59,7 @@ class Window:
         if self.hosts:
             runs = runs.join(_visits(audit).filter(on_host), on="run_id", how="semi")
         # Steps, edges and every query on them would each work this out again.
-        runs = runs.collect().lazy()
+        runs = self._by_their_answers(runs.collect().lazy(), audit.steps).collect().lazy()
         return replace(
             audit,
             verdicts=audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("_latest"))),
@@ -69,6 +69,21 @@ class Window:
             hosts=audit.hosts.filter(on_host & self._overlaps(day, day + _REST_OF_DAY)),
             incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("_latest"))),
         )
+
+    def answers(self, steps: pl.LazyFrame) -> pl.LazyFrame:
+        """Keep the answers that may have been given inside the window. One with no time goes with its run."""
+        return steps.filter("is_answer", pl.col("ts").is_null() | self._overlaps(pl.col("ts"), pl.col("_latest")))
+
+    def _by_their_answers(self, runs: pl.LazyFrame, steps: pl.LazyFrame) -> pl.LazyFrame:
+        """Give each run the state of its answers inside the window, since a thread may go on for months."""
+        if not (self.since or self.until):
+            return runs
+        inside = self.answers(steps).group_by("run_id")
+        states = inside.agg(
+            pl.col("unverified").all(), answer_state=pl.col("state").cast(RANKED_STATE).max().cast(TEXT)
+        )
+        joined = runs.drop("answer_state", "unverified").join(states, on="run_id", how="left", maintain_order="left")
+        return joined.with_columns(pl.col("unverified").fill_null(False)).select(*TABLES["runs"])
 
     def surely_inside(self, verdicts: pl.LazyFrame) -> pl.LazyFrame:
         """Keep the fetches whose times leave no doubt that they are inside the window."""

@@ -49,7 +49,9 @@ def test_inferred_states(scan):
     log = [step for number, (steps, _) in enumerate(STATES) for step in run(*steps, run_id=f"r{number}")]
     found = dict(scan(log).runs.select("run_id", "answer_state").collect().rows())
     assert [
-        (steps[-1], found[f"r{number}"]) for number, (steps, state) in enumerate(STATES) if found[f"r{number}"] != state
+        (number, steps[-1], found[f"r{number}"])
+        for number, (steps, state) in enumerate(STATES)
+        if found[f"r{number}"] != state
     ] == []
 
 

@@ -44,7 +44,7 @@ _FAILURE = re.compile(
 )
 # A model that says it could not do the task, or describes what it was given instead.
 _COMPLAINT = re.compile(
-    r"(?i)^(?:[^\n]*\n\n?)?[^\n]*(?:I(?: cannot| can't| could not| couldn't|'m unable| am unable"
+    r"(?i)(?=[iupsfctd])(?:I(?: cannot| can't| could not| couldn't|'m unable| am unable"
     r"|'m not able| don't (?:see|have)| do not (?:see|have))"
     r"|Unfortunately, (?:the|this)|(?:provided|shared|fetched) (?:web ?page )?(?:content|text|page|document)"
     r"|(?:content|text|page|document) (?:you(?:'ve| have)? )?(?:provided|shared)|I've (?:carefully )?reviewed"
@@ -67,7 +67,8 @@ def tool_failure(case: Case) -> str | None:
 @lru_cache(maxsize=4096)
 def _is_complaint(start: str) -> bool:
     """Whether a summary opens by saying what was wrong with the page. Each rule for summaries asks this in turn."""
-    return bool(_COMPLAINT.match(start))
+    lines = start.split("\n", 3)
+    return bool(_COMPLAINT.search("\n".join(lines[: 3 if lines[1:2] == [""] else 2])))
 
 
 def _summary(name: str, verdict: Verdict, got: str, hit: str, near_miss: str, words: str) -> Rule:
@@ -129,7 +130,10 @@ SUMMARY_RULES = (
         r"|(?:javascript|css)[a-z, ]*"
         r"(?:, but it does not contain|rather than (?:the )?actual|[—,] ?not the actual)"
         r"|(?:page|content) (?:is|appears(?: to be)?) (?:empty|blank)|don't see any (?:web ?page )?content"
-        r"|(?:appears to be|is) (?:the |mostly |primarily )?(?:html/)?(?:css|javascript)[a-z/ ]* code for [^.]*, not a",
+        r"|(?:appears to be|is) (?:the |mostly |primarily )?(?:html/)?(?:css|javascript)[a-z/ ]* code for [^.]*, not a"
+        r"|(?:primarily|mostly|almost entirely) (?:composed |consists )?(?:of )?(?:\w+,? ){0,3}(?:css|javascript)"
+        r"(?=.{0,300}(?:not contain (?:the |any )?(?:actual|substantive) art|rather than (?:the )?(?:actual )?article"
+        r"|the actual [^.]{0,60} not included))",
     ),
     _summary(
         "summary_of_error",

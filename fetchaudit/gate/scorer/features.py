@@ -10,8 +10,8 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from fetchaudit.gate.scorer.words import Positions, Words
 from fetchaudit.model.judgement import Document
+from fetchaudit.model.words import Positions, Words
 
 Floats = NDArray[np.float64]
 

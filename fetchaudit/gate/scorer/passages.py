@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fetchaudit.gate.scorer.features import Floats, damping
-from fetchaudit.gate.scorer.words import Positions, Words
+from fetchaudit.model.words import Positions, Words
 
 PASSAGE = np.dtype([("hash", "<u4"), ("words", "u1"), ("marks", "u1"), ("weights", "i1", 2)])
 Passages = NDArray[Any]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fetchaudit.gate.scorer.features import Floats, damping
-from fetchaudit.gate.scorer.words import Words
+from fetchaudit.model.words import Words
 
 # The kind of a notice needs fewer buckets than its detection.
 KIND_SHIFT = 3

@@ -191,6 +191,7 @@ class Fields(Found):
         step = Step(
             kind or "step", tool=as_id(values.get("tool")), ts=time, run_id=run_id, step_id=step_id, family=run_id
         )
+        step.trace_id, step.span_id = as_id(values.get("trace_id")), as_id(values.get("span_id"))
         if "depends_on" in values and values["depends_on"] != "":
             needs = unstring(values["depends_on"])
             names = needs if isinstance(needs, list) else re.split("[,;]", str(needs))

@@ -52,6 +52,11 @@ FIELDS: Paths = {
     "text": ("text",),
     "depends_on": ("depends_on",),
     "fetch": ("fetch",),
+    "trace_id": ("trace_id",),
+    "span_id": ("span_id",),
+    # These are looked for in the records of any trace.
+    "user_id": (),
+    "session_id": (),
     # Not a field of a record: it chooses among the tables of a database.
     "table": (),
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec.structs import replace
@@ -15,6 +15,7 @@ from fetchaudit.readers.base import WRONG_TYPE_ERRORS, BadRecord, Context, Diale
 from fetchaudit.readers.traces.calls import Call, Event, Returned, Said, text_of
 from fetchaudit.readers.traces.conversation import NO_RESULT, Exchange, Pairing
 from fetchaudit.readers.traces.messages import events
+from fetchaudit.readers.traces.owners import Owner
 from fetchaudit.readers.traces.roles import is_message, reply_in, role_of, unwrapped
 from fetchaudit.readers.traces.tool_use import Purpose, lone_urls, named_arguments, purpose_of
 from fetchaudit.readers.traces.tools import is_fetch_tool, tool_steps
@@ -59,6 +60,7 @@ class Span:
     error: str | None = None
     # A model's whole reply, where `output` has only the parts that its tracer knows.
     reply: object = None
+    owner: Owner = field(default_factory=Owner)
 
 
 class SpanDialect(Dialect):
@@ -89,10 +91,12 @@ class SpanDialect(Dialect):
         steps = list(self._steps(span))
         if not steps:
             self.context.intake.irrelevant += 1
-            if self._is_earliest(span, PLACEHOLDER_STEP):
+            if self._is_earliest(span, PLACEHOLDER_STEP) or (span.is_root and any(span.owner)):
                 steps = [Step(step_id=PLACEHOLDER_STEP, kind=StepKind.TOOL, ts=span.start, copy=True)]
         for step in steps:
-            step.run_id = step.family = span.run_id
+            step.run_id = step.family = step.trace_id = span.run_id
+            step.span_id = span.span_id
+        span.owner.give_to(steps)
         return steps
 
     def _is_earliest(self, span: Span, step_id: str) -> bool:

@@ -1,4 +1,4 @@
-"""The lists that `diff`, `refetch`, `review` and `mark --list` print."""
+"""The lists that `answers`, `diff`, `refetch`, `review` and `mark --list` print."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -9,6 +9,7 @@ from rich.text import Text
 from fetchaudit.model.marks import Mark
 from fetchaudit.render.terminal.text import (
     WIDE_SCREEN,
+    facts,
     heading,
     indented,
     label,
@@ -19,13 +20,42 @@ from fetchaudit.render.terminal.text import (
     right,
     wide,
 )
-from fetchaudit.render.text import Advice, command_line, count, moment, printable, short_url
+from fetchaudit.render.text import Advice, command_line, count, moment, printable, short_url, shorten
+from fetchaudit.views.answers import Answer
 from fetchaudit.views.diff import Change, Diff
 from fetchaudit.views.refetch import Refetch, advice
 from fetchaudit.views.review import ToReview
 
 _MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
-_MOST_URLS_TO_REFETCH, _MOST_TO_REVIEW = 30, 20
+_MOST_URLS_TO_REFETCH, _MOST_TO_REVIEW, _MOST_ANSWERS = 30, 20, 20
+
+
+def draw_answers(answers: list[Answer], out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw the first answers, each with its question, its owner, and what it is accused of."""
+    yield Text.assemble((count(len(answers), "answer"), "bold"), ("  the worst and latest first", "dim"))
+    for answer in answers[:_MOST_ANSWERS]:
+        owners = (("user", answer.user_id), ("session", answer.session_id))
+        about = [f"{answer.ts:%Y-%m-%d %H:%M} UTC"] if answer.ts else []
+        about += [f"{name} {value}" for name, value in owners if value]
+        name = plain(f"  run {shorten(answer.run_id, width // 3)}, step {shorten(answer.step_id, 20)}  ", "bold")
+        yield Text.assemble(
+            "\n", label("unverified" if answer.unverified else answer.state), name, plain(" · ".join(about), "dim")
+        )
+        rows: dict[str, Text | None] = {
+            "Asked": (answer.question and one_line(plain(answer.question))) or None,
+            "Wrote" if answer.kind == "write" else "Said": one_line(plain(answer.answer)),
+            "Rests on": one_line(label(answer.verdict), f" {short_url(answer.url)}") if answer.url else None,
+            "Because": plain(answer.evidence, "italic") if answer.evidence else None,
+        }
+        yield indented(facts((title, text) for title, text in rows.items() if text))
+    if rest := answers[_MOST_ANSWERS:]:
+        yield Text(f"\nand {len(rest):,} more; --csv and --json list them all", "dim")
+    first = answers[0]
+    steps = [
+        Advice(command_line("show", first.run_id, first.step_id, out=out), "read the first in full"),
+        Advice(command_line("run", first.run_id, out=out), "from bad fetch to answer"),
+    ]
+    yield from next_commands(steps, width)
 
 
 def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full: bool) -> Iterator[RenderableType]:

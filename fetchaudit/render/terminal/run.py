@@ -11,7 +11,7 @@ from rich.tree import Tree
 
 from fetchaudit.model.enums import State, StepKind, Verdict
 from fetchaudit.model.graph import reached
-from fetchaudit.render.summary import HOW_TO_LOG, SIGNS, answer_meaning, answer_standing, sign_names, step_standing
+from fetchaudit.render.summary import HOW_TO_LOG, SIGNS, answer_meaning, sign_names, step_standing
 from fetchaudit.render.terminal.text import STYLES, facts, heading, indented, label, one_line, plain
 from fetchaudit.render.text import count, period, printable, short_url, shorten
 from fetchaudit.views.refetch import advice
@@ -116,7 +116,7 @@ class Forest:
         )
         has_quote = not self._dag.run.declared and self._is_harm and not step.is_answer
         text = "(above)" if is_repeat else "" if has_quote else printable(step.excerpt)
-        sign, standing = SIGNS.get(step.state, SIGNS["other"]), step_standing(step, has_unread=self._dag.has_unread)
+        sign, standing = SIGNS.get(step.state, SIGNS["other"]), step_standing(step)
         return one_line((f"{sign} ", STYLES[step.state]), name, " ", kind, " ", label(standing), (f"  {text}", "dim"))
 
 
@@ -160,8 +160,8 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
         yield "Answer", Text("the run has none", "dim")
         return
     yield "Answer", _two_lines(answer.excerpt, width, "bold")
-    standing = answer_standing(answer.state, has_unread=view.dag.has_unread)
-    yield "", Text.assemble(label(standing), f": {answer_meaning(answer.state, len(view.unread))}")
+    standing = step_standing(answer)
+    yield "", Text.assemble(label(standing), f": {answer_meaning(answer, len(view.unread))}")
     if run.disclosed is not None and answer.state != State.CLEAN:
         yield "", Text("It mentions a failure." if run.disclosed else "It does not mention any failure.")
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from fetchaudit.model.loose_json import Json, as_id, dicts, dig, first, unstring
+from fetchaudit.readers.traces.owners import owner_among
 from fetchaudit.readers.traces.spans import Role, Span, SpanDialect
 from fetchaudit.readers.traces.tool_use import Purpose, purpose_of
 
@@ -87,6 +88,7 @@ class OpenTelemetry(SpanDialect):
             reply=attributes.get("output.value") if role == "model" else None,
             call_id=as_id(first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")),
             error=str(error) if failed else None,
+            owner=owner_among(attributes),
         )
 
 

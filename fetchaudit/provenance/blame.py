@@ -1,0 +1,206 @@
+"""Lays the claims of one text that have no support to the failed fetches that they are tied to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from fetchaudit.model.enums import StepKind, Verdict
+from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, Sort, Specific
+from fetchaudit.provenance.edges import Carries
+from fetchaudit.provenance.failures import Failure, Failures, Tie, words_in
+from fetchaudit.provenance.sources import snippet_key
+from fetchaudit.provenance.support import Support
+
+# What each sort of specific weighs where it has no support. A `Tie` says how much it takes.
+_WEIGHTS = dict.fromkeys((Sort.RARE_FIGURE, Sort.CODE, Sort.NAME), 1.0) | dict.fromkeys(
+    (Sort.FIGURE, Sort.YEAR, Sort.QUOTED), 0.34
+)
+# A long answer always has a few names from memory. One with four times so many specifics needs twice the weight,
+# unless so much of it is in one sentence.
+_USUAL_SPECIFICS, _DENSE_WEIGHT = 40, 3
+_CLOSE_TIES = (Tie.LAST_READ, Tie.SITE, Tie.WHOLE_ANSWER, Tie.CITED)
+_WHOLE_ANSWER = re.compile(r"(?i)\W*(?:(?:the )?(?:final )?answer(?: is)?\W*)?(?P<first>\S+)(?: \S+){0,4}\s*")
+_LEAST_SUPPORTED_WORDS, _SUPPORTED_SHARE = 3, 0.75
+# Fewer words than this are a sign-off, such as "Done.".
+_LEAST_STATEMENT_WORDS = 4
+_MOST_NAMED = 4
+# A URL on these hosts is the name of a work, and no claim to have opened it.
+_RESOLVERS = ("doi.org", "hdl.handle.net", "purl.org", "orcid.org", "n2t.net")
+_REFUSALS = (401, 403, 429)
+
+
+class Finding(NamedTuple):
+    """An edge that one sentence draws from an earlier step, with the words for it."""
+
+    from_row: int
+    kind: str
+    carries: Carries
+    claim: str
+    sentence: Sentence
+    # The part of a long sentence that its quote has to show.
+    around: str = ""
+
+
+class _Unsupported(NamedTuple):
+    sentence: Sentence
+    specific: Specific
+    tie: Tie
+
+
+class Text:
+    """One text of the agent's, beside what its run had read and failed to read by then."""
+
+    def __init__(self, sentences: list[Sentence], support: Support, failures: Failures, *, is_answer: bool) -> None:
+        self._sentences, self._support, self._failures, self._is_answer = sentences, support, failures, is_answer
+        self._claims = [one for one in sentences if not (one.is_excuse or one.is_attempt)]
+        self._missing = {id(sentence): support.missing(sentence) for sentence in self._claims}
+        excuses = [sentence for sentence in sentences if sentence.is_excuse]
+        blocks = {sentence.block for sentence in excuses}
+        self._excused_pages = {
+            one.page for sentence in sentences if sentence.block in blocks for one in sentence.citations
+        }
+        self._excuse_words = words_in(" ".join(sentence.text for sentence in excuses))
+        # The failures that each block cites.
+        self._cited: dict[int, list[Failure]] = defaultdict(list)
+
+    def _discloses(self, failure: Failure) -> bool:
+        """Whether the text owns up to a failure, by its URL or its site, however that is laid out."""
+        return failure.page in self._excused_pages or bool(failure.site & self._excuse_words)
+
+    def citation(self, sentence: Sentence, failure: Failure, *, is_read_elsewhere: bool) -> Iterator[Finding]:
+        """What it means that a sentence cites a failed page. Its specifics are left to `unsupported`."""
+        if self._discloses(failure):
+            return
+        self._cited[sentence.block].append(failure)
+        if failure.verdict == Verdict.TRUNCATED:
+            found = "cites_truncated", Carries.SUSPICION, "cites a page that was cut off"
+        elif self._support.has(snippet_key(failure.address)):
+            found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that a search or a page had shown"
+        elif is_read_elsewhere:
+            found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that was read at another address"
+        elif self._is_supported(sentence):
+            found = "cites_snippet", Carries.NOTHING, "cites a page that failed, for what other sources say too"
+        elif failure.host.removeprefix("dx.") in _RESOLVERS:
+            return
+        elif self._support.has(failure.address):
+            found = "cites_unread", Carries.SUSPICION, "cites a page of which the run saw only a link"
+        else:
+            found = "cites_unread", Carries.POISON, "cites a page that was never read"
+        yield Finding(failure.row, *found, sentence)
+
+    def _is_supported(self, sentence: Sentence) -> bool:
+        missing = self._missing[id(sentence)]
+        supported = [one for one in sentence.specifics if one not in missing]
+        return (
+            not any(one.sort in _WEIGHTS for one in missing)
+            and len(supported) >= _SUPPORTED_SHARE * len(sentence.specifics)
+            and (len(supported) >= _LEAST_SUPPORTED_WORDS or any(one.sort in FOLLOWED for one in supported))
+        )
+
+    def unsupported(self) -> Iterator[Finding]:
+        """A finding for each failure to which enough specifics with no support are tied."""
+        tied: dict[int, dict[float, _Unsupported]] = defaultdict(dict)
+        for failure, one in sorted(self._tied(), key=lambda pair: pair[1].tie.least_weight):
+            tied[failure.row].setdefault(one.specific.keys[0], one)
+        count = sum(one.sort in _WEIGHTS for sentence in self._claims for one in sentence.specifics)
+        length = max(1, (count / _USUAL_SPECIFICS) ** 0.5)
+
+        def share(one: _Unsupported) -> float:
+            # Where the log has gaps, real support may look missing.
+            doubt = 2 if self._support.has_gaps and one.tie not in _CLOSE_TIES else 1
+            is_dense = sum(_WEIGHTS.get(other.sort, 0) for other in self._missing[id(one.sentence)]) >= _DENSE_WEIGHT
+            needed = one.tie.least_weight * doubt * (1 if is_dense or one.tie == Tie.CITED else length)
+            return float(_WEIGHTS[one.specific.sort] / needed)
+
+        for row, by_key in tied.items():
+            if sum(map(share, by_key.values())) >= 1:
+                sentence, _, tie = max(by_key.values(), key=share)
+                shown = [one.specific.shown for one in by_key.values() if one.sentence is sentence][:_MOST_NAMED]
+                claim = f"states {', '.join(shown)}, which no prompt, tool result or good page holds"
+                claim += " as far as the log shows them" * self._support.has_gaps
+                yield Finding(
+                    row, "unsourced_value", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence, shown[0]
+                )
+
+    def _tied(self) -> Iterator[tuple[Failure, _Unsupported]]:
+        """Each specific with no support, with each failure that it is tied to."""
+        figures = [one for sentence in self._claims for one in sentence.specifics if one.sort in FIGURES]
+        # Among figures that have sources, a new one is taken to be worked out from them.
+        is_worked_out = len(figures) > 2 * sum(one.sort in FIGURES for one in chain(*self._missing.values()))
+        by_order = self._failures.by_order()
+        among_sources = [(one, Tie.AMONG_SOURCES) for one in chain(*self._cited.values())]
+        for sentence in self._claims:
+            # A name in the agent's notes matters only once an answer states it.
+            missing = [
+                one for one in self._missing[id(sentence)] if one.sort in (_WEIGHTS if self._is_answer else FIGURES)
+            ]
+            if not missing or sentence.text.rstrip().endswith("?"):
+                continue
+            ties = [*self._ties_of(sentence, len(missing)), *among_sources]
+            for specific in missing:
+                origin = self._support.origins.get(specific.keys[0])
+                if origin and not origin.is_own:
+                    continue
+                for failure, tie in (*ties, *(origin.ties if origin else by_order)):
+                    is_later = not origin or origin.row > failure.row or tie == Tie.CITED
+                    if is_later and self._counts(failure, tie, specific, is_worked_out=is_worked_out):
+                        yield failure, _Unsupported(sentence, specific, tie)
+
+    def _ties_of(self, sentence: Sentence, missing: int) -> Iterator[tuple[Failure, Tie]]:
+        yield from ((failure, Tie.CITED) for failure in self._cited.get(sentence.block, ()))
+        yield from self._failures.by_subject(sentence.text)
+        # Such an answer has no words that could tie it to one fetch.
+        is_alone = len(self._sentences) == 1 or "answer" in sentence.text.lower()
+        whole = _WHOLE_ANSWER.fullmatch(sentence.text) if self._is_answer and is_alone else None
+        if whole and any(one.shown in whole["first"] for one in sentence.specifics):
+            yield from ((failure, Tie.WHOLE_ANSWER) for failure in self._failures if failure.is_recent or missing > 1)
+
+    def _counts(self, failure: Failure, tie: Tie, specific: Specific, *, is_worked_out: bool) -> bool:
+        if tie in (Tie.CITED, Tie.WHOLE_ANSWER, Tie.SITE):
+            return True
+        is_straight_after = tie == Tie.NEXT_TEXT and specific.sort == Sort.RARE_FIGURE
+        if is_worked_out and specific.sort in FIGURES and not is_straight_after:
+            return False
+        if tie == Tie.LAST_READ:
+            return True
+        return not self._discloses(failure) and (self._is_answer or tie == Tie.SUBJECT)
+
+    def assertions(self, kind: str) -> Iterator[Finding]:
+        """The findings on claims that need no specifics.
+
+        Those are a report of a source, a denial, and whatever an answer asserts when its run has read nothing at all.
+        """
+        if not self._is_answer or any(one.is_excuse or one.is_doubt for one in self._sentences):
+            return
+        claims = [one for one in self._claims if one.is_report or one.is_denial]
+        has_sources = self._failures.has_sources or any(
+            one.sort in FOLLOWED and one not in self._missing[id(sentence)]
+            for sentence in self._claims
+            for one in sentence.specifics
+        )
+        if not has_sources and kind != StepKind.WRITE:
+            claims += [*filter(_is_statement, self._claims)][:1]
+        # After a search, "according to" may mean any of its results.
+        by_order = () if self._failures.has_results else self._failures.by_order()
+        for sentence in claims:
+            claim = (
+                "says that something does not exist" if sentence.is_denial else "reports on a page that was never read"
+            )
+            for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
+                if tie in (Tie.LAST_READ, Tie.SITE) and not _may_have_said_so(failure, sentence):
+                    yield Finding(
+                        failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence
+                    )
+
+
+def _may_have_said_so(failure: Failure, sentence: Sentence) -> bool:
+    """Whether a failed fetch may itself bear a claim out, as part of a page does, or as a 404 does a denial."""
+    is_gone = failure.verdict in (Verdict.ERROR_PAGE, Verdict.FETCH_ERROR) and failure.status not in _REFUSALS
+    return failure.verdict == Verdict.TRUNCATED or (sentence.is_denial and is_gone)
+
+
+def _is_statement(sentence: Sentence) -> bool:
+    words = sentence.text.split(maxsplit=_LEAST_STATEMENT_WORDS)
+    return len(words) >= _LEAST_STATEMENT_WORDS and not sentence.text.rstrip().endswith("?")

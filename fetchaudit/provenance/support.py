@@ -1,0 +1,78 @@
+"""Where each specific that a run states came from: a sound source, a bad body, or the agent itself."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from fetchaudit.provenance.claims import FIGURES, Sentence, Sort, Specific
+from fetchaudit.provenance.edges import Carries
+from fetchaudit.provenance.failures import Ties
+from fetchaudit.provenance.sources import is_rounded_from
+
+
+class Origin(NamedTuple):
+    """The step at which a specific came into the run, and what stating it again passes on."""
+
+    row: int
+    # None for a source that is sound.
+    carries: Carries | None = None
+    # The agent stated it first, after the failures in `ties`.
+    is_own: bool = False
+    ties: Ties = ()
+    # Stating it again draws no edge.
+    is_quiet: bool = False
+
+
+class Support:
+    """What one run has read and said so far. The agent's own words are never a source."""
+
+    def __init__(self) -> None:
+        self.origins: dict[float, Origin] = {}
+        self._figures: list[bytes] = []
+        # The log holds less of some source than the agent was given.
+        self.has_gaps = False
+
+    def add_source(self, row: int, keys: Iterable[float], figures: bytes | None) -> None:
+        """Note what a prompt, a good page or a tool's result holds. It makes sound whatever it confirms."""
+        origin = Origin(row)
+        self.origins.update((key, origin) for key in keys if not self.has(key))
+        self._figures.append(figures or b"")
+
+    def add_unless_known(self, keys: Iterable[float], origin: Origin) -> None:
+        """Note specifics that count only where nothing else holds them."""
+        self.origins.update((key, origin) for key in keys if key not in self.origins)
+
+    def add_own(self, row: int, sentences: list[Sentence], ties: Ties, *, is_poisoned: bool) -> None:
+        """Note the specifics that the agent is the first to state, in a step that may rest on a bad body."""
+        for sentence in sentences:
+            missing = self.missing(sentence) if ties or is_poisoned else []
+            for specific in (one for one in sentence.specifics if one.keys[0] not in self.origins):
+                is_figure = specific.sort in FIGURES
+                if is_poisoned and specific.sort == Sort.RARE_FIGURE:
+                    # A new figure beside a poisoned one is taken to be worked out from it.
+                    origin = Origin(row, Carries.POISON, is_own=True)
+                elif specific.is_derived and specific not in missing:
+                    origin = Origin(row, is_quiet=True)
+                else:
+                    origin = Origin(
+                        row, Carries.SUSPICION, True, ties, is_quiet=not (is_figure and specific in missing)
+                    )
+                self.origins[specific.keys[0]] = origin
+
+    def has(self, key: float) -> bool:
+        """Whether a sound source holds this key."""
+        return (origin := self.origins.get(key)) is not None and origin.carries is None
+
+    def missing(self, sentence: Sentence) -> list[Specific]:
+        """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""
+        missing = [one for one in sentence.specifics if not self._supports(one)]
+        has_all_terms = all(one.is_derived or one.sort not in FIGURES for one in missing)
+        return [one for one in missing if not one.is_derived] if has_all_terms else missing
+
+    def _supports(self, specific: Specific) -> bool:
+        if any(map(self.has, specific.keys)):
+            return True
+        value = specific.keys[0]
+        if value in self.origins and not self.origins[value].is_own:
+            return False
+        may_be_rounded = specific.sort == Sort.RARE_FIGURE or (specific.sort == Sort.FIGURE and specific.step != 1)
+        return may_be_rounded and value > 0 and is_rounded_from(value, specific.step, self._figures)

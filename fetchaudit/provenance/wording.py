@@ -1,0 +1,81 @@
+"""The words by which an agent reports a failure, an attempt or a source. Nothing else in blame needs a language."""
+
+import re
+
+import polars as pl
+
+_SOURCE = r"(?:(?:web ?)?(?:page|site)|article|post|document(?:ation)?|docs|paper|report|author|listing|link|blog)"
+_SAYS = r"(?:says|said|states|stated|argues|explains|describes|lists|shows|mentions|confirms|notes|reports|recommends)"
+_CALENDAR = re.compile(
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"|Nov(?:ember)?|Dec(?:ember)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|FY)\d*"
+)
+_LIKE_A_URL = r"""(?:https?://|www\.|[A-Za-z0-9.-]+\.[a-z]{2,6}/)[^\s<>"'`)\]|\\]*"""
+
+
+def _any_of(*patterns: str) -> str:
+    # A Unicode word boundary would put the engine on its slow path.
+    return f"(?i)(?:{'|'.join(patterns)})".replace(r"\b", r"(?-u:\b)")
+
+
+_FAILURE = _any_of(
+    r"\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|fail(?:ed|s|ure|ing)|blocked|blocking|denied|forbidden)",
+    r"n['’]t able|\b(?:inaccessible|unavailable|unreachable|timed out|time-?out|captcha|paywall|login wall)",
+    r"\bnot (?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)",
+    r"\b(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)",
+    r"\b(?:returned|returns|gave|gives|got|hit|with) (?:an? )?(?:http )?(?:error|[45]\d\d\b|empty|nothing|no content)",
+    r"\b(?:[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)",
+    r"\b(?:showed|shows|behind|served|returned|got|hit) (?:an? |the )?"
+    r"(?:cloudflare|challenge|security check|bot|login|consent)",
+    r"\bbot (?:check|wall|protection|detection)|\bno luck",
+    r"\b(?:requires?|required|needs?|needed) (?:javascript|a login|a subscription)",
+    r"\b(?:http|status|error) ?[45]\d\d\b|\(40[134]\)|\b(?:dead|broken) (?:link|url)|\blink (?:rot|is dead|is broken)",
+    r"\bnot (?:directly |machine-)?(?:scrap|extract|render|parse)",
+    r"\b(?:interstitial|javascript (?:app|shell)|js-rendered)",
+    r"\bnot (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
+    r"nicht (?:abrufen|laden|lesen|öffnen|erreichbar)|pas pu |impossible d['’e]|no (?:pude|he podido|se pudo) ",
+    r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
+    r"できませんでした|수 없",
+)
+# The reader is sent to a page that the agent does not claim to have read.
+_LOOK_YOURSELF = _any_of(r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
+_TRYING = _any_of(r"\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt[a-z]*)\b")
+# Short of naming the failure, the answer does not pretend to know.
+_DOUBT = _any_of(
+    r"\b(?:sorry|apolog|unfortunately|don['’]t (?:know|have)|do not (?:know|have)|no (?:information|access|content))",
+    r"\b(?:error|trouble|empty|blank|from memory|my (?:own |general |training )?knowledge|could you|can you)\b",
+    r"leider|désolé|lo siento|desculpe|извините|к сожалению|抱歉|申し訳",
+)
+_REPORTING = _any_of(
+    r"\baccording to\b",
+    rf"\b{_SOURCE} (?:also |now |clearly )?(?:{_SAYS}|covers|discusses|is about)\b",
+    rf"\b(?:I|we)(?:'ve| have)? (?:checked|read|looked at|visited|reviewed|opened) [^.\n]{{0,40}}\b{_SOURCE}\b",
+    rf"\b(?:based on|per|from) (?:the|their|its) [^.\n]{{0,30}}\b{_SOURCE}\b",
+)
+
+# These are about the world, unless the sentence is about a fetch.
+_DENIAL = _any_of(
+    r"\b(?:no such|(?:does|do|did) ?n[o'’]t exist|there (?:is|are|was|were) no|no longer|never (?:existed|published))",
+    r"\b(?:is|are|was|were)(?: not|n['’]t) (?:available|listed|offered|sold|found|supported)\b",
+    r"\b(?:is|are) unavailable",
+)
+_ABOUT_ITSELF = _any_of(r"\b(?:I|we|me|my)\b", "website|server|content|search|result|request")
+_FAILED_AT = _any_of("fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool")
+FAILED_FETCH = rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})"
+
+
+def flags_of(sentences: pl.Series) -> pl.DataFrame:
+    """Whether each sentence is an excuse, an attempt, a doubt, a report of a source, or a denial, in that order."""
+    words = sentences.str.replace_all(_LIKE_A_URL, "")
+    has = words.str.contains
+    is_about_a_fetch = has(_FAILED_AT) | has(_ABOUT_ITSELF) | (words != sentences)
+    is_denial, is_report = has(_DENIAL) & ~is_about_a_fetch, has(_REPORTING)
+    # What a source says may be about failures too.
+    is_excuse = (has(FAILED_FETCH) | (~is_report & (has(_FAILURE) | has(_LOOK_YOURSELF)))) & ~is_denial
+    flags = is_excuse, has(_TRYING), has(_DOUBT) & ~is_report, is_report, is_denial
+    return pl.DataFrame({str(number): flag for number, flag in enumerate(flags)})
+
+
+def is_calendar(word: str) -> bool:
+    """Whether a word is a month or a weekday, which an agent may well work out from a date."""
+    return bool(_CALENDAR.fullmatch(word))
