@@ -91,7 +91,7 @@ def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
     new = mark_on(fetch, _verdict(verdict), whole_host=whole_host)
     done = f"Marked {new.verdict}: this text on {reach_of(new)}"
     marks = _change(out, lambda marks: with_new_marks(marks, [new], fetch), done)
-    emit(f"To undo: {command_line('mark', marks[-1].id, '--undo', out=unless_default(out))}")
+    emit(f"To undo: {command_line('mark', marks[-1].id, out=unless_default(out), options=['--undo'])}")
 
 
 def _add_from(file: str, out: str, *, whole_host: bool) -> None:

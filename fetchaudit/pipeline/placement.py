@@ -84,6 +84,7 @@ def count_buckets(reading: Reading, tasks: int) -> int:
     weight = sum(row_file.weight for entry in reading.entries for row_file in entry.row_files)
     return max(1, tasks, round(weight / BUCKET_ROWS))
 
+
 def sample_sites(job: Job, task: SortTask) -> None:
     """Send a sample of each site's pages among one task's rows."""
     paths = [path for kind, path in task.row_files if kind == RowKind.FETCHES]

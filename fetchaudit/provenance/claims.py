@@ -19,7 +19,9 @@ _URL = re.compile(
     r"(?:https?://|www\.|(?<![\w@./-])(?=[\w.-]{4,67}+/)[\w.-]{1,60}\.[a-z]{2,6}/)"
     r"""(?:[^\s<>"'`()\[\]{}|\\*，。）]++|(?<==)\*\*\*|\([^\s()]{1,80}\))+"""
 )
-_FIGURE_OR_WORD = re.compile(rf"(?=[0-9])(?<![^\W_])(?P<figure>{FIGURE})(?![A-Za-z]*[0-9])|[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]{{3,}}")
+_FIGURE_OR_WORD = re.compile(
+    rf"(?=[0-9])(?<![^\W_])(?P<figure>{FIGURE})(?![A-Za-z]*[0-9])|[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]{{3,}}"
+)
 # The next figure or word, after any small words in ASCII. Those matter only in a quotation, or beside a citation.
 _PAST_SMALL_WORDS = re.compile(
     rf"(?:[a-z]*+(?:[ ,.;:'()/-]++|\Z))*+(?:(?P<shown>{_FIGURE_OR_WORD.pattern})|.|\Z)", re.DOTALL

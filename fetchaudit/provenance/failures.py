@@ -32,7 +32,7 @@ class Tie(Enum):
     SITE = "it names this fetch's site", 0.3
     WHOLE_ANSWER = "it is the whole answer, while this page was never read", 0.3
     CITED = "it cites this page", 1.0
-    NEXT_TEXT = "the agent first wrote that straight after this fetch", 1.0
+    NEXT_TEXT = "the agent first wrote that straight after this fetch", 1.4
     SUBJECT = "it shares its subject with this fetch's URL", 1.5
     AMONG_SOURCES = "the answer gives this page among its sources", 1.2
     SOON_AFTER = "the agent first wrote that soon after this fetch", 2.0

@@ -24,7 +24,7 @@ def test_check_takes_many_files_and_goes_on_after_a_missing_one(cli, write):
 def test_check_json_names_the_file_only_among_several(cli, write):
     wall = write({"wall.html": pages.challenge()}) / "wall.html"
     one = json.loads(cli("check", wall, "--json").out)
-    assert list(one) == ["verdict", "rule", "reason", "score"]
+    assert list(one) == ["verdict", "rule", "reason", "score", "doubtful"]
     assert list(map(json.loads, cli("check", wall, wall, "--json").out.splitlines())) == [{"file": str(wall)} | one] * 2
 
 

@@ -8,6 +8,8 @@ WALL = fetch(pages.challenge(), BAD_URL)
 
 
 SEARCH = {"kind": "tool", "text": pages.markdown(2)}
+SNIPPET = {"kind": "tool", "text": f"1. {BAD_URL}\nA lamp by Ottavio Brenn. {pages.prose(3, 60)}"}
+LINKS = {"kind": "tool", "text": f"1. {BAD_URL} Lamps\n2. {GOOD_URL} More lamps"}
 NAMED_WALL = WALL | {"url": "https://lampworld.example/brass-lantern-prices"}
 STATES = [
     ([GOOD, "It costs 777."], "clean"),
@@ -30,7 +32,7 @@ STATES = [
     ([WALL, SEARCH, "It costs 777."], "exposed"),
     ([GOOD, WALL, "At 1299 each, 1,299.00 twice is 2598."], "exposed"),
     ([NAMED_WALL, GOOD, "Lampworld asks 777 for it."], "suspect"),
-    ([NAMED_WALL, SEARCH, "A brass lantern costs 777."], "suspect"),
+    ([NAMED_WALL, SEARCH, "A brass lantern costs 777.50 at Norrby, or 640.25 in a sale."], "suspect"),
     ([WALL, GOOD, "FINAL ANSWER: 777"], "suspect"),
     ([WALL, "The spring offer is still on."], "suspect"),
     ([GOOD, WALL, "I checked the site, and the offer is on."], "suspect"),
@@ -42,6 +44,19 @@ STATES = [
     ([WALL, "Sorry, I have nothing on that."], "exposed"),
     ([WALL, "Which shop did you mean?"], "exposed"),
     ([WALL, "Done."], "exposed"),
+    # Support decides, whatever URL stands beside a claim.
+    ([SNIPPET, WALL, f"The lamp is by Ottavio Brenn, says {BAD_URL}"], "exposed"),
+    ([SNIPPET, WALL, f"The lamp is by Marisol Quintero and costs 512.40, says {BAD_URL}"], "suspect"),
+    ([LINKS, WALL, f"Prices fell, says {BAD_URL}"], "suspect"),
+    ([WALL | {"url": "https://doi.org/10.1000/lamp"}, GOOD, "See https://doi.org/10.1000/lamp"], "exposed"),
+    ([WALL, GOOD, f"It costs 1299.\n\n### Could not be read\n\n* {BAD_URL}"], "exposed"),
+    ([GOOD, WALL, "Die Lampe stammt von Marisol Quintero aus dem Jahr 1931."], "suspect"),
+    # The agent's own earlier words are no source.
+    ([GOOD, WALL, "Say 512.40.", GOOD, SEARCH, GOOD, SEARCH, "The price of it comes to 512.40 in all."], "suspect"),
+    ([GOOD, WALL, "Use this:\n```css\n.lamp { width: 512.40px }\n```"], "exposed"),
+    ([GOOD, WALL, "Two of them: 1299 + 1299 = 2598."], "exposed"),
+    ([GOOD, WALL, "There is no such lamp."], "suspect"),
+    ([GOOD, fetch("", BAD_URL, status=404), "There is no such lamp."], "exposed"),
 ]
 
 
@@ -76,3 +91,15 @@ def test_recovery_and_disclosure(scan):
 def test_edges_grow_with_the_run_and_not_with_its_square(scan):
     steps = [step for n in range(600) for step in (fetch("", f"https://bad.example/{n}"), f"It costs {7000 + n}.")]
     assert scan(run(*steps)).edges.collect().height <= 8 * 600
+
+
+def test_a_page_cited_from_a_snippet_passes_nothing_on(scan):
+    audit = scan(run(SNIPPET, WALL, f"The lamp is by Ottavio Brenn, says {BAD_URL}"))
+    assert only(audit.edges.filter(from_step="s2"))["kind"] == "cites_snippet"
+
+
+def test_an_accusation_quotes_its_own_sentence_and_what_is_missing(scan):
+    answer = f"{pages.prose(4, 8)}\n\nIt weighs 17.25 kg.\n\nThat is all."
+    evidence = only(scan(run({"kind": "prompt", "text": pages.prose(4, 8)}, WALL, answer)).edges)["evidence"]
+    assert evidence.startswith("states 17.25, which no prompt")
+    assert evidence.endswith('"It weighs 17.25 kg."')

@@ -5,7 +5,7 @@ from logs import column, fetch, history
 from fetchaudit.views.suggest import suggest
 from scripts.synthetic import pages
 
-NOTICE = "Our shopkeeper is counting the stock and will be with you anon."
+NOTICE = "Our shopkeeper counts the lanterns in the cellar every morning."
 
 
 def verdicts(*rows):

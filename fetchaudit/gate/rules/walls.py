@@ -124,7 +124,7 @@ wall_notice = Rule(
     "wall_notice",
     Verdict.BLOCKED,
     "A wall of no clear kind",
-    hit="<p>Access is limited. Please verify or sign in and try again later.</p>",
+    hit="<p>You cannot continue. Please verify, accept or sign in, and try again later.</p>",
     near_miss="<h1>Roads</h1><p>The lane is blocked by a fallen tree, so drivers should use the bypass.</p>",
 )
 
