@@ -44,7 +44,7 @@ def show(
             _show_step(step, out, raw=raw)
             return
     row = find_fetch(audit, fetch_id)
-    (fetch,) = fetches_again(audit.verdicts.filter(fetch_id=row.fetch_id), reading_config(out))
+    ((fetch, _, _),) = fetches_again(audit.verdicts.filter(fetch_id=row.fetch_id), reading_config(out))
     if fetch.body is None:
         raise AuditError(f"fetch {row.fetch_id} has no body to show: {row.reason}")
     if raw and not sys.stdout.isatty():
@@ -121,6 +121,9 @@ def export(
     out: options.Out = DEFAULT_OUT,
     latest: Annotated[bool, Option("--latest", help="Only the latest version of each page.")] = False,
     unusable: Annotated[bool, Option("--unusable", help="The other fetches instead, unjudged ones too.")] = False,
+    every: Annotated[bool, Option("--all", help="Every fetch, whatever its verdict.")] = False,
+    annotate: Annotated[bool, Option("--annotate", help="Add the verdict and its reason to each record.")] = False,
+    prefix: Annotated[str, Option(metavar="TEXT", help="Put this before the names that --annotate adds.")] = "",
     doubtful: Annotated[
         exporting.Doubtful, Option(help="What to do with usable fetches that are near the line.")
     ] = exporting.Doubtful.include,
@@ -129,12 +132,16 @@ def export(
     hosts: options.Hosts = None,
 ) -> None:
     """Copy the usable fetches out of the logs."""
+    if every and (unusable or doubtful == exporting.Doubtful.only):
+        raise AuditError("--all takes every verdict, so it goes with neither --unusable nor --doubtful only")
     window, (whole, intake) = Window.parse(since, until, hosts), open_audit(out)
-    chosen = window.narrow(whole).verdicts
-    done = exporting.export(file, whole.verdicts, chosen, intake, out, exporting.Choice(latest, unusable, doubtful))
-    kept = count(done.kept, "other fetch" if unusable else "doubtful fetch" if doubtful == "only" else "usable fetch")
-    emit(f"Wrote {printable(file)}: {kept}, {decimal(done.size)}" + f" ({printable(window)})" * bool(str(window)))
-    reasons = done.dropped | ({"superseded by a later fetch of the page": done.older} if done.older else {})
+    choice = exporting.Choice(latest, unusable, doubtful, every, prefix if annotate else None)
+    done = exporting.export(file, whole.verdicts, window.narrow(whole).verdicts, intake, out, choice)
+    kind = "" if every else "other " if unusable else "doubtful " if doubtful == "only" else "usable "
+    scope = f" ({printable(window)})" * bool(str(window))
+    emit(f"Wrote {printable(file)}: {count(done.kept, f'{kind}fetch')}, {decimal(done.size)}{scope}")
+    others = {"superseded by a later fetch of the page": done.older, "in logs that are gone": done.gone}
+    reasons = done.dropped | {reason: number for reason, number in others.items() if number}
     if reasons:
         emit(f"Left out {count(total := sum(reasons.values()), 'fetch')}:")
         emit("\n".join(f"  {number:>{len(f'{total:,}')},}  {reason}" for reason, number in reasons.items()))

@@ -10,6 +10,7 @@ from fetchaudit.cli import options
 from fetchaudit.cli.options import GateName
 from fetchaudit.cli.terminal import ExitCode, emit, show_line, warn
 from fetchaudit.live.judging import judge
+from fetchaudit.model.enums import UNUSABLE
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.records import MAX_BYTES
 from fetchaudit.readers import is_log
@@ -29,10 +30,11 @@ def check(
     gate: options.GateChoice = GateName.default,
     config: options.ConfigFile = None,
     as_json: options.Json = False,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 if a body is unusable.")] = False,
 ) -> None:
     """Give the verdict for saved bodies, a line each."""
     settings = load_config(config or config_in_working_folder())
-    is_one_of_many, any_unread = len(file) > 1, False
+    is_one_of_many, any_unread, any_unusable = len(file) > 1, False, False
     for name in file:
         if Path(name).is_file() and is_log(name, locate(name), settings):
             warn(f"fetchaudit: {name} looks like a log, not one body: audit it with `fetchaudit scan`")
@@ -43,6 +45,7 @@ def check(
             any_unread = True
             continue
         found = judge(record, settings, classic=gate == GateName.classic).judgement
+        any_unusable |= found.verdict in UNUSABLE
         if as_json:
             fields = {name: getattr(found, name) for name in ("verdict", "rule", "reason", "score", "doubtful")}
             emit(to_json({"file": printable(name), **fields} if is_one_of_many else fields))
@@ -50,6 +53,8 @@ def check(
             show_line(judgement_line(found, name if is_one_of_many else None))
     if any_unread:
         raise Exit(ExitCode.FAILED)
+    if strict and any_unusable:
+        raise Exit(ExitCode.LIMIT_EXCEEDED)
 
 
 def _saved_body(file: str) -> bytes:

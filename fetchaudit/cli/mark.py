@@ -38,6 +38,9 @@ def mark(
     verdict: Annotated[str | None, Argument(metavar="VERDICT", help=f"One of {', '.join(_VERDICTS)}.")] = None,
     out: options.Out = DEFAULT_OUT,
     whole_host: Annotated[bool, Option("--host", help="For that text on every page of its host.")] = False,
+    known: Annotated[
+        bool, Option("--known", help="Take no VERDICT: this garbage will stay, and is no longer news.")
+    ] = False,
     undo: Annotated[
         bool, Option("--undo", help="Remove the mark with this ID, or the one that covers this fetch.")
     ] = False,
@@ -48,17 +51,19 @@ def mark(
 ) -> None:
     """Overrule the verdict on a page with this text, now and later."""
     if file is not None:
-        if fetch_id or undo or listing:
+        if fetch_id or undo or listing or known:
             raise AuditError("`mark --from FILE` takes its ids and verdicts from the file, and no others")
         _add_from(file, out, whole_host=whole_host)
     elif listing and not (fetch_id or undo):
         _list(out)
     elif undo and fetch_id and not (verdict or listing):
         _undo(fetch_id, out, whole_host=whole_host)
-    elif fetch_id and verdict and not (undo or listing):
+    elif fetch_id and bool(verdict) != known and not (undo or listing):
         _add(fetch_id, verdict, out, whole_host=whole_host)
     else:
-        raise AuditError("write `mark ID VERDICT`, such as OK or BLOCKED; or `mark ID --undo`; or `mark --list`")
+        raise AuditError(
+            "write `mark ID VERDICT`, such as OK or BLOCKED, `mark ID --known`, `mark ID --undo` or `mark --list`"
+        )
 
 
 def review(
@@ -86,10 +91,10 @@ def review(
         emit(to_csv(pages, ToReview))
 
 
-def _add(fetch_id: str, verdict: str, out: str, *, whole_host: bool) -> None:
+def _add(fetch_id: str, verdict: str | None, out: str, *, whole_host: bool) -> None:
     fetch = _fetch(fetch_id, out)
-    new = mark_on(fetch, _verdict(verdict), whole_host=whole_host)
-    done = f"Marked {new.verdict}: this text on {reach_of(new)}"
+    new = mark_on(fetch, _verdict(verdict) if verdict else None, whole_host=whole_host)
+    done = f"Marked {'as known' if new.known else new.verdict}: this text on {reach_of(new)}"
     marks = _change(out, lambda marks: with_new_marks(marks, [new], fetch), done)
     emit(f"To undo: {command_line('mark', marks[-1].id, out=unless_default(out), options=['--undo'])}")
 
@@ -109,7 +114,13 @@ def _add_from(file: str, out: str, *, whole_host: bool) -> None:
         try:
             is_plain = label.fetch_id in places and label.fetch_id not in shared
             fetches.append(named.slice(places[label.fetch_id], 1) if is_plain else _fetch(label.fetch_id, out))
-            new.append(mark_on(fetches[-1], _verdict(label.verdict), whole_host=whole_host))
+            new.append(
+                mark_on(
+                    fetches[-1],
+                    None if label.verdict.lower() == "known" else _verdict(label.verdict),
+                    whole_host=whole_host,
+                )
+            )
         except AuditError as error:
             raise AuditError(f"{label.place}: {error}. No mark was made") from None
     marked = pl.concat(fetches, rechunk=True)
@@ -160,6 +171,6 @@ def _change(out: str, change: Callable[[Sequence[Mark]], Sequence[Mark]], done: 
     emit(done)
     if outcome.lag:
         warn(f"It takes effect at the next scan. The tables are as they were, because {outcome.lag}")
-    else:
+    elif outcome.changed or not any(mark.known for mark in outcome.marks[-1:]):
         emit(f"{count(outcome.changed, 'verdict')} changed in {out}.")
     return outcome.marks

@@ -51,6 +51,22 @@ MaxGarbage = Annotated[
     float | None,
     Option(parser=_percent, metavar="PERCENT", help="Exit 1 if more of the reported successful fetches were garbage."),
 ]
+MaxBadPages = Annotated[
+    float | None,
+    Option(parser=_percent, metavar="PERCENT", help="Exit 1 if more of the reported pages are broken, openly or not."),
+]
+MaxMissingHosts = Annotated[
+    int | None, Option(min=0, metavar="N", help="Exit 1 if more hosts that were fetched regularly no longer are.")
+]
+MaxSuspect = Annotated[
+    int | None, Option(min=0, metavar="N", help="Exit 1 if more reported runs have a suspect answer.")
+]
+Metrics = Annotated[str | None, Option(metavar="FILE", help="Also write gauges for Prometheus's textfile collector.")]
+Markdown = Annotated[bool, Option("--markdown", help="Print a summary in Markdown, for the page of a CI job.")]
+Keep = Annotated[
+    str | None,
+    Option(metavar="AGE", help="Keep the rows of deleted logs in the tables for so long, such as 90d, from now on."),
+]
 MaxPoisoned = Annotated[
     int | None, Option(min=0, metavar="N", help="Exit 1 if more reported runs have a poisoned answer.")
 ]

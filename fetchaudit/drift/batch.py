@@ -4,7 +4,6 @@ It takes three steps, so that no worker needs a whole host's rows: `with_url_dri
 summary of each host's texts, and `with_host_drift` on the pages again.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -140,23 +139,22 @@ def _by_row(sparse: pl.DataFrame, height: int) -> pl.DataFrame:
     return rows.join(sparse, on="row", how="left", maintain_order="left")
 
 
-def with_url_drift(fetches: pl.DataFrame, baseline: pl.DataFrame, config: Config) -> pl.DataFrame:
+def with_url_drift(fetches: pl.DataFrame, samples: pl.DataFrame, config: Config) -> pl.DataFrame:
     """Judge each fetch by its page's history.
 
-    The frames hold every fetch, and every earlier sample, of their pages. Adds `left_text`.
+    The frames hold every fetch, and every saved sample, of their pages. A sample with no `_when` comes before all
+    fetches. Adds `left_text`.
     """
     compared = conform(fetches, _TAKES).with_row_index("row").filter(IS_OK & pl.col("_view").is_not_null())
     compared = compared.with_columns(series=pl.struct(_SERIES).hash())
-    earlier = baseline.with_columns(series=pl.struct(_SERIES).hash()).join(compared, on="series", how="semi")
-    saved = defaultdict(list)
-    for number, *values in earlier.select(series, "rotates", "pending", *SIGNATURE).iter_rows():
-        saved[number].append(values)
-    has_past = series.is_in(earlier["series"].unique().implode())
+    saved = samples.select(*SIGNATURE, "rotates", "pending", "_when", series=pl.struct(_SERIES).hash())
+    saved = saved.join(compared.unique("series").select("series", "url", "host"), on="series", maintain_order="left")
+    both = pl.concat([saved, compared], how="diagonal").with_columns(has_past=series.is_in(saved["series"].implode()))
     # Most histories never change, and need no sorting.
-    changing = compared.filter(has_past | (digest.hash().min() != digest.hash().max()).over(series))
+    changing = both.filter((digest.hash().min() != digest.hash().max()).over(series))
     found: list[tuple[Any, ...]] = []
-    for profile, rows in by_profile(changing.with_columns(has_past=has_past), config):
-        found += _replay(_worth_replaying(in_fetch_order(rows, "series"), profile), saved, profile)
+    for profile, rows in by_profile(changing, config):
+        found += _replay(_worth_replaying(in_fetch_order(rows, "series"), profile), profile)
     outcomes = pl.DataFrame(found, _OUTCOMES, orient="row")
     spread = _by_row(outcomes.select("row", "left_text", "is_chunk"), fetches.height)
     fetches = fetches.with_columns(
@@ -180,31 +178,29 @@ def _worth_replaying(ordered: pl.DataFrame, profile: Profile) -> pl.DataFrame:
         *(pl.col(name).min() < SAME_SIZE * pl.col(name).max() for name in ("text_chars", "_main_chars")),
         *(pl.col(name).n_unique() > 1 for name in ("content_kind", "_title", "_keys")),
     )
-    return ordered.filter(
-        ((pl.col("has_past") | pl.col("may_be_chunk")).any() | ((pl.len() > least) & changes)).over(series)
-    )
+    return ordered.filter((pl.col("may_be_chunk").any() | ((pl.len() > least) & changes)).over(series))
 
 
-def _replay(ordered: pl.DataFrame, saved: dict[int, list[list[Any]]], profile: Profile) -> Iterator[tuple[Any, ...]]:
-    """The `_OUTCOMES` of the fetches that have any."""
-    rows = ordered.select(series, "row", "may_be_chunk", *SIGNATURE).iter_rows(buffer_size=_ROWS_AT_ONCE)
-    for number, fetches in groupby(rows, itemgetter(0)):
-        history = History(profile.thresholds)
-        for rotates, pending, *values in saved.get(number, ()):
-            history.restore(Signature(*values), rotates=rotates, pending=pending)
-        places, may_be_chunk, samples = zip(*((row[1], row[2], Signature(*row[3:])) for row in fetches), strict=True)
+def _replay(ordered: pl.DataFrame, profile: Profile) -> Iterator[tuple[Any, ...]]:
+    """The `_OUTCOMES` of the fetches that have any. A saved sample has no `row`."""
+    columns = "series", "row", "may_be_chunk", "rotates", "pending", *SIGNATURE
+    for _, group in groupby(ordered.select(columns).iter_rows(buffer_size=_ROWS_AT_ONCE), itemgetter(0)):
+        history, rows = History(profile.thresholds), [*group]
+        samples, may_be_chunk = [Signature(*row[5:]) for row in rows], [row[2] for row in rows]
         chunks = chunks_among(samples, may_be_chunk) if any(may_be_chunk) else ()
-        for place, (row, sample) in enumerate(zip(places, samples, strict=True)):
-            if place in chunks:
+        for place, ((_, row, _, rotates, pending, *_), sample) in enumerate(zip(rows, samples, strict=True)):
+            if row is None:
+                history.restore(sample, rotates=rotates, pending=pending)
+            elif place in chunks:
                 yield row, None, None, None, True
             elif (finding := history.observe(sample, profile)) or history.left_text:
                 yield row, *(finding or (None, None)), history.left_text, False
 
 
-def texts_of(fetches: pl.DataFrame, baseline: pl.DataFrame, part: int) -> pl.DataFrame:
+def texts_of(fetches: pl.DataFrame, samples: pl.DataFrame, part: int) -> pl.DataFrame:
     """Sum up each text of each page, which is all that `survey` needs."""
-    earlier = baseline.lazy().drop_nulls("fingerprint")
-    earlier = earlier.with_columns(_when=pl.lit(None, TIME), left_text=pl.lit(None, TEXT), drifted=False)
+    earlier = samples.lazy().drop_nulls("fingerprint")
+    earlier = earlier.with_columns(left_text=pl.lit(None, TEXT), drifted=False)
     now = fetches.lazy().filter(_IS_COMPARED).with_columns(drifted=~IS_OK)
     texts = pl.concat(
         rows.select(

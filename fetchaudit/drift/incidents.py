@@ -3,6 +3,7 @@
 import polars as pl
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.model.frames import digests
 from fetchaudit.model.tables import (
     FETCH_ORDER,
     IS_GOOD,
@@ -23,12 +24,12 @@ RECOVERY_FETCHES = 10
 _VERDICTS = TABLES["verdicts"]
 # A host's fetches all meet in one worker, so each is only this wide. `page` is a hash.
 TIMELINE: Columns = {
-    **only(_VERDICTS, "ts", *FETCH_ORDER, "silent", "text_chars", "_confirms"),
+    **only(_VERDICTS, "ts", *FETCH_ORDER, "silent", "text_chars", "_confirms", "known"),
     "host": pl.Categorical(),
     "page": pl.UInt64(),
     "verdict": pl.Enum(Verdict),
     # Only of an unusable fetch.
-    **only(_VERDICTS, "url", "reason", "_latest"),
+    **only(_VERDICTS, "fetch_id", "url", "reason", "_latest"),
     "run_ids": pl.List(pl.String),
 }
 DAY_COLUMNS = ("host", "ts", "verdict", "silent", "text_chars")
@@ -48,15 +49,15 @@ def timeline_of(fetches: pl.DataFrame, uses: pl.DataFrame) -> pl.DataFrame:
     `uses` has a `fetch_id` and a `run_id` for each fetch that a run made or named.
     """
     runs = uses.group_by("fetch_id").agg(run_ids=pl.col("run_id").unique())
-    rows = fetches.select("fetch_id", *(name for name in TIMELINE if name != "run_ids"))
+    rows = fetches.select(name for name in TIMELINE if name != "run_ids")
     rows = rows.join(runs, on="fetch_id", how="left", maintain_order="left").with_columns(
-        pl.col("page").hash(), pl.when(IS_UNUSABLE).then(pl.col("url", "reason", "_latest", "run_ids"))
+        pl.col("page").hash(), pl.when(IS_UNUSABLE).then(pl.col("fetch_id", "url", "reason", "_latest", "run_ids"))
     )
     return conform(rows, TIMELINE)
 
 
-def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
-    """The incidents table, from all the fetches of some hosts."""
+def find_incidents(timeline: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+    """The incidents table, from all the fetches of some hosts. `earlier` has their incidents at the last scan."""
     bad = _with_outages(_unusable(timeline))
     # An outage that comes and goes is not over until the host has been good for longer than it was in between.
     may_return = pl.col("good_after").last() <= gap.filter(gap < pl.col("recovery")).max()
@@ -72,12 +73,48 @@ def find_incidents(timeline: pl.DataFrame) -> pl.DataFrame:
         ),
         _summarise(bad.filter(~pl.col("host_wide")), _PAGE_OUTAGE, is_still_broken, pl.col("url").last()),
     ]
-    return pl.concat(incidents).sort("host", "start", "url", "verdict", "fetches", "reason", "open")
+    found = _with_ids(pl.concat(incidents), _inherited_ids(bad, earlier))
+    return conform(found, TABLES["incidents"]).sort("host", "start", "url", "verdict", "fetches", "incident_id")
+
+
+def _with_ids(incidents: pl.DataFrame, inherited: pl.DataFrame) -> pl.DataFrame:
+    """Add `incident_id`: the one that an incident had before, or else a hash of its first fetch."""
+    own = digests(incidents["_first_fetch"])
+    # Its first fetch may once have begun an incident that has gone on without it.
+    own = own.zip_with(~own.is_in(inherited["incident_id"].implode()), digests(own))
+    named = incidents.join(inherited, on="_first_fetch", how="left", maintain_order="left")
+    return named.with_columns(pl.col("incident_id").fill_null(own))
+
+
+def _inherited_ids(bad: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+    """The `incident_id` that each incident takes over, by its `_first_fetch`. Of several, it is the earliest's."""
+    first = pl.col("fetch_id").first()
+    fetches = bad.select(
+        "fetch_id",
+        "url",
+        pl.col("host", "verdict").cast(pl.String),
+        heir=pl.when("host_wide").then(first.over(_HOST_OUTAGE)).otherwise(first.over(_PAGE_OUTAGE)),
+        was_never_good=pl.col("page_good_before") == 0,
+    ).with_row_index("order")
+    # An open incident whose own logs are gone goes on in the pages that are broken from their first fetch.
+    still_open, unbroken = earlier.filter("open"), fetches.filter("was_never_good")
+    matches = (
+        earlier.join(fetches, left_on="_first_fetch", right_on="fetch_id"),
+        earlier.join(fetches, left_on="_last_fetch", right_on="fetch_id"),
+        still_open.join(unbroken, on="url"),
+        still_open.filter(pl.col("url").is_null()).join(
+            unbroken.unique(("host", "verdict"), keep="first", maintain_order=True), on=("host", "verdict")
+        ),
+    )
+    heirs = pl.concat(found.sort("order").select("incident_id", "start", "order", "heir") for found in matches)
+    heirs = heirs.unique("incident_id", keep="first").sort("start", "order", "incident_id").unique("heir", keep="first")
+    return heirs.select("incident_id", _first_fetch="heir")
 
 
 def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     """The unusable fetches in order, each with the number of good ones around it."""
-    narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_confirms").with_row_index("row")
+    narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_confirms", "known")
+    narrow = narrow.with_row_index("row").filter(~pl.col("known"))
     ordered = in_fetch_order(narrow.filter(TELLS_OF_PAGE & IS_UNUSABLE.any().over("host")), "host")
     counted = ordered.select("row", "host", "page", "verdict", "_confirms", good_before=IS_GOOD.cum_sum())
     hosts = counted.group_by("host").agg(
@@ -87,7 +124,7 @@ def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     counted = counted.with_columns(page_good_before=IS_GOOD.cum_sum().over("page"))
     counted = counted.with_columns(still_broken=pl.col("page_good_before") == IS_GOOD.sum().over("page"))
     bad = counted.filter(IS_UNUSABLE).join(hosts, on="host", maintain_order="left")
-    details = timeline.select("ts", "silent", "url", "reason", "_latest", "run_ids")[bad["row"]]
+    details = timeline.select("fetch_id", "ts", "silent", "url", "reason", "_latest", "run_ids")[bad["row"]]
     return bad.with_columns(*details, good_after=pl.col("good_in_all") - good_before)
 
 
@@ -106,7 +143,7 @@ def _with_outages(bad: pl.DataFrame) -> pl.DataFrame:
 
 def _summarise(bad: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: pl.Expr) -> pl.DataFrame:
     typical = pl.col("alike").arg_max()
-    incidents = (
+    return (
         bad.with_columns(alike=pl.len().over(*dict.fromkeys((*keys, "verdict"))))
         .group_by(incident=pl.struct(keys))
         .agg(
@@ -121,9 +158,11 @@ def _summarise(bad: pl.DataFrame, keys: tuple[str, ...], is_open: pl.Expr, url: 
             silent=pl.col("silent").sum(),
             urls=pl.col("page").n_unique(),
             runs=pl.col("run_ids").explode().drop_nulls().n_unique(),
+            _first_fetch=pl.col("fetch_id").first(),
+            _last_fetch=pl.col("fetch_id").last(),
         )
+        .drop("incident")
     )
-    return conform(incidents, TABLES["incidents"])
 
 
 def count_by_day(timeline: pl.DataFrame) -> pl.DataFrame:

@@ -20,6 +20,7 @@ class Started(Event, tag="started", frozen=True):
 class IncidentEvent(Event, frozen=True):
     """The facts of an incident that has opened or closed."""
 
+    incident_id: str
     host: str
     url: str | None  # None if it is host-wide
     verdict: str

@@ -68,6 +68,9 @@ class Intake(Struct):
     score_threshold: float | None = None
     # Fetches whose verdict a mark changed.
     overruled: int = 0
+    # Fetches of logs that are gone: those that drift remembers, and those that --keep has kept in the tables.
+    remembered: int = 0
+    kept: int = 0
     files: int = 0
     bytes: int = 0
     cached_bytes: int = 0

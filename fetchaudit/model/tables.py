@@ -25,6 +25,12 @@ REQUEST = pl.when(IS_SENDING).then(pl.col("_method") + pl.col("_part").fill_null
 IN_A_RUN = pl.col("run_id").is_not_null()
 IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
 
+# What `annotate` and `export --annotate` add to a record, from its row of the verdicts.
+ANNOTATIONS = {name: pl.col(name) for name in ("verdict", "rule", "reason", "score")} | {
+    "usable": ~IS_UNUSABLE,
+    "doubtful": pl.col("doubtful"),
+}
+
 RANKED_STATE = pl.Enum([state.value for state in State])
 
 Columns = dict[str, pl.DataType]
@@ -80,6 +86,9 @@ TABLES: dict[str, Columns] = {
         "fingerprint": TEXT,
         "score": pl.Float64(),
         "doubtful": FLAG,
+        "known": FLAG,
+        # Its log is gone, and it is there because of --keep.
+        "_is_kept": FLAG,
         "_rules": TEXT,
         "_method": TEXT,
         "_part": TEXT,
@@ -89,6 +98,17 @@ TABLES: dict[str, Columns] = {
         **TIMING,
         **SIGNATURE,
         **WAY_BACK,
+    },
+    "pages": {
+        "page": TEXT,
+        "url": TEXT,
+        "host": TEXT,
+        "fetches": COUNT,
+        "verdict": TEXT,
+        "fetch_id": TEXT,
+        "known": FLAG,
+        "last_fetched": TIME,
+        "last_good": TIME,
     },
     "steps": {
         "run_id": TEXT,
@@ -150,6 +170,7 @@ TABLES: dict[str, Columns] = {
         "median_text_chars": COUNT,
     },
     "incidents": {
+        "incident_id": TEXT,
         "host": TEXT,
         "url": TEXT,
         "start": TIME,
@@ -162,6 +183,8 @@ TABLES: dict[str, Columns] = {
         "reason": TEXT,
         "runs": COUNT,
         "_latest": TIME,
+        "_first_fetch": TEXT,
+        "_last_fetch": TEXT,
     },
     "rejects": {"source": TEXT, "position": COUNT, "reason": TEXT},
 }
@@ -177,6 +200,14 @@ BASELINE: Columns = {
     # The sample is from the history as it was before the last scan, from which a repeat of that scan starts.
     "is_earlier": FLAG,
     "_site": pl.Binary(),
+}
+
+
+# What is remembered of fetches whose logs are gone. A row is a sample of a page's history, or else has only a `_site`.
+HISTORY: Columns = {
+    **{name: BASELINE[name] for name in ("host", "page", *SIGNATURE, "rotates", "pending", "_site")},
+    "fetch_id": TEXT,
+    "_when": TIME,
 }
 
 
@@ -198,3 +229,24 @@ def in_fetch_order(fetches: pl.DataFrame, *groups: str) -> pl.DataFrame:
 def latest_of_each_page(fetches: pl.DataFrame) -> pl.DataFrame:
     """The last fetch of each page, and of each request that was sent to it."""
     return in_fetch_order(fetches).filter(pl.struct("page", REQUEST.alias("request")).is_last_distinct())
+
+
+def pages_of(verdicts: pl.LazyFrame) -> pl.LazyFrame:
+    """The pages table: how each page of these fetches stands now."""
+    fetches = verdicts.select(
+        *("page", "url", "host", "fetch_id", "known", "ts", *FETCH_ORDER),
+        verdict=pl.when(IS_GOOD).then(pl.lit(Verdict.OK.value)).otherwise("verdict"),
+        tells=TELLS_OF_PAGE,
+        good_at=pl.when(IS_GOOD).then("ts"),
+    )
+    pages = (
+        fetches.sort("tells", *FETCH_ORDER, "fetch_id")
+        .group_by("page", maintain_order=True)
+        .agg(
+            pl.col("url", "host", "verdict", "fetch_id", "known").last(),
+            fetches=pl.len().cast(COUNT),
+            last_fetched=pl.col("ts").max(),
+            last_good=pl.col("good_at").max(),
+        )
+    )
+    return pages.select(*TABLES["pages"])

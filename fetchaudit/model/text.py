@@ -1,9 +1,12 @@
 """Small helpers for text from logs: decoding it, mending it and hashing it."""
 
 import codecs
+import re
+from datetime import timedelta
 
 from xxhash import xxh3_64_hexdigest
 
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # The name of an error handler. Windows programs write their own code page, and mix it into UTF-8 logs.
 STRAY_BYTES = "fetchaudit-cp1252"
 
@@ -32,3 +35,9 @@ def digest(text: str) -> str:
 def whole_characters(text: str) -> str:
     """Replace the halves of surrogate pairs that loggers leave when they cut a body."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def age_in(text: str) -> timedelta | None:
+    """The length of time that a text such as `90m`, `24h`, `7d` or `2w` stands for, if it is one."""
+    found = re.fullmatch(r"(\d{1,7}) ?([mhdw])", text.strip())
+    return timedelta(**{_UNITS[found[2]]: int(found[1])}) if found else None

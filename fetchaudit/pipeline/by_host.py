@@ -23,4 +23,5 @@ def finish_hosts(job: Job, bucket: int) -> None:
     days = count_by_day(shuffle.TIMELINE.receive(job, bucket, DAY_COLUMNS))
     deliver(job, "hosts", bucket, days)
     if (days["fetches"] > days["ok"] + days["unjudged"]).any():
-        deliver(job, "incidents", bucket, find_incidents(shuffle.TIMELINE.receive(job, bucket, INCIDENT_COLUMNS)))
+        timeline = shuffle.TIMELINE.receive(job, bucket, INCIDENT_COLUMNS)
+        deliver(job, "incidents", bucket, find_incidents(timeline, shuffle.EARLIER_INCIDENTS.receive(job, bucket)))

@@ -16,10 +16,22 @@ from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import digests
 from fetchaudit.model.judgement import PASSED, REVIEW_SCORE
 from fetchaudit.model.marks import MARKED
-from fetchaudit.model.tables import IN_A_RUN, IS_JUDGED, IS_OK, IS_UNUSABLE, TABLES, TEXT, conform, in_fetch_order
+from fetchaudit.model.tables import (
+    HISTORY,
+    IN_A_RUN,
+    IS_JUDGED,
+    IS_OK,
+    IS_UNUSABLE,
+    TABLES,
+    TEXT,
+    conform,
+    in_fetch_order,
+    pages_of,
+)
 from fetchaudit.pipeline import redirects, shuffle
+from fetchaudit.pipeline.history import Departures, take_over
 from fetchaudit.pipeline.job import Job
-from fetchaudit.pipeline.marking import with_marks
+from fetchaudit.pipeline.marking import with_known, with_marks
 from fetchaudit.pipeline.shuffle import Counts, deliver
 from fetchaudit.provenance.sources import page_key
 
@@ -36,9 +48,9 @@ _COLUMNS = ("fetch_id", "page", "ts", "run_id", "tool", "verdict", "logged_verdi
 Row = dict[str, Any]
 
 
-def replay_pages(job: Job, task: tuple[int, bool]) -> Counts:
+def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
     """Count each fetch once, apply the marks, and hold each fetch against its page's history."""
-    bucket, any_references = task
+    bucket, any_references, departures = task
     fetches, baseline = shuffle.FETCHES.receive(job, bucket), shuffle.BASELINE.receive(job, bucket)
     records = fetches.height
     fetches = fetches.sort(_PLACE)
@@ -48,18 +60,23 @@ def replay_pages(job: Job, task: tuple[int, bool]) -> Counts:
         shuffle.PLACES.keep(job, bucket, fetches.drop_nulls("record_id"))
     if has_repeats:
         fetches = fetches.filter(pl.col("fetch_id").is_first_distinct())
+    history, kept = take_over(job, bucket, fetches, departures)
     if not (logged_twice := _logged_twice(fetches)).is_empty():
         shuffle.LOGGED_TWICE.keep(job, bucket, logged_twice)
         fetches = fetches.join(logged_twice, on="fetch_id", how="anti", maintain_order="left")
     fetches, baseline = with_marks(fetches, job.marks), history_before(baseline, fetches)
+    # A baseline has learnt the same earlier logs, so where it knows a page, the history would count them twice.
+    own_samples = history.join(baseline, on=("page", "_view"), how="anti", maintain_order="left")
+    samples = pl.concat([conform(baseline.with_columns(fetch_id=None, _when=None), HISTORY), own_samples])
     fetches = with_chunks_named(fetches)
     if job.classic:
         fetches = fetches.with_columns(left_text=None)
     else:
-        fetches = with_url_drift(fetches, baseline, job.config)
-        shuffle.TEXTS.send(job, str(bucket), texts_of(fetches, baseline, bucket))
+        fetches = with_url_drift(fetches, samples, job.config)
+        shuffle.TEXTS.send(job, str(bucket), texts_of(fetches, samples, bucket))
     shuffle.JUDGED.keep(job, bucket, fetches)
-    return Counts(records - fetches.height, redirects=fetches.select(redirects.IS_HOP.sum()).item())
+    hops = fetches.select(redirects.IS_HOP.sum()).item()
+    return Counts(records - fetches.height, redirects=hops, remembered=history.height, kept=kept)
 
 
 def send_landings(job: Job, bucket: int) -> None:
@@ -81,7 +98,7 @@ def finish_pages(job: Job, bucket: int) -> int:
     Returns how many verdicts a mark changed.
     """
     fetches, named = _judged(job, bucket), shuffle.USES.receive(job, bucket)
-    if fetches.is_empty():
+    if (kept := shuffle.KEPT.receive(job, bucket)).is_empty() and fetches.is_empty():
         return 0
     fetches = _with_confirmations(redirects.with_outcomes(job, bucket, fetches))
     made, logged_twice = fetches.filter(IN_A_RUN), shuffle.LOGGED_TWICE.receive(job, bucket)
@@ -90,7 +107,7 @@ def finish_pages(job: Job, bucket: int) -> int:
         job, f"twice-{bucket}", logged_twice.join(fetches.select("verdict", same_as="fetch_id"), on="same_as")
     )
     named = pl.concat([named, logged_twice.with_columns(fetch_id="same_as").select(named.columns)])
-    shuffle.TIMELINE.send(job, str(bucket), timeline_of(fetches, pl.concat([made.select(named.columns), named])))
+    uses = pl.concat(rows.select(named.columns) for rows in (made, named, kept.filter(IN_A_RUN)))
     if not named.is_empty():
         first_uses = named.sort("run_id", "step_id").unique("fetch_id", keep="first").drop("page")
         fetches = fetches.join(first_uses, on="fetch_id", how="left", maintain_order="left").with_columns(
@@ -105,9 +122,15 @@ def finish_pages(job: Job, bucket: int) -> int:
         | pl.col("host").is_in(drifted_hosts.implode())
     )
     verdicts = fetches.with_columns(
-        excerpt=pl.when(is_evidence).then("excerpt"), doubtful=pl.col("doubtful") & (pl.col("rule") == PASSED)
+        excerpt=pl.when(is_evidence).then("excerpt"),
+        doubtful=pl.col("doubtful") & (pl.col("rule") == PASSED),
+        known=False,
+        _is_kept=False,
     )
-    deliver(job, "verdicts", bucket, conform(verdicts, TABLES["verdicts"]))
+    verdicts = with_known(pl.concat([kept, conform(verdicts, TABLES["verdicts"])]), job.marks)
+    shuffle.TIMELINE.send(job, str(bucket), timeline_of(verdicts, uses))
+    deliver(job, "verdicts", bucket, verdicts)
+    deliver(job, "pages", bucket, pages_of(verdicts.lazy()).collect())
     return int(fetches["overruled"].sum())
 
 

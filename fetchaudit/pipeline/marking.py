@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from http import HTTPStatus
+from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
 
-from fetchaudit.model.enums import Verdict
+from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.frames import frame_of
-from fetchaudit.model.marks import HOST_SUFFIX, MARKED, Mark
-from fetchaudit.model.tables import COUNT, IS_OK, TEXT
+from fetchaudit.model.marks import HOST_SUFFIX, KNOWN_SUFFIX, MARKED, Mark
+from fetchaudit.model.tables import COUNT, IS_OK, IS_UNUSABLE, TEXT
 
 _MARK = {
     **dict.fromkeys(("verdict", "made", "host", "page", "body_digest", "text_digest", "fingerprint", "rules"), TEXT),
@@ -28,19 +29,24 @@ _TELLING_CHARS = 20
 _STATUS = pl.when(pl.col("status") >= HTTPStatus.MULTIPLE_CHOICES.value).then("status")
 # A request that failed with no status has no text of the page's, whatever was logged as its body.
 _HAS_A_RESPONSE = (pl.col("verdict") != Verdict.FETCH_ERROR.value) | _STATUS.is_not_null()
+_HAS_TEXT = _HAS_A_RESPONSE & pl.col("_body_digest").is_not_null()
 
 
-def mark_on(fetch: pl.DataFrame, verdict: Verdict, *, whole_host: bool) -> Mark:
-    """Make a mark for the text of a fetch, which is one row of the verdicts."""
-    row = fetch.with_columns(**_TEXT_KEYS, failure_status=_STATUS, answered=_HAS_A_RESPONSE).row(0, named=True)
+def mark_on(fetch: pl.DataFrame, verdict: Verdict | None, *, whole_host: bool) -> Mark:
+    """Make a mark for the text of a fetch, which is one row of the verdicts. With no verdict, it says "known"."""
+    row = fetch.with_columns(**_TEXT_KEYS, failure_status=_STATUS, has_text=_HAS_TEXT).row(0, named=True)
     if row["_path"] is None:
         raise AuditError("these tables are from an earlier release, which kept too little of each text: scan again")
-    if row["body_digest"] is None or not row["answered"]:
+    if verdict is None and row["verdict"] not in UNUSABLE:
+        raise AuditError(f"fetch {row['fetch_id']} is {row['verdict']}, and only garbage can be marked as known")
+    if verdict is not None and not row["has_text"]:
         raise AuditError(f"fetch {row['fetch_id']} has no text to mark: {row['reason']}")
     made, page = datetime.now(UTC).date().isoformat(), None if whole_host else row["page"]
-    facts = {name: row[name] for name in (*_TEXT_KEYS, "failure_status", "excerpt")}
-    facts |= {"quantities": row["_quantities"], "rules": row["_rules"]}
-    return Mark(row["fetch_id"] + HOST_SUFFIX * whole_host, verdict, made, row["host"], page, **facts)
+    facts: dict[str, Any] = {name: row[name] if row["has_text"] else None for name in _TEXT_KEYS}
+    facts |= {"quantities": row["_quantities"], "rules": row["_rules"], "known": verdict is None}
+    facts |= {name: row[name] for name in ("failure_status", "excerpt")}
+    name = row["fetch_id"] + HOST_SUFFIX * whole_host + KNOWN_SUFFIX * (verdict is None)
+    return Mark(name, verdict or Verdict(row["verdict"]), made, row["host"], page, **facts)
 
 
 def with_new_marks(marks: Sequence[Mark], new: Sequence[Mark], fetches: pl.DataFrame) -> list[Mark]:
@@ -49,7 +55,9 @@ def with_new_marks(marks: Sequence[Mark], new: Sequence[Mark], fetches: pl.DataF
     replaced = {
         place
         for row, place in covering(fetches, every).iter_rows()
-        if place < len(marks) + row and new[row].page in (None, every[place].page)
+        if place < len(marks) + row
+        and new[row].page in (None, every[place].page)
+        and new[row].known == every[place].known
     }
     kept: dict[str, Mark] = {}
     for mark in (mark for place, mark in enumerate(every) if place not in replaced):
@@ -64,11 +72,16 @@ def with_new_marks(marks: Sequence[Mark], new: Sequence[Mark], fetches: pl.DataF
 def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
     """Match fetches with the marks that cover them, as a `row` and the place of a `mark`. A row's first one counts."""
     table = frame_of(marks, _MARK).with_row_index("mark")
-    texts = fetches.with_row_index("row").filter(_HAS_A_RESPONSE).join(table, on="host", how="semi")
-    texts = texts.select("row", "host", "page", "_main_chars", "_rules", "_quantities", status=_STATUS, **_TEXT_KEYS)
+    # A failure with no text is known by its verdict and its status.
+    table = table.with_columns(failure=pl.when(pl.col("body_digest").is_null()).then("verdict"))
+    keys = {name: pl.when(_HAS_TEXT).then(key) for name, key in _TEXT_KEYS.items()}
+    keys["failure"] = pl.when(~_HAS_TEXT).then("verdict")
+    texts = fetches.with_row_index("row").join(table, on="host", how="semi")
+    texts = texts.select("row", "host", "page", "_main_chars", "_rules", "_quantities", status=_STATUS, **keys)
     is_telling = (pl.col("_main_chars") >= _TELLING_CHARS) | pl.col("rules").eq_missing(pl.col("_rules"))
     is_same_text = {
         "body_digest": pl.lit(True),
+        "failure": pl.lit(True),
         "text_digest": is_telling,
         "fingerprint": is_telling & (pl.col("quantities") == pl.col("_quantities")).fill_null(True),
     }
@@ -86,7 +99,7 @@ def covering(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
 
 def with_marks(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
     """Give the fetches that a mark covers its verdict, and add `overruled`."""
-    if not marks:
+    if not (marks := [mark for mark in marks if not mark.known]):
         return fetches.with_columns(overruled=False)
     table = frame_of(marks, _MARK).with_row_index("mark").select("mark", "made", marked="verdict")
     matches = covering(fetches, marks).unique("row", keep="first").join(table, on="mark")
@@ -103,3 +116,11 @@ def with_marks(fetches: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
         overruled=(marked != verdict).fill_null(False),
         **{name: pl.when(marked.is_null()).then(name).otherwise(change) for name, change in changes.items()},
     ).drop("row", "mark", "made", "marked")
+
+
+def with_known(verdicts: pl.DataFrame, marks: Sequence[Mark]) -> pl.DataFrame:
+    """Set `known` for the unusable fetches that a mark calls known."""
+    if not (marks := [mark for mark in marks if mark.known]):
+        return verdicts.with_columns(known=False)
+    is_covered = pl.int_range(pl.len(), dtype=pl.UInt32).is_in(covering(verdicts, marks)["row"].implode())
+    return verdicts.with_columns(known=is_covered & IS_UNUSABLE)

@@ -79,10 +79,10 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
         yield SortTask(number, [(row_file.kind, entry.path(row_file)) for entry, row_file in group], shards)
 
 
-def count_buckets(reading: Reading, tasks: int) -> int:
+def count_buckets(reading: Reading, tasks: int, earlier_rows: int) -> int:
     """How many buckets the rows are split into. Each task has one of its own, for what is sent back to it."""
     weight = sum(row_file.weight for entry in reading.entries for row_file in entry.row_files)
-    return max(1, tasks, round(weight / BUCKET_ROWS))
+    return max(1, tasks, round((weight + earlier_rows) / BUCKET_ROWS))
 
 
 def sample_sites(job: Job, task: SortTask) -> None:

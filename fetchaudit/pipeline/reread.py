@@ -3,10 +3,11 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import islice, starmap
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -45,8 +46,16 @@ def reread(shard: Shard, locations: Set[Location] | None, config: Config) -> Ite
         yield record
 
 
-def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
-    """Read the fetches of these rows again, in the order of the logs. All that is held of each row is one hash."""
+class Reread(NamedTuple):
+    """A fetch that was read again, the path of its log, and the number of its row among those that were asked for."""
+
+    fetch: Fetch
+    path: str
+    row: int
+
+
+def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Reread]:
+    """Read the fetches of these rows again, in the order of the logs. Little more than a hash is held of each row."""
     wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None, bool]]()
     locations: dict[str, set[Location]] = defaultdict(set)
     rows = verdicts.select("_file", "source", "_root", "_is_page", *_KEY)
@@ -70,10 +79,10 @@ def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Fetch]:
             with files.explained(name):
                 only = locations[path] if len(wanted) <= _FEW_ROWS else None
                 records = (record for source in sources for record in reread(Shard(source), only, config))
-                fetches = filter(None, map(fetch_of, records))
-                for fetch in islice((one for one in fetches if any(map(to_find.take, _keys_of(path, one)))), missing):
+                taken = ((one, to_find.take(_keys_of(path, one))) for one in filter(None, map(fetch_of, records)))
+                for found in islice((Reread(one, path, row) for one, row in taken if row is not None), missing):
                     missing -= 1
-                    yield fetch
+                    yield found
             if missing:
                 line = f":{min(one.position for one in only)}" if only and len(only) == 1 else ""
                 raise AuditError(
@@ -100,20 +109,23 @@ def texts_again(steps: pl.DataFrame, config: Config) -> list[str | None]:
 
 
 class _Hashes:
-    """A multiset of hashes that takes nine bytes a member."""
+    """A list of hashes, from which each can be taken once."""
 
     def __init__(self, hashes: "array[int]") -> None:
+        self._places = np.asarray(hashes).argsort(kind="stable").astype(np.uint32)
         np.asarray(hashes).sort()
         self._sorted, self._taken = hashes, bytearray(len(hashes))
 
-    def take(self, key: int) -> bool:
-        place = bisect_left(self._sorted, key)
-        while place < len(self._sorted) and self._sorted[place] == key:
-            if not self._taken[place]:
-                self._taken[place] = True
-                return True
-            place += 1
-        return False
+    def take(self, keys: Iterable[int]) -> int | None:
+        """Take the first of these that is left, and return its place in the list."""
+        for key in keys:
+            place = bisect_left(self._sorted, key)
+            while place < len(self._sorted) and self._sorted[place] == key:
+                if not self._taken[place]:
+                    self._taken[place] = True
+                    return int(self._places[place])
+                place += 1
+        return None
 
 
 def _keys_of(path: str, fetch: Fetch) -> tuple[int, int]:

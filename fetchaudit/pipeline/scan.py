@@ -7,6 +7,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from datetime import timedelta
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, Literal
@@ -18,8 +19,9 @@ from fetchaudit.model.config import Thresholds
 from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.frames import small_hashes
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import BASELINE, TABLES
-from fetchaudit.pipeline import by_host, by_id, by_page, by_run, by_site, redirects, shuffle
+from fetchaudit.model.tables import BASELINE, HISTORY, TABLES
+from fetchaudit.model.text import age_in
+from fetchaudit.pipeline import by_host, by_id, by_page, by_run, by_site, history, redirects, shuffle
 from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
@@ -38,8 +40,8 @@ from fetchaudit.pipeline.workspace import (
     workspace,
 )
 from fetchaudit.readers.crawls.layouts import FIELDS
-from fetchaudit.readers.shards import Shard, Source
-from fetchaudit.readers.sources import find_sources
+from fetchaudit.readers.shards import STDIN, Shard, Source
+from fetchaudit.readers.sources import find_sources, with_paths_listed
 from fetchaudit.settings import PathLike, load_config
 from fetchaudit.store import files, formats, publishing
 from fetchaudit.store.audit import Audit, open_audit, write_table
@@ -67,12 +69,17 @@ def scan(
     keep_secrets: bool = False,
     client: Any = None,
     baseline: PathLike | None = None,
+    keep: str | timedelta | None = None,
+    forget: bool = False,
 ) -> Audit:
     """Audit the logs under `paths`, as `fetchaudit scan` does. Raises `AuditError` if there is nothing to audit.
 
     `paths` is one path or several, or else the records themselves: a polars or pandas frame, an Arrow table, or dicts.
     Without `out`, the tables go to a temporary folder that lasts until Python exits. `client` is a Dask client or a
     scheduler's address. Drift starts from the history in the file `baseline`.
+
+    A scan of the same paths into the same `out` remembers the logs that are gone, unless you say `forget`. With `keep`,
+    an age such as "90d", their rows stay in the tables too.
     """
     if out is None:
         out, cache = tempfile.mkdtemp(prefix="fetchaudit-"), False
@@ -87,6 +94,8 @@ def scan(
         keep_secrets=keep_secrets,
         client=client,
         baseline=baseline,
+        keep=keep,
+        forget=forget,
         is_guest=True,
     )
     return audit
@@ -103,6 +112,8 @@ def run_scan(
     keep_secrets: bool,
     client: Any,
     baseline: PathLike | None = None,
+    keep: str | timedelta | None = None,
+    forget: bool = False,
     progress: Progress | None = None,
     is_guest: bool = False,
 ) -> tuple[Audit, Intake]:
@@ -113,11 +124,13 @@ def run_scan(
     config = replace(config, fields={**config.fields, **fields})
     if unknown := config.fields.keys() - FIELDS.keys():
         raise AuditError(unknown_name("field", min(unknown), FIELDS))
+    if (age := age_in(keep) if isinstance(keep, str) else keep) is None and keep is not None:
+        raise AuditError(f"--keep {keep}: give an age, such as 90d or 52w")
     samples = None if baseline is None else read_baseline(os.fspath(baseline))
     name = os.fspath(config_path) if config_path else None
     settings = Settings(gate, config, name, cache, keep_secrets)
     out = files.locate(given_out)
-    paths = [paths] if isinstance(paths, (str, os.PathLike)) else paths
+    paths = with_paths_listed(paths)
     sources = logs_under(paths, out)
     with (
         closing(
@@ -126,15 +139,21 @@ def run_scan(
         files.explained(given_out),
         workspace(out, progress) as work,
     ):
-        job = job_for(settings, out, work)
+        job, past = job_for(settings, out, work), history.open_past(out, _names(paths), age, forget=forget)
         shared = [(source.archive or source).path for source in sources if source.is_stored]
         workers.check_access([f"{work}/started", *shared[:: 1 + len(shared) // _ACCESS_PROBES]])
         reading = read_sources(job, sources, workers)
         if not summarise(reading.shards).files:
             raise NothingToAudit(_why_nothing(paths, reading))
-        publish_audit(out, job, settings, reading, samples, workers)
+        publish_audit(out, job, settings, reading, samples, past, workers)
         # While the lock is held, these are still this scan's files.
         return open_audit(given_out)
+
+
+def _names(paths: Any) -> list[str]:
+    """The paths among what a scan was given. Pipes and frames have none."""
+    given = paths if isinstance(paths, list) else ()
+    return [os.fspath(path) for path in given if isinstance(path, (str, os.PathLike)) and path != STDIN]
 
 
 def logs_under(paths: Any, out: str) -> list[Source]:
@@ -159,30 +178,40 @@ def job_for(settings: Settings, out: str, work: str) -> Job:
 
 
 def publish_audit(
-    out: str, job: Job, settings: Settings, reading: Reading, baseline: dict[str, list[Any]] | None, workers: Workers
+    out: str,
+    job: Job,
+    settings: Settings,
+    reading: Reading,
+    baseline: dict[str, list[Any]] | None,
+    past: history.Past,
+    workers: Workers,
 ) -> None:
     """Run the stages after the gate, and put the new tables in the place of the old."""
     intake = summarise(reading.shards)
     intake.gate, intake.config = settings.gate, settings.config_name
     intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
     intake.marks = marks_digest(job.marks)
-    staging = _stage_tables(job, reading, baseline, intake, workers)
+    run_stages(job, reading, baseline, past, intake, workers)
+    workers.map(
+        _write_table, job, [(table, intake, past.retention) for table in (*TABLES, "history")], "Writing", is_light=True
+    )
     if baseline is None:
         files.remove(baseline_copy(out))
     else:
         write_baseline(baseline_copy(out), baseline)
     scanned = [
-        ScannedFile(one.name, one.path, one.size, [(read.entry, read.key) for read in reads], one.root, one.is_page)
+        ScannedFile(
+            one.name, one.path, one.size, [(read.entry, read.key) for read in reads], one.root, one.is_page, one.version
+        )
         for one, reads in groupby(reading.shards, lambda read: read.shard.source.masked())
     ]
-    save_last_scan(out, LastScan(settings, scanned))
-    publishing.publish(out, staging)
+    save_last_scan(staging_of(job), LastScan(settings, scanned))
+    publishing.publish(out, staging_of(job))
     discard_all_but(cache_folder(out), reading.entries)
 
 
 def _why_nothing(paths: Any, reading: Reading) -> str:
-    intake, names = summarise(reading.shards), paths[:_MOST_NAMED] if isinstance(paths, (list, tuple)) else []
-    where = ", ".join(os.fspath(name) for name in names if isinstance(name, (str, os.PathLike)))
+    intake, where = summarise(reading.shards), ", ".join(_names(paths)[:_MOST_NAMED])
     lines = [f"no fetch or step found in {where or 'what was given'}"]
     lines += [unknown.advice for unknown in intake.unrecognised[:_MOST_EXAMPLES]]
     lines += [f"{skipped.example}: {skipped.reason}" for skipped in intake.skipped]
@@ -193,12 +222,17 @@ def _why_nothing(paths: Any, reading: Reading) -> str:
     return "\n  ".join(lines)
 
 
-def _stage_tables(
-    job: Job, reading: Reading, baseline: dict[str, list[Any]] | None, intake: Intake, workers: Workers
-) -> str:
-    """Run the stages after the gate, complete `intake`, and return the folder that the tables are in."""
+def run_stages(
+    job: Job,
+    reading: Reading,
+    baseline: dict[str, list[Any]] | None,
+    past: history.Past,
+    intake: Intake,
+    workers: Workers,
+) -> None:
+    """Run the stages after the gate, which deliver the parts of the tables, and complete `intake`."""
     tasks = list(sort_tasks(reading))
-    job = replace(job, buckets=count_buckets(reading, len(tasks)))
+    job = replace(job, buckets=count_buckets(reading, len(tasks), past.weight))
     buckets = range(job.buckets)
 
     def run(stage: str, work: Callable[[Job, Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
@@ -207,14 +241,18 @@ def _stage_tables(
     if baseline:
         samples = pl.DataFrame(baseline, schema_overrides=BASELINE)
         shuffle.BASELINE.send(job, "baseline", samples)
-        by_site.KNOWN_SITES.send(job, "baseline", samples.drop_nulls("_site"))
+        by_site.KNOWN_SITES.send(job, "2-baseline", samples.drop_nulls("_site"))
+    changed = history.changed_files(past, reading)
+    any_earlier = history.send_past(job, past, changed)
     if not job.classic:
         run("Learning sites", sample_sites, tasks)
         run("Learning sites", by_site.learn_sites, buckets)
     run("Sorting", sort_rows, tasks)
     counts = run("Rebuilding runs", by_run.assemble_runs, buckets)
     any_references = any(count.references for count in counts)
-    counts += run("Finding drift", by_page.replay_pages, [(bucket, any_references) for bucket in buckets])
+    copies = run("Comparing logs", history.count_copies, [(bucket, [*changed]) for bucket in buckets if any_earlier])
+    left = history.departures(past, copies)
+    counts += run("Finding drift", by_page.replay_pages, [(bucket, any_references, left) for bucket in buckets])
     run("Comparing pages", by_host.survey_hosts, buckets)
     if any_references:
         run("Linking fetches", by_page.send_targets, buckets)
@@ -228,13 +266,12 @@ def _stage_tables(
         for hop in range(redirects.MOST_HOPS):
             if not any(run("Following redirects", redirects.follow, [(bucket, hop) for bucket in buckets])):
                 break
-    intake.duplicates = sum(count.duplicates for count in counts)
+    total = shuffle.Counts(*map(sum, zip(*counts, strict=True)))
+    intake.duplicates, intake.remembered, intake.kept = total.duplicates, total.remembered, total.kept
     intake.overruled = sum(run("Collecting verdicts", by_page.finish_pages, buckets))
     run("Tracing runs", by_run.trace_runs, buckets)
+    history.keep_runs(job, past, left)
     run("Finding incidents", by_host.finish_hosts, buckets)
-    tables = [(table, intake if table == "rejects" else None) for table in TABLES]
-    workers.map(_write_table, job, tables, "Writing", is_light=True)
-    return staging_of(job)
 
 
 def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:
@@ -245,10 +282,15 @@ def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, S
     return list(buckets.items())
 
 
-def _write_table(job: Job, task: tuple[str, Intake | None]) -> None:
-    table, intake = task
-    metadata = formats.stamp(table, job.work.rpartition("/")[2], intake)
-    write_table(delivered(job, table), publishing.table_path(staging_of(job), table), table, metadata)
+def _write_table(job: Job, task: tuple[str, Intake, formats.Retention]) -> None:
+    (table, intake, retention), audit_id, staging = task, job.work.rpartition("/")[2], staging_of(job)
+    if table == "history":
+        path, columns = f"{staging}/{history.HISTORY_FILE}", HISTORY
+        metadata = formats.stamp(table, audit_id, retention=retention)
+    else:
+        path, columns = publishing.table_path(staging, table), TABLES[table]
+        metadata = formats.stamp(table, audit_id, intake if table == "rejects" else None)
+    write_table(delivered(job, table), path, columns, metadata)
 
 
 def staging_of(job: Job) -> str:

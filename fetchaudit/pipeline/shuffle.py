@@ -24,8 +24,8 @@ from fetchaudit.store import files
 TO_BUCKET = "part"
 
 _VERDICTS = TABLES["verdicts"]
-# Whether a fetch confirms its page is known only at the end.
-_UNSETTLED = {name: dtype for name, dtype in _VERDICTS.items() if name != "_confirms"}
+# The other columns are worked out only at the end.
+_UNSETTLED = {name: dtype for name, dtype in _VERDICTS.items() if name not in ("_confirms", "known", "_is_kept")}
 _STEP = only(STEP_ROW, "family", "run_id", "step_id")
 # `line` is the position in the shard, from which a fetch can be read again.
 _IN_SHARD: Columns = {"shard": TEXT, "line": COUNT, "_item": COUNT}
@@ -40,6 +40,8 @@ class Counts(NamedTuple):
     duplicates: int = 0
     references: int = 0
     redirects: int = 0
+    remembered: int = 0
+    kept: int = 0
 
 
 @dataclass(frozen=True)
@@ -134,3 +136,6 @@ RESOLVED = Channel("resolved", "family", _RESOLVED | HELD)
 USES = Channel("uses", "page", only(_VERDICTS, "page", "fetch_id", "run_id", "step_id"))
 
 TIMELINE = Channel("timeline", "host", incidents.TIMELINE)
+# Rows of the last scan: fetches whose logs are gone, and incidents, whose ids stay.
+KEPT = Channel("kept", "page", _VERDICTS)
+EARLIER_INCIDENTS = Channel("earlier_incidents", "host", TABLES["incidents"])

@@ -71,6 +71,7 @@ class ScannedFile(msgspec.Struct, array_like=True):
     shards: list[tuple[str, str]]
     root: str = ""
     is_page: bool = False
+    version: str = ""
 
 
 class LastScan(msgspec.Struct):
@@ -91,10 +92,10 @@ def starting_baseline(out: str) -> dict[str, list[Any]] | None:
     return read_baseline(baseline_copy(out)) if files.exists(baseline_copy(out)) else None
 
 
-def save_last_scan(out: str, scan: LastScan) -> None:
-    """Record how the audit in a folder was made."""
+def save_last_scan(staging: str, scan: LastScan) -> None:
+    """Record how the audit in a staging folder was made."""
     # Paths may hold bytes that are no UTF-8, which only the standard encoder can escape.
-    files.replace_with(publishing.last_scan_path(out), json.dumps(msgspec.to_builtins(scan)).encode())
+    files.write_bytes(publishing.last_scan_path(staging), json.dumps(msgspec.to_builtins(scan)).encode())
 
 
 def load_last_scan(out: str) -> LastScan | None:

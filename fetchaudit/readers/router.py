@@ -20,6 +20,8 @@ _BY_STRUCTURE = "agent steps, read by their structure"
 _OWN_OUTPUTS = (
     {"format_version", "garbage_percent", "top_urls"},
     {"broken", "recovered", "still_broken", "pages_after"},
+    {"url", "verdict", "failures", "poisoned_answers", "obstacle"},
+    {"run_id", "step_id", "question", "is_whole", "evidence"},
     {"event", "host", "url", "verdict", "fetches", "urls"},
 )
 _JSON_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}

@@ -1,5 +1,6 @@
 """Finds the sources that the user's paths or a caller's frame stand for, and the order in which they were written."""
 
+import glob
 import os
 import re
 import stat
@@ -22,6 +23,10 @@ from fetchaudit.readers.stores.saved_pages import with_pages_identified
 from fetchaudit.store import files
 
 _TOOL_FOLDERS = frozenset({".fetchaudit", ".git", ".hg", ".svn", ".venv", "__pycache__", "node_modules", "__MACOSX"})
+_JOB_FILE = re.compile(
+    r"_temporary|_SUCCESS|_(?:common_|spark_)?metadata|_delta_log|_(?:started|committed)_\w+|\..+\.crc"
+    r"|\.(?:spark|hive)-staging.*"
+)
 # SQLite keeps these beside a database. They hold its latest rows, and are read only with it.
 _SIDE_FILES = ("-wal", "-journal", "-shm")
 
@@ -39,12 +44,12 @@ _NUMBER = re.compile(r"\d+")
 _TOGETHER_MICROSECONDS = 60 * 10**6
 
 
-def find_sources(given: Any) -> list[Source]:
-    """Every source under the paths, once, in order of name. A frame, an Arrow table or dicts are one source."""
+def with_paths_listed(given: Any) -> Any:
+    """What a scan is given, with any paths as a list. A frame stays as it is, and dicts are not read ahead."""
     if isinstance(given, (str, os.PathLike, Mapping)):
-        given = [given]
-    if source := frames.source_of_frame(given):
-        return [source]
+        return [given]
+    if frames.source_of_frame(given):
+        return given
     try:
         items = iter(given)
     except TypeError:
@@ -52,10 +57,38 @@ def find_sources(given: Any) -> list[Source]:
             f"cannot scan a {type(given).__name__}: give paths, a frame, an Arrow table or dicts"
         ) from None
     for first in items:
-        if not isinstance(first, (str, os.PathLike)):
-            return [frames.source_of_dicts(chain([first], items))]
-        return _under([os.fspath(path) for path in chain([first], items)])
+        return [first, *items] if isinstance(first, (str, os.PathLike)) else chain([first], items)
     return []
+
+
+def find_sources(given: Any) -> list[Source]:
+    """Every source under the paths, once, in order of name. A frame, an Arrow table or dicts are one source."""
+    if source := frames.source_of_frame(given := with_paths_listed(given)):
+        return [source]
+    if not isinstance(given, list) or any(isinstance(one, Mapping) for one in given[:1]):
+        return [frames.source_of_dicts(iter(given))]
+    return _under([match for path in given for match in _matches(os.fspath(path))])
+
+
+def _matches(given: str) -> list[str]:
+    """The paths that a quoted pattern stands for. A path that exists is no pattern, whatever is in its name."""
+    with files.explained(given):
+        if not glob.has_magic(given) or files.exists(located := files.locate(given)):
+            return [given]
+        if files.is_remote(given):
+            found = [f"s3://{key}" for key in files.filesystem(given).glob(located)]
+        else:
+            found = glob.glob(os.path.expanduser(given), recursive=True)  # noqa: PTH111, PTH207
+    # What stands before the first wildcard was named, and so is meant.
+    depth = re.split(r"[*?[]", given)[0].count("/")
+    if matches := sorted(path for path in found if not any(map(_is_no_log, path.split("/")[depth:]))):
+        return matches
+    raise AuditError(f"{given}: no such file or folder, and no match for it as a pattern")
+
+
+def _is_no_log(name: str) -> bool:
+    """Whether a file or folder is a tool's own, or a draft or marker that a job has left in a data lake."""
+    return name in _TOOL_FOLDERS or bool(_JOB_FILE.fullmatch(name))
 
 
 class SourceFinder:
@@ -175,14 +208,14 @@ def _files(given: str, root: str) -> Found:
     for folder, subfolders, names in os.walk(root, onerror=unlisted.append, followlinks=True):
         visited.add(real := _real(folder))
         subfolders[:] = sorted(
-            name for name in subfolders if name not in _TOOL_FOLDERS and _real(f"{folder}/{name}") not in visited
+            name for name in subfolders if not _is_no_log(name) and _real(f"{folder}/{name}") not in visited
         )
         shown, listed = given + folder[len(root.rstrip("/")) :].rstrip("/"), set(names)
         if registry.claims_folder(listed):
             yield real, _folder(shown, real, [_file(shown, f"{real}/{name}")[1] for name in sorted(names)])
             continue
         for name in sorted(names):
-            if not _belongs_to_another(name, listed):
+            if not (_belongs_to_another(name, listed) or _is_no_log(name)):
                 path = f"{real.rstrip('/')}/{name}"
                 identity, source = _file(f"{shown}/{name}", path, [end for end in _SIDE_FILES if name + end in listed])
                 if source.is_stored or not Path(path).exists():
@@ -255,7 +288,7 @@ def _grouped(listing: Iterable[Source], root: str) -> Found:
     """The sources among the files of a bucket or an archive."""
     folders: dict[str, dict[str, Source]] = defaultdict(dict)
     for source in listing:
-        if _TOOL_FOLDERS.isdisjoint(source.path[len(root) :].split("/")):
+        if not any(map(_is_no_log, source.path[len(root) :].split("/"))):
             folder, _, name = source.path.rpartition("/")
             folders[folder][name] = source
     for folder, listed in folders.items():

@@ -28,6 +28,7 @@ def reading_notes(figures: Figures, most: int | None) -> dict[str, list[Note]]:
     """Write the notes on a scan's input by topic, with about `most` examples of each, or all for None."""
     topics = {
         "Read": _read(figures.intake, most),
+        "History": _history(figures.intake),
         "Marks": _marks(figures.intake),
         "Skipped": _skipped(figures.intake, most),
         "Rejected": _rejected(figures, most),
@@ -70,6 +71,12 @@ def _dialect_label(*alike: Format) -> str:
     files = sum(found.files for found in alike)
     details = [*(found.container for found in alike), *[count(files, "file")] * (files > 1)]
     return f"{alike[0].dialect} ({', '.join(details)})"
+
+
+def _history(intake: Intake) -> Iterator[Note]:
+    if intake.remembered or intake.kept:
+        kept = f", and {intake.kept:,} kept in the tables" * bool(intake.kept)
+        yield Note(text=f"{count(intake.remembered, 'fetch')} remembered from logs that are gone{kept}")
 
 
 def _marks(intake: Intake) -> Iterator[Note]:

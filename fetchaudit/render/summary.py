@@ -4,7 +4,7 @@ A standing is the state of a step or an answer as it is shown, which may also be
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fetchaudit.model.enums import State, Verdict
 from fetchaudit.model.marks import MARKED
@@ -29,6 +29,7 @@ VERDICT_MEANINGS = {
 
 HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
 _UNVERIFIED = "unverified"
+_MOST_NAMED = 3
 # The sign that stands for each kind of step, from the mildest to the worst.
 SIGNS = {"other": "·", "good": "✓", "unread": "!", "suspect": "?", "poisoned": "●", "unusable": "✗"}
 STATE_MEANINGS: dict[str, str] = {
@@ -55,8 +56,8 @@ def outcome(figures: Figures) -> Literal["bad", "incomplete", "good"]:
     """Grade an audit: bad with silent garbage or a poisoned answer, and good only if nothing is left in doubt."""
     if figures.silent or figures.answers[State.POISONED]:
         return "bad"
-    is_complete = figures.successful and not (figures.unread or figures.rejects or figures.answers[State.SUSPECT])
-    return "good" if is_complete else "incomplete"
+    doubts = figures.unread, figures.rejects, figures.answers[State.SUSPECT], figures.missing_hosts
+    return "good" if figures.successful and not any(doubts) and figures.bad_pages == figures.known else "incomplete"
 
 
 def garbage_claim(figures: Figures) -> str:
@@ -67,9 +68,40 @@ def garbage_claim(figures: Figures) -> str:
     return f"{figures.silent:,} of {count(figures.successful, 'successful fetch')} {verb} garbage"
 
 
+class Claim(NamedTuple):
+    """A sentence of the headline. `tone` says whether it is a finding, a warning or an aside."""
+
+    text: str
+    tone: Literal["plain", "warning", "aside"] = "plain"
+
+
+def further_claims(figures: Figures) -> Iterator[Claim]:
+    """Yield the sentences that follow `garbage_claim`. None of them has text from a log."""
+    if figures.bad_pages:
+        verb = "is" if 1 in (figures.bad_pages, figures.pages) else "are"
+        known = f"; you have marked {figures.known:,} of them as known" * bool(figures.known)
+        yield Claim(f"{figures.bad_pages:,} of {count(figures.pages, 'page')} {verb} still broken{known}")
+    if figures.fetches and not figures.judged:
+        yield Claim(NO_BODIES, "warning")
+    if any(figures.answers.values()):
+        suspect = figures.answers[State.SUSPECT]
+        yield Claim(answers_claim(figures) + f"; {suspect:,} more may have been" * bool(suspect))
+    if figures.unread:
+        yield Claim(unread_claim(figures), "warning")
+    if figures.doubtful:
+        yield Claim(doubtful_claim(figures), "aside")
+
+
+def missing_claim(hosts: Sequence[str]) -> str:
+    """Name the first of the hosts that are no longer fetched."""
+    more = f" and {len(hosts) - _MOST_NAMED:,} more" * (len(hosts) > _MOST_NAMED)
+    verb = "is" if len(hosts) == 1 else "are"
+    return f"{count(len(hosts), 'regular host')} {verb} no longer fetched: {', '.join(hosts[:_MOST_NAMED])}{more}"
+
+
 def doubtful_claim(figures: Figures) -> str:
     """Say how many usable fetches are near the line."""
-    return f"{figures.doubtful:,} more {'is' if figures.doubtful == 1 else 'are'} doubtful: usable, but worth a look"
+    return f"{count(figures.doubtful, 'usable fetch')} {'is' if figures.doubtful == 1 else 'are'} doubtful"
 
 
 def answers_claim(figures: Figures) -> str:

@@ -12,15 +12,15 @@ from xxhash import xxh3_64
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import TABLES
+from fetchaudit.model.tables import FORMAT_VERSION, TABLES, Columns
 from fetchaudit.store import files, publishing
-from fetchaudit.store.formats import Stamp, migrated, stamp_in
+from fetchaudit.store.formats import FIRST_FORMATS, Stamp, migrated, stamp_in, with_later_tables
 
 # Its value is the number of bytes before the footer, and their hash.
 # A dictionary for these would take time, and save no room.
 _SELDOM_REPEATED = frozenset(
     {"fetch_id", "record_id", "position", "ts", "fingerprint", "excerpt", "_when", "_latest", "_sketch"}
-    | {"_text_digest", "_body_digest", "_record_digest"}
+    | {"_text_digest", "_body_digest", "_record_digest", "last_fetched", "last_good"}
 )
 _CHECKSUM_KEY = "fetchaudit.checksum"
 _BLOCK_BYTES = 1 << 20
@@ -39,6 +39,7 @@ class Audit:
     hosts: pl.LazyFrame
     incidents: pl.LazyFrame
     rejects: pl.LazyFrame
+    pages: pl.LazyFrame
 
 
 class OpenTable(NamedTuple):
@@ -57,16 +58,18 @@ def open_audit(out: str) -> tuple[Audit, Intake]:
         seen: list[object] = []
         while True:
             tables = {name: table for name in TABLES if (table := _open(folder, name))}
-            audits = {name: table.stamp.audit_id for name, table in tables.items()}
-            if len(tables) == len(TABLES) and len(set(audits.values())) == 1:
+            formats = [table.stamp.format_version for table in tables.values()]
+            due = [name for name in TABLES if FIRST_FORMATS.get(name, 1) <= min(formats, default=FORMAT_VERSION)]
+            audits = {name: tables[name].stamp.audit_id for name in due if name in tables}
+            if len(audits) == len(due) and len(set(audits.values())) == 1:
                 break
             # A scan may publish between the opening of one table and the next. Only a fault that stays is one.
             if audits in seen:
-                raise AuditError(_fault(out, [name for name in TABLES if name not in tables]))
+                raise AuditError(_fault(out, [name for name in due if name not in tables]))
             seen.append(audits)
     intake = next((table.stamp.intake for table in tables.values() if table.stamp.intake), Intake())
-    rows = {name: migrated(table.rows, table.stamp.format_version, name) for name, table in tables.items()}
-    return Audit(**rows), intake
+    rows = {name: migrated(tables[name].rows, tables[name].stamp.format_version, name) for name in due}
+    return Audit(**with_later_tables(rows)), intake
 
 
 def _file(table: str) -> str:
@@ -76,7 +79,7 @@ def _file(table: str) -> str:
 def _open(out: str, name: str) -> OpenTable | None:
     for path in publishing.places_of(out, _file(name)):
         with suppress(FileNotFoundError, IsADirectoryError):
-            return _open_table(path, name)
+            return open_table(path, name)
     return None
 
 
@@ -102,11 +105,11 @@ class _Hashing(io.RawIOBase):
         return self._file.write(content)
 
 
-def write_table(parts: Iterable[str], target: str, table: str, metadata: dict[str, str]) -> None:
+def write_table(parts: Iterable[str], target: str, columns: Columns, metadata: dict[str, str]) -> None:
     """Write one table from its parts, a part at a time, with a checksum."""
     import pyarrow.parquet as pq
 
-    schema = pl.DataFrame(schema=TABLES[table]).to_arrow().schema.with_metadata(metadata)
+    schema = pl.DataFrame(schema=columns).to_arrow().schema.with_metadata(metadata)
     repetitive = [name for name in schema.names if name not in _SELDOM_REPEATED]
     with (
         files.filesystem(target).open(target, "wb") as file,
@@ -117,7 +120,7 @@ def write_table(parts: Iterable[str], target: str, table: str, metadata: dict[st
         writer.add_key_value_metadata({_CHECKSUM_KEY: f"{written.size} {written.hasher.hexdigest()}"})
 
 
-def _open_table(path: str, table: str) -> OpenTable | None:
+def open_table(path: str, table: str) -> OpenTable | None:
     """Open one table. None if it is damaged, or is not that table of ours."""
     with files.open_binary(path) as stream:
         if (stamp := stamp_in(stream, path, table)) is None:

@@ -66,6 +66,13 @@ WRITERS: dict[str, Callable[[Iterable[Json], IO[bytes]], None]] = {
 }
 
 
+def with_fields(record: Json, added: Json) -> Json:
+    """A record with more fields after its own, which are still written exactly as they were logged."""
+    if isinstance(record, LoggedLine) and (line := record.line.strip()).endswith(b"}"):
+        return LoggedLine(record | added, line[:-1] + b"," + _as_json(added)[1:])
+    return TypedRow(record | added, record.batch, record.index) if isinstance(record, TypedRow) else record | added
+
+
 def _exact(record: Json) -> Json:
     """A record with its times exact.
 
@@ -113,7 +120,8 @@ def _batches(records: Iterable[Json]) -> Iterator[dict[str, Any]]:
 def _typed_columns(rows: list[Any]) -> dict[str, Any]:
     runs = ([*run] for _, run in groupby(rows, lambda row: id(row.batch)))
     table = pa.Table.from_batches([run[0].batch.take([row.index for row in run]) for run in runs])
-    return dict(zip(table.column_names, table.columns, strict=True))
+    added = {name: [row.get(name) for row in rows] for name in rows[0] if name not in table.column_names}
+    return dict(zip(table.column_names, table.columns, strict=True)) | added
 
 
 def _columns(records: list[Json]) -> dict[str, Any]:

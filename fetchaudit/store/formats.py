@@ -1,5 +1,6 @@
 """The versions of stored files: the stamp that says which format a file has, and migrations from earlier ones."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,9 +9,9 @@ import polars as pl
 
 from fetchaudit import __version__
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.frames import named_by, page_of
+from fetchaudit.model.frames import digests, named_by, page_of
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import BASELINE, FORMAT_VERSION, METADATA_KEY, RULESET_VERSION, TABLES
+from fetchaudit.model.tables import BASELINE, FORMAT_VERSION, METADATA_KEY, RULESET_VERSION, TABLES, pages_of
 from fetchaudit.model.urls import host_name, page_and_host
 from fetchaudit.store import files
 
@@ -19,6 +20,9 @@ ROOT_END = "/./"
 _NOT_MODIFIED = 304
 # What earlier formats implied. Their other missing columns are unknown, and so null.
 _IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False, "doubtful": False}
+_IMPLIED |= {"known": False, "_is_kept": False}
+# The format that brought each table that the first did not have.
+FIRST_FORMATS = {"pages": 3}
 _HOST = named_by(host_name, pl.col("host"))
 _UNHURT, _HAS_UNREAD = ("clean", "exposed"), pl.col("unread") > 0
 _WORKED_OUT = {
@@ -50,8 +54,19 @@ _WORKED_OUT = {
         ).fill_null(False),
     },
     "hosts": {"host": _HOST},
-    "incidents": {"host": _HOST, "_latest": pl.col("end")},
+    "incidents": {
+        "host": _HOST,
+        "_latest": pl.col("end"),
+        "incident_id": pl.concat_str("host", pl.int_range(pl.len())).map_batches(digests, pl.String),
+    },
 }
+
+
+class Retention(msgspec.Struct, frozen=True):
+    """Which logs a history is of, and for how long the tables keep the rows of those that are gone."""
+
+    paths: list[str]
+    keep: timedelta | None = None
 
 
 class Stamp(msgspec.Struct, omit_defaults=True):
@@ -63,11 +78,14 @@ class Stamp(msgspec.Struct, omit_defaults=True):
     written_by: str
     audit_id: str = ""
     intake: Intake | None = None
+    retention: Retention | None = None
 
 
-def stamp(table: str, audit_id: str = "", intake: Intake | None = None) -> dict[str, str]:
+def stamp(
+    table: str, audit_id: str = "", intake: Intake | None = None, retention: Retention | None = None
+) -> dict[str, str]:
     """The Parquet metadata that says that a file is this table of ours, in today's format."""
-    content = Stamp(table, FORMAT_VERSION, RULESET_VERSION, __version__, audit_id, intake)
+    content = Stamp(table, FORMAT_VERSION, RULESET_VERSION, __version__, audit_id, intake, retention)
     return {METADATA_KEY: msgspec.json.encode(content).decode()}
 
 
@@ -134,6 +152,11 @@ def migrated(stored: pl.LazyFrame, version: int, table: str) -> pl.LazyFrame:
     added = {name: pl.lit(_IMPLIED.get(name), dtype) for name, dtype in columns.items() if name not in present}
     complete = stored.with_columns(**added).with_columns(**_WORKED_OUT.get(table, {}))
     return complete.select(pl.col(name).cast(dtype) for name, dtype in columns.items())
+
+
+def with_later_tables(tables: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
+    """An audit's tables, with those that its format did not have."""
+    return {"pages": pages_of(tables["verdicts"])} | tables
 
 
 def migrated_baseline(stored: dict[str, list[Any]], version: int) -> dict[str, list[Any]]:

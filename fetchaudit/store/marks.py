@@ -13,7 +13,7 @@ from fetchaudit.model.urls import host_name, page_and_host
 from fetchaudit.store import files, publishing
 
 MARKS_FILE = "fetchaudit-marks.json"
-_VERSION = 1
+_VERSION = 2
 
 
 class _Versioned(msgspec.Struct):

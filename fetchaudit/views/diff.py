@@ -1,15 +1,20 @@
 """What broke, what recovered and what is still broken, between two times or two audits."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import FETCH_ORDER, IS_UNUSABLE, REQUEST, TELLS_OF_PAGE, latest_of_each_page
+from fetchaudit.model.tables import FETCH_ORDER, IN_A_RUN, IS_UNUSABLE, REQUEST, TELLS_OF_PAGE, latest_of_each_page
 from fetchaudit.views.rows import rows_of
 
-_COLUMNS = ("fetch_id", *FETCH_ORDER, "_method", "_part", "ts", "page", "url", "host", "verdict", "reason")
+_COLUMNS = ("fetch_id", *FETCH_ORDER, "_method", "_part", "ts", "page", "url", "host", "verdict", "reason", "known")
+# A host is fetched regularly if it was on half of so many of the last days on which anything was.
+_RECENT_DAYS = 7
+# On a single day, it takes this many fetches.
+_LEAST_FETCHES = 10
+_ONE_ROUND = timedelta(hours=24, microseconds=-1)
 
 
 class Change(Struct, gc=False):
@@ -35,6 +40,8 @@ class Diff(Struct):
     pages_after: int
     # Pages that were broken before, and are not in the later audit.
     not_fetched_again: int = 0
+    # Hosts that were fetched regularly before, and not since.
+    missing_hosts: list[str] = []
 
 
 def diff_since(verdicts: pl.LazyFrame, since: datetime) -> Diff:
@@ -42,6 +49,7 @@ def diff_since(verdicts: pl.LazyFrame, since: datetime) -> Diff:
     is_earlier = (pl.col("_latest") < since).fill_null(False)
     diff = diff_of(verdicts.filter(is_earlier), verdicts)
     diff.pages_after = _count_pages(verdicts.filter(~is_earlier))
+    diff.missing_hosts = missing_hosts(verdicts, since)
     return diff
 
 
@@ -52,6 +60,7 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
     pages = now.join(
         then.select("page", "request", was="verdict"), on=("page", "request"), how="left", nulls_equal=True
     ).sort("host", "url")
+    pages = pages.filter(~pl.col("known"))
     was_broken = pl.col("was").is_in(sorted(UNUSABLE)).fill_null(False)
     return Diff(
         broken=rows_of(pages.filter(IS_UNUSABLE & ~was_broken), Change),
@@ -59,8 +68,28 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
         still_broken=rows_of(pages.filter(IS_UNUSABLE & was_broken), Change),
         pages_before=_count_pages(before),
         pages_after=_count_pages(after),
-        not_fetched_again=then.filter(IS_UNUSABLE).join(now, on="page", how="anti").height,
+        not_fetched_again=then.filter(IS_UNUSABLE, ~pl.col("known")).join(now, on="page", how="anti").height,
+        missing_hosts=_regular_but_absent(before, after),
     )
+
+
+def missing_hosts(verdicts: pl.LazyFrame, since: datetime | None = None) -> list[str]:
+    """The hosts that were fetched regularly before a time, and not since. By default that is the logs' last day."""
+    if not (last := verdicts.select(pl.col("ts").max()).collect().item()):
+        return []
+    is_earlier = (pl.col("ts").is_not_null() & (pl.col("_latest") < (since or last - _ONE_ROUND))).fill_null(False)
+    return _regular_but_absent(verdicts.filter(is_earlier), verdicts.filter(~is_earlier))
+
+
+def _regular_but_absent(before: pl.LazyFrame, after: pl.LazyFrame) -> list[str]:
+    """Agents visit hosts as they please, so only a crawl's fetches make a host regular."""
+    day, days = pl.col("day"), pl.col("days")
+    by_day = before.filter(~IN_A_RUN).group_by("host", day=pl.col("_when").dt.date()).len()
+    recent = by_day.filter(day.rank("dense", descending=True) <= _RECENT_DAYS).with_columns(days=day.n_unique())
+    is_often = (pl.len() > 1) | ((days.first() == 1) & (pl.col("len").sum() >= _LEAST_FETCHES))
+    regular = recent.group_by("host").agg(is_regular=(2 * pl.len() >= days.first()) & is_often).filter("is_regular")
+    absent = regular.join(after.select("host").unique(), on="host", how="anti")
+    return absent.sort("host").collect(engine="streaming")["host"].to_list()
 
 
 def _latest(verdicts: pl.LazyFrame) -> pl.DataFrame:

@@ -74,6 +74,11 @@ class Figures(Struct, kw_only=True):
     # Fetches that are OK, but near the line.
     doubtful: int
     verdicts: dict[Verdict, int]
+    # Pages, those whose latest judged fetch is unusable, and those of these that are marked as known.
+    pages: int
+    bad_pages: int
+    known: int
+    missing_hosts: list[str]
     incidents: int
     open_incidents: int
     runs: int
@@ -103,7 +108,7 @@ class Figures(Struct, kw_only=True):
         return sum(number for verdict, number in self.verdicts.items() if verdict in UNUSABLE) - self.silent
 
 
-def figures_of(audit: Audit, intake: Intake) -> Figures:
+def figures_of(audit: Audit, intake: Intake, missing_hosts: list[str]) -> Figures:
     """Count an audit's totals, and pick the worst entries of each list."""
     totals = [
         audit.verdicts.select(
@@ -115,6 +120,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
             successful=(IS_OK | _SILENT).sum(),
         ),
         audit.verdicts.group_by("host").len().select(hosts=pl.len()),
+        audit.pages.select(pages=pl.len(), bad_pages=IS_UNUSABLE.sum(), known=pl.col("known").sum()),
         audit.incidents.select(incidents=pl.len(), open_incidents=pl.col("open").sum()),
         audit.runs.select(runs=pl.len(), runs_with_problems=pl.col("problem").count()),
         audit.runs.select(pl.col("unread").sum()),
@@ -135,6 +141,7 @@ def figures_of(audit: Audit, intake: Intake) -> Figures:
         top_urls=rows_of(_ranked_urls(audit).head(TOP), UrlHarm),
         top_rejects=rows_of(audit.rejects.sort("source", "position").head(TOP), RejectRow),
         top_unread=rows_of(unread_reasons(audit.steps).head(TOP), UnreadReason),
+        missing_hosts=missing_hosts,
         intake=intake,
     )
 
@@ -193,6 +200,12 @@ def _runs_with_unread(audit: Audit) -> pl.LazyFrame:
 def garbage_percent(verdicts: pl.LazyFrame) -> float:
     """Work out what percentage of the fetches that the log calls successful were unusable."""
     return float(verdicts.select(100 * _SILENT.sum() / (IS_OK | _SILENT).sum().clip(1)).collect().item())
+
+
+def bad_page_percent(pages: pl.LazyFrame) -> float:
+    """Work out what percentage of the judged pages are unusable now, apart from known ones."""
+    bad, judged = pages.filter(IS_JUDGED, ~pl.col("known")).select(IS_UNUSABLE.sum(), pl.len()).collect().row(0)
+    return float(100 * bad / max(1, judged))
 
 
 def ranked_hosts(audit: Audit) -> pl.LazyFrame:

@@ -1,6 +1,7 @@
 """The URLs whose latest fetch is unusable, ranked by the harm that they did, and advice on what to try."""
 
 import re
+from datetime import datetime
 from http import HTTPStatus
 
 import polars as pl
@@ -50,6 +51,9 @@ class Refetch(Struct, gc=False):
     url: str
     verdict: Verdict
     rule: str
+    reason: str | None
+    fetch_id: str
+    ts: datetime | None
     status: int | None
     method: str | None
     failures: int
@@ -77,11 +81,25 @@ def advice(verdict: Verdict | None, rule: str | None, status: int | None) -> str
 def to_refetch(audit: Audit) -> list[Refetch]:
     """List the URLs whose latest fetch is unusable, the most harmful first.
 
-    URLs that are gone (410) or that exist only in a browser are left out.
+    URLs that are gone (410), that are marked as known, or that exist only in a browser are left out.
     """
     harm = harm_by_fetch(audit).group_by("page").agg(pl.col(HARM).sum(), failures=pl.len())
-    columns = ("fetch_id", *FETCH_ORDER, "_method", "_part", "page", "url", "status", "verdict", "rule")
+    columns = (
+        "fetch_id",
+        *FETCH_ORDER,
+        "_method",
+        "_part",
+        "page",
+        "url",
+        "status",
+        "verdict",
+        "rule",
+        "reason",
+        "known",
+        "ts",
+    )
     fetches = audit.verdicts.filter(TELLS_OF_PAGE).select(*columns, method="_method").join(harm, on="page").collect()
     is_gone = pl.col("status").eq_missing(HTTPStatus.GONE.value)
-    latest = latest_of_each_page(fetches).filter(IS_UNUSABLE, ~is_gone, ~pl.col("url").str.contains(_IN_BROWSER))
+    is_left_out = is_gone | pl.col("known") | pl.col("url").str.contains(_IN_BROWSER)
+    latest = latest_of_each_page(fetches).filter(IS_UNUSABLE, ~is_left_out)
     return rows_of(latest.sort(*HARM, "failures", "page", descending=[True] * 4 + [False]), Refetch)

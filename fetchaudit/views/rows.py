@@ -54,6 +54,7 @@ class FetchRow(Struct):
     fingerprint: str | None
     score: float | None
     doubtful: bool
+    known: bool
     objections: str | None = field(name="_rules")
     text_digest: str | None = field(name="_text_digest")
     path: str | None = field(name="_path")
@@ -157,6 +158,7 @@ class RunRow(Struct):
 class IncidentRow(Struct):
     """A row of the `incidents` table: a period in which a host or a URL was failing."""
 
+    incident_id: str
     host: str
     url: str | None
     start: datetime | None

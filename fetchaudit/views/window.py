@@ -1,6 +1,5 @@
 """The part of an audit that --since, --until and --host select for a report or a limit."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -8,11 +7,11 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.tables import RANKED_STATE, TABLES, TEXT, TIME
+from fetchaudit.model.tables import RANKED_STATE, TABLES, TEXT, TIME, pages_of
+from fetchaudit.model.text import age_in
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _REST_OF_DAY = timedelta(days=1, microseconds=-1)
 
 
@@ -60,15 +59,24 @@ class Window:
             runs = runs.join(_visits(audit).filter(on_host), on="run_id", how="semi")
         # Steps, edges and every query on them would each work this out again.
         runs = self._by_their_answers(runs.collect().lazy(), audit.steps).collect().lazy()
+        verdicts = audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("_latest")))
         return replace(
             audit,
-            verdicts=audit.verdicts.filter(on_host & self._overlaps(pl.col("ts"), pl.col("_latest"))),
+            verdicts=verdicts,
+            pages=pages_of(verdicts),
             steps=audit.steps.join(runs, on="run_id", how="semi", maintain_order="left"),
             edges=audit.edges.join(runs, on="run_id", how="semi", maintain_order="left"),
             runs=runs,
             hosts=audit.hosts.filter(on_host & self._overlaps(day, day + _REST_OF_DAY)),
             incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("_latest"))),
         )
+
+    def options(self) -> list[str]:
+        """The options that give a command this window."""
+        times = (("--since", self.since), ("--until", self.until))
+        words = [("--host", host) for host in self.hosts]
+        words += [(name, f"{time:%Y-%m-%dT%H:%M:%S}") for name, time in times if time]
+        return [word for pair in words for word in pair]
 
     def answers(self, steps: pl.LazyFrame) -> pl.LazyFrame:
         """Keep the answers that may have been given inside the window. One with no time goes with its run."""
@@ -139,8 +147,8 @@ def _parse_time(option: str, text: str | None) -> datetime | None:
     if text is None:
         return None
     try:
-        if ago := re.fullmatch(r"(\d+) ?([mhdw])", text.strip()):
-            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        if (age := age_in(text)) is not None:
+            return datetime.now(UTC) - age
         time = datetime.fromisoformat(text.strip())
         if option == "--until" and len(text.strip()) <= len("2026-03-01"):
             time += _REST_OF_DAY

@@ -1,5 +1,6 @@
 """Copies the usable fetches, or the others, out of the logs."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from enum import StrEnum
@@ -13,10 +14,11 @@ from fetchaudit.model.errors import AuditError
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import EPOCH, Fetch
-from fetchaudit.model.tables import FETCH_ORDER, IS_OK, IS_SENDING, REQUEST, TELLS_OF_PAGE, in_fetch_order
+from fetchaudit.model.tables import ANNOTATIONS, FETCH_ORDER, IS_OK, IS_SENDING, REQUEST, TELLS_OF_PAGE, in_fetch_order
 from fetchaudit.pipeline.reread import fetches_again, reading_config
+from fetchaudit.readers.files.parquet import partition_of
 from fetchaudit.store import files
-from fetchaudit.store.exports import WRITERS, KnownExports, note_export, write_parquet
+from fetchaudit.store.exports import WRITERS, KnownExports, note_export, with_fields, write_parquet
 from fetchaudit.store.marks import marks_digest, read_marks
 from fetchaudit.workflow.outputs import ScannedPlaces
 
@@ -40,11 +42,16 @@ class Choice(Struct, frozen=True):
     latest: bool = False
     unusable: bool = False
     doubtful: Doubtful = Doubtful.include
+    every_verdict: bool = False
+    # What stands before the names of the `ANNOTATIONS`. None adds none of them.
+    prefix: str | None = None
 
     def is_chosen(self) -> pl.Expr:
         """Whether a fetch is of the kind that is asked for. With `unusable`, that is all that the others leave."""
         doubtful = pl.col("doubtful")
         usable = {Doubtful.include: IS_OK, Doubtful.exclude: IS_OK & ~doubtful, Doubtful.only: doubtful}[self.doubtful]
+        if self.every_verdict:
+            return ~(doubtful & (self.doubtful == Doubtful.exclude))
         return ~usable if self.unusable else usable
 
 
@@ -57,6 +64,8 @@ class Exported(Struct):
     dropped: dict[str, int]
     # Left out only because their page has a later fetch, or is gone.
     older: int
+    # Left out because their logs are gone, although --keep has kept their rows.
+    gone: int
 
 
 def export(
@@ -72,15 +81,17 @@ def export(
     with files.explained(given):
         is_earlier = files.exists(path) and KnownExports(folder).has(path, files.filesystem(path).size(path))
     places.check_output(given, is_earlier_output=is_earlier)
+    gone = verdicts.select(pl.col("_is_kept").sum()).collect().item()
+    verdicts = verdicts.filter(~pl.col("_is_kept"))
     is_chosen = is_wanted = choice.is_chosen()
     if choice.latest:
         is_wanted &= (
             pl.col("fetch_id").hash().is_in(_latest(verdicts, is_chosen, keeps_gone_pages=choice.unusable).implode())
         )
-    fetches = fetches_again(verdicts.filter(is_wanted), reading_config(out))
+    records = _records(verdicts.filter(is_wanted), out, choice.prefix, keeps_bytes=write is write_parquet)
     with files.explained(given):
         with files.replacing(path, _narrowest_mode(verdicts.filter(is_wanted))) as file:
-            write((_record(fetch, keeps_bytes=write is write_parquet) for fetch in fetches), file)
+            write(records, file)
         size = files.filesystem(path).size(path)
         note_export(path, folder, is_among_logs=places.is_among_logs(path))
     is_apart = pl.col("doubtful") & (choice.doubtful != Doubtful.include)
@@ -89,7 +100,22 @@ def export(
     totals = counts.sort("all", "verdict", descending=[True, False]).collect(engine="streaming")
     dropped = dict(totals.filter(chosen=0).select("verdict", "all").iter_rows())
     kept = int(totals["kept"].sum())
-    return Exported(kept, size, dropped, int(totals["chosen"].sum()) - kept)
+    return Exported(kept, size, dropped, int(totals["chosen"].sum()) - kept, gone)
+
+
+def _records(verdicts: pl.LazyFrame, out: str, prefix: str | None, *, keeps_bytes: bool) -> Iterator[Json]:
+    """The record of each of these fetches, with the columns that its folders stand for, and any annotations."""
+    notes = None if prefix is None else verdicts.select(**ANNOTATIONS).select(pl.all().name.prefix(prefix)).collect()
+    for fetch, path, row in fetches_again(verdicts, reading_config(out)):
+        record = _record(fetch, keeps_bytes=keeps_bytes)
+        partition = partition_of(path) if isinstance(fetch.logged, dict) else {}
+        added = {name: value for name, value in partition.items() if name not in record}
+        if notes is not None:
+            if taken := [name for name in notes.columns if name in record or name in added]:
+                place = f"{path}:{fetch.location.position}"
+                raise AuditError(f"{place} already has a field `{taken[0]}`: choose other names, with --prefix audit_")
+            added |= notes.row(row, named=True)
+        yield with_fields(record, added) if added else record
 
 
 def _narrowest_mode(verdicts: pl.LazyFrame) -> int:

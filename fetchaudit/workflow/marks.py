@@ -11,6 +11,7 @@ from fetchaudit.model.errors import AuditError
 from fetchaudit.model.marks import Mark
 from fetchaudit.model.secrets import MASK
 from fetchaudit.pipeline.cache import load_entry
+from fetchaudit.pipeline.history import open_past
 from fetchaudit.pipeline.ingest import Reading, read_sources
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.scan import job_for, publish_audit, staging_of
@@ -50,7 +51,7 @@ def change_marks(
             job, before = replace(job_for(last.settings, out, work), marks=marks), _verdicts(out)
             reading = _from_the_cache(job, last) or _from_the_logs(job, last, workers)
             write_marks(staging_of(job), marks)
-            publish_audit(out, job, last.settings, reading, starting_baseline(out), workers)
+            publish_audit(out, job, last.settings, reading, starting_baseline(out), open_past(out, None, None), workers)
         except AuditError as error:
             write_marks(out, marks)
             return Remarked(marks, lag=str(error))

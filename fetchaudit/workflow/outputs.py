@@ -9,6 +9,8 @@ from fetchaudit.model.secrets import masked_path
 from fetchaudit.pipeline.workspace import load_last_scan
 from fetchaudit.store import files, formats, publishing
 
+_HEAD_BYTES = 1000
+
 
 class ScannedPlaces:
     """The logs of an audit, and the folders that they were found in."""
@@ -49,6 +51,29 @@ class ScannedPlaces:
         return any(
             log.lower() == path.lower() and Path(log).exists() and Path(log).samefile(path) for log in self._logs
         )
+
+
+def write_report_file(
+    given: str, content: bytes, signature: bytes, suffixes: tuple[str, ...], places: ScannedPlaces
+) -> None:
+    """Write a report, whole or not at all. It replaces only a file with its `signature` or its `suffixes`."""
+    path = files.locate(given)
+    with files.explained(given):
+        is_earlier = _is_empty_or_has(path, signature)
+        if files.exists(path) and not is_earlier and not path.lower().endswith(suffixes):
+            raise AuditError(f"{given} exists and is no report, so it is left alone. Name another file")
+    # `scan --html logs/*` names a log by mistake, and that may be a saved page.
+    places.check_output(given, is_earlier_output=is_earlier)
+    with files.explained(given):
+        files.replace_with(path, content)
+
+
+def _is_empty_or_has(path: str, signature: bytes) -> bool:
+    if not (files.exists(path) if files.is_remote(path) else Path(path).is_file()):
+        return False
+    with files.open_binary(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    return not head or signature in head
 
 
 def _holders(path: str) -> list[str]:

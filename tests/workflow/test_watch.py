@@ -15,7 +15,7 @@ class Watched:
     def __init__(self, folder):
         self.folder, self.scans, self.warnings = folder, 0, []
         self.watcher = Watcher([str(folder)], str(folder / "out"), None, self._scan, self.warnings.append)
-        self.started = self.watcher.start()
+        self.started, *self.missed = self.watcher.start()
 
     def _scan(self):
         self.scans += 1
@@ -120,3 +120,12 @@ def test_the_command_prints_flushed_lines_and_stops_cleanly(write, night, tmp_pa
             "https://shop.example/c",
         )
         assert (*watch.communicate(), watch.returncode) == (b"", b"", 0)
+
+
+def test_a_restarted_watch_tells_what_began_while_it_was_down(write, night):
+    watched = Watched(folder := write(night(0, "a")))
+    watched.watcher.save()
+    (folder / "later.jsonl").write_bytes(jsonl(night(1, "c")))
+    fetchaudit.scan(folder, out=folder / "out")
+    missed = [(type(event).__name__, event.url[-1]) for event in Watched(folder).missed]
+    assert (watched.missed, missed) == ([], [("IncidentClosed", "a"), ("IncidentOpened", "c")])

@@ -4,6 +4,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import IO, Any
 from urllib.parse import unquote
 
@@ -62,7 +63,7 @@ def _rows(opened: Opened, stream: IO[bytes]) -> Values:
     if METADATA_KEY.encode() in (file.metadata.metadata or {}):
         return
     by_group = file.num_row_groups >= 2 * shard.shares
-    end, partition = 0, _partition_of(shard.source.path)
+    end, partition = 0, partition_of(shard.source.path)
     for index in range(file.num_row_groups):
         group = file.metadata.row_group(index)
         row, end = end, end + group.num_rows
@@ -145,7 +146,8 @@ def _rows_of(batch: pa.RecordBatch, first: int, intake: ShardIntake) -> Values:
 READER = Reader("Parquet", _claims, _read, "shares")
 
 
-def _partition_of(path: str) -> dict[str, object]:
+@lru_cache(maxsize=16)
+def partition_of(path: str) -> dict[str, object]:
     """The columns that the folders of a Hive-style table stand for, as in status=503/part-0.parquet."""
     columns: dict[str, object] = {}
     for folder in reversed(path.split("/")[:-1]):

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fetchaudit.model.marks import Mark
+from fetchaudit.render.summary import missing_claim
 from fetchaudit.render.terminal.text import (
     WIDE_SCREEN,
     facts,
@@ -68,6 +69,8 @@ def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full:
         if changes:
             yield heading(title)
             yield from _by_host(changes, width, in_full=in_full)
+    if diff.missing_hosts:
+        yield Text("\n") + plain(missing_claim(diff.missing_hosts), "yellow")
     if diff.not_fetched_again:
         yield Text(f"\nBroken before, and not fetched again: {count(diff.not_fetched_again, 'page')}", "dim")
     advice = [Advice(command_line("show", one.fetch_id, out=out), "see what it returned") for one in diff.broken[:1]]
@@ -115,7 +118,9 @@ def draw_marks(marks: Sequence[Mark]) -> Iterator[RenderableType]:
     """Draw the user's marks, each with its id, verdict, reach and excerpt."""
     yield Text.assemble((count(len(marks), "mark"), "bold"), ("  remove one with: fetchaudit mark ID --undo", "dim"))
     for mark in marks:
-        yield Text.assemble("  ", plain(f"{mark.id}  {mark.made}  "), label(mark.verdict), "  ", reach_of(mark))
+        yield Text.assemble(
+            "  ", plain(f"{mark.id}  {mark.made}  "), label(mark.verdict), " known" * mark.known, "  ", reach_of(mark)
+        )
         if mark.excerpt:
             yield indented(one_line(plain(mark.excerpt, "dim")), 4)
 

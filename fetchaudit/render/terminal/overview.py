@@ -7,7 +7,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from fetchaudit.model.enums import State, Verdict
+from fetchaudit.model.enums import Verdict
 from fetchaudit.render import summary
 from fetchaudit.render.reading import Note, reading_notes
 from fetchaudit.render.terminal import timeline
@@ -34,6 +34,7 @@ from fetchaudit.views.timeline import Span
 _BRIEF_ROWS = 3
 _BRIEF_EXAMPLES = 3
 _BORDERS = {"bad": "red", "incomplete": "yellow", "good": "green"}
+_TONES = {"plain": "", "warning": "yellow", "aside": "dim"}
 _NARROW_SCREEN = 76
 _CELLS = 28
 # Widths: the verdicts' bars on a wide screen, the table of verdicts with those bars, and the room kept beside bars.
@@ -88,16 +89,9 @@ def _headline(figures: Figures) -> Panel:
         lines[0].append(f" ({percent(figures.silent, figures.successful)})")
     if figures.failed_openly:
         lines[0].append(f"; {figures.failed_openly:,} failed openly", "dim")
-    if figures.doubtful:
-        lines.append(Text(summary.doubtful_claim(figures), "dim"))
-    if figures.fetches and not figures.judged:
-        lines.append(Text(summary.NO_BODIES, "yellow"))
-    if any(figures.answers.values()):
-        lines.append(Text(summary.answers_claim(figures)))
-        if suspect := figures.answers[State.SUSPECT]:
-            lines[-1].append(f"; {suspect:,} more may have been", "dim")
-    if figures.unread:
-        lines.append(Text(summary.unread_claim(figures), "yellow"))
+    lines += [Text(claim.text, _TONES[claim.tone]) for claim in summary.further_claims(figures)]
+    if figures.missing_hosts:
+        lines.append(plain(summary.missing_claim(figures.missing_hosts), "yellow"))
     return Panel(Group(*lines), border_style=_BORDERS[summary.outcome(figures)])
 
 
