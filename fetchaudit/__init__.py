@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from fetchaudit.model.errors import AuditError
     from fetchaudit.pipeline.scan import scan
     from fetchaudit.store.audit import Audit
+    from fetchaudit.workflow.annotate import annotate
 
 __version__ = "0.3.0"
-__all__ = ["Audit", "AuditError", "Fact", "Gate", "Ledger", "Result", "sanity_check", "scan"]
+__all__ = ["Audit", "AuditError", "Fact", "Gate", "Ledger", "Result", "annotate", "sanity_check", "scan"]
 
 # Imported on first use, so that `fetchaudit --help` does not wait for polars.
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "Gate": "live.gate",
     "Ledger": "live.ledger",
     "Result": "live.gate",
+    "annotate": "workflow.annotate",
     "sanity_check": "live.gate",
     "scan": "pipeline.scan",
 }

@@ -30,6 +30,7 @@ COMMANDS = {
     "mark": ("mark", "Overrule the verdict on a page with this text, now and later."),
     "export": ("bodies", "Copy the usable fetches out of the logs."),
     "refetch": ("act", "List the URLs whose latest fetch is unusable."),
+    "chunks": ("act", "List the indexed chunks of unusable pages, to delete."),
     "suggest": ("act", "Print config for recurring texts that no rule knows."),
     "baseline": ("act", "Save what each URL normally returns, for a live gate or a later scan."),
 }

@@ -1,7 +1,8 @@
-"""The commands that turn an audit into the next action: `refetch`, `suggest` and `baseline`."""
+"""The commands that turn an audit into the next action: `refetch`, `chunks`, `suggest` and `baseline`."""
 
 import sys
 from collections import Counter
+from dataclasses import replace
 from typing import Annotated
 
 import polars as pl
@@ -13,19 +14,24 @@ from fetchaudit.cli import options
 from fetchaudit.cli.options import DEFAULT_OUT
 from fetchaudit.cli.terminal import emit, show, warn, writes_utf8
 from fetchaudit.drift.baseline import updated_baseline
+from fetchaudit.model.secrets import MASK
 from fetchaudit.model.tables import BASELINE
 from fetchaudit.pipeline.history import history_as_baseline
 from fetchaudit.pipeline.workspace import starting_baseline
 from fetchaudit.render.snippets import marker
-from fetchaudit.render.terminal.lists import draw_refetch
+from fetchaudit.render.terminal.lists import draw_chunks, draw_refetch
 from fetchaudit.render.text import ascii_url, count, printable, to_json, url_line
 from fetchaudit.settings import config_in_working_folder, load_config
 from fetchaudit.store import files
 from fetchaudit.store.audit import open_audit
 from fetchaudit.store.baselines import baseline_to_update, write_baseline
+from fetchaudit.views.chunks import BadChunk, IndexView, bad_chunks, index_view
 from fetchaudit.views.refetch import advice, to_refetch
+from fetchaudit.views.rows import not_found, rows_of
 from fetchaudit.views.suggest import suggest as find_suggestions
 from fetchaudit.views.window import Window
+
+_MOST_PAGES = 30
 
 
 def refetch(
@@ -56,6 +62,55 @@ def refetch(
         emit("\n".join(map(url_line, usable if writes_utf8() else map(ascii_url, usable))))
     for obstacle, number in Counter(url.obstacle for url in urls if url.obstacle).items():
         warn(f"Left out when piped: {obstacle}: {number:,}")
+
+
+def chunks(
+    out: options.Out = DEFAULT_OUT,
+    source: Annotated[
+        str | None, Option(metavar="PATH", help="Only the index at this path, as it was scanned.")
+    ] = None,
+    collection: Annotated[str | None, Option(metavar="NAME", help="Only this collection.")] = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the indexed chunks of unusable pages. It deletes nothing.
+
+    On a terminal it is a table, with the line that deletes them in each store. Piped, it is one id a line.
+    """
+    window, (whole, _) = Window.parse(since, until, hosts), open_audit(out)
+    audit = window.narrow(whole)
+    for column, given in (("source", source), ("collection", collection)):
+        if given is not None:
+            is_meant = (pl.col(column) == given) | pl.col(column).str.starts_with(f"{given.rstrip('/')}/")
+            if whole.chunks.filter(is_meant).head(1).collect().is_empty():
+                raise not_found(whole.chunks, column, given, column)
+            audit = replace(audit, chunks=audit.chunks.filter(is_meant))
+    view = index_view(audit, _MOST_PAGES)
+    if as_json:
+        emit(to_json(rows_of(bad_chunks(audit.chunks), BadChunk), indent=2))
+    elif not view.pages.total:
+        warn("No chunk is from an unusable page." if view.indexes else "No index or dump of chunks was scanned.")
+    elif sys.stdout.isatty():
+        show(lambda width: draw_chunks(view, options.unless_default(out), window.options()))
+    else:
+        _print_ids(bad_chunks(audit.chunks).select("chunk_id").collect().to_series(), view)
+
+
+def _print_ids(ids: pl.Series, view: IndexView) -> None:
+    # An id that is not printed exactly could be that of a good chunk.
+    exact = [
+        one
+        for one in ids.drop_nulls()
+        if one == printable(one) and MASK not in one and (one.isascii() or writes_utf8())
+    ]
+    if exact:
+        emit("\n".join(dict.fromkeys(exact)))
+    if left_out := len(ids) - len(exact):
+        warn(f"Left out {count(left_out, 'chunk')} with no id, or none that fits on a line; --json has their places.")
+    if sum(bool(index.bad) for index in view.indexes) > 1:
+        warn("These ids are from several indexes, which may use the same ones: choose with --source and --collection.")
 
 
 def suggest(out: options.Out = DEFAULT_OUT) -> None:

@@ -136,7 +136,7 @@ def export(
         raise AuditError("--all takes every verdict, so it goes with neither --unusable nor --doubtful only")
     window, (whole, intake) = Window.parse(since, until, hosts), open_audit(out)
     choice = exporting.Choice(latest, unusable, doubtful, every, prefix if annotate else None)
-    done = exporting.export(file, whole.verdicts, window.narrow(whole).verdicts, intake, out, choice)
+    done = exporting.export(file, whole, window.narrow(whole).verdicts, intake, out, choice)
     kind = "" if every else "other " if unusable else "doubtful " if doubtful == "only" else "usable "
     scope = f" ({printable(window)})" * bool(str(window))
     emit(f"Wrote {printable(file)}: {count(done.kept, f'{kind}fetch')}, {decimal(done.size)}{scope}")

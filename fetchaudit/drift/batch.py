@@ -48,10 +48,7 @@ from fetchaudit.model.tables import (
 _VERDICTS = TABLES["verdicts"]
 _HASH = pl.UInt64()
 
-_TAKES: Columns = {
-    **only(_VERDICTS, "source", *FETCH_ORDER, "ts", "url", "page", "host", "run_id", "verdict", *SIGNATURE),
-    "chunk": FLAG,
-}
+_TAKES = only(_VERDICTS, "source", *FETCH_ORDER, "ts", "url", "page", "host", "run_id", "verdict", *SIGNATURE)
 # `overruled` says that a mark changed the verdict. `left_text` is the `_text_digest` that a settled page has just left.
 GIVES: Columns = {
     **only(_VERDICTS, "verdict", "rule", "reason", "silent", "_view"),
@@ -168,7 +165,7 @@ def with_url_drift(fetches: pl.DataFrame, samples: pl.DataFrame, config: Config)
 def _worth_replaying(ordered: pl.DataFrame, profile: Profile) -> pl.DataFrame:
     """Leave out the histories in which no rule can find anything."""
     least = profile.thresholds.min_history
-    has_text = (pl.col("content_kind") == "text") | pl.col("chunk")
+    has_text = pl.col("content_kind") == "text"
     ordered = ordered.with_columns(
         may_be_chunk=MAY_BE_CHUNK & ~pl.col("has_past") if ordered.select(has_text.any()).item() else False,
         was_settled=(digest != digest.shift()) & (digest.shift() == digest.shift(least)),

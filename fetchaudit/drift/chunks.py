@@ -1,4 +1,4 @@
-"""Tells the pieces of a split document from fetches of it: one piece is no earlier fetch of the next."""
+"""Tells chunks that a log does not call so from fetches of their page: one chunk is no earlier fetch of the next."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -23,12 +23,9 @@ _last_in_a_row = pl.all_horizontal(
 )
 # For fetches in order, each with the number of its `series`.
 MAY_BE_CHUNK = (
-    (pl.col("chunk") & (_in_one_second > 1))
-    | (
-        (pl.col("content_kind") == "text")
-        & pl.col("run_id").is_null()
-        & pl.when(pl.col("ts").is_null()).then(_last_in_a_row).otherwise(_in_one_second >= _PIECES)
-    )
+    (pl.col("content_kind") == "text")
+    & pl.col("run_id").is_null()
+    & pl.when(pl.col("ts").is_null()).then(_last_in_a_row).otherwise(_in_one_second >= _PIECES)
 ).fill_null(False)
 
 
@@ -49,16 +46,3 @@ def chunks_among(samples: Sequence[Signature], may_be_chunk: Sequence[bool]) -> 
 
 def _are_one_page(one: Signature, other: Signature) -> bool:
     return one.digest == other.digest or one.similarity(other) >= SAME_PAGE
-
-
-def with_chunks_named(fetches: pl.DataFrame) -> pl.DataFrame:
-    """Give a `_part` to the records that a splitter has logged side by side under one URL. They are in file order."""
-    digest = pl.col("_body_digest")
-
-    def has_sibling(offset: int) -> pl.Expr:
-        is_beside = pl.col("position").shift(offset) == pl.col("position") - offset
-        alike = (pl.col(name).eq_missing(pl.col(name).shift(offset)) for name in ("page", "source", "ts"))
-        return pl.all_horizontal(is_beside, *alike, digest != digest.shift(offset))
-
-    is_chunk = pl.col("chunk") & (has_sibling(1) | has_sibling(-1))
-    return fetches.with_columns(_part=pl.coalesce("_part", pl.when(is_chunk).then(digest)))

@@ -33,6 +33,18 @@ _MARKER_CHARS = 4000
 # Longer pages keep no excerpt, nor do good ones unless they may be reviewed or drift may yet flag them.
 _EXCERPTED_CHARS = 3000
 
+_PART_OF_GOOD_PAGES = (
+    "consent",
+    "login_required",
+    "login_form",
+    "paywall",
+    "wall_notice",
+    "error_notice",
+    "cut_notice",
+)
+_SURE_OF_A_PIECE = 0.8
+_PIECE_ALONE = "this chunk may be a banner or a menu of a good page: scan its crawl or its index too"
+
 _RANK = {rule.name: rank for rank, rule in enumerate(RULES)}
 # The words of this many pages fit a processor's cache.
 _PAGES_AT_ONCE = 256
@@ -125,7 +137,15 @@ def _objection(case: Case, found: dict[str, str], likelihood: float, profile: Pr
     if fetch.body is not None and verdict != Verdict.UNJUDGED:
         is_sure = verdict != Verdict.OK and not (case.scored and case.scored.reason == evidence)
         judgement.score = 1.0 if is_sure else likelihood
+    if fetch.is_piece and name in BY_NAME and verdict in UNUSABLE and not _condemns_its_page(judgement):
+        return Judgement(Verdict.UNJUDGED, "not_logged", _PIECE_ALONE)
     return judgement
+
+
+def _condemns_its_page(judgement: Judgement) -> bool:
+    """Whether a chunk that is judged so shows its whole page to be garbage. A good page has menus and banners too."""
+    is_a_notice = judgement.verdict != Verdict.EMPTY_SHELL or judgement.rule == "needs_javascript"
+    return is_a_notice and judgement.rule not in _PART_OF_GOOD_PAGES and (judgement.score or 0) >= _SURE_OF_A_PIECE
 
 
 def _marker_evidence(marker: Marker, case: Case) -> str | None:

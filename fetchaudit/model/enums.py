@@ -40,6 +40,7 @@ class StepKind(StrEnum):
 
     PROMPT = "prompt"
     FETCH = "fetch"
+    RETRIEVAL = "retrieval"
     TOOL = "tool"
     MODEL = "model"
     WRITE = "write"
@@ -72,4 +73,6 @@ class ToolWarning(StrEnum):
 
 UNUSABLE = frozenset(verdict.value for verdict in Verdict) - {"OK", "UNJUDGED"}
 # Steps of these kinds hand the agent something; any other kind is its own work.
-GIVEN_KINDS = (StepKind.PROMPT.value, StepKind.FETCH.value, StepKind.TOOL.value)
+GIVEN_KINDS = (StepKind.PROMPT.value, StepKind.FETCH.value, StepKind.RETRIEVAL.value, StepKind.TOOL.value)
+# Steps of these kinds hand it a page or a chunk of one, and so can have a verdict.
+READING_KINDS = (StepKind.FETCH.value, StepKind.RETRIEVAL.value)

@@ -22,6 +22,10 @@ HOUR, DAY = 3600 * 10**6, 86400 * 10**6
 SENDING_METHODS = ("POST", "PUT", "PATCH", "DELETE")
 METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
 STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
+# The `tool` of a page that is joined from an index. Its text is compared only with others of that kind.
+INDEX_TOOL = "index"
+# What a `fetch_ref` starts with, if it names a chunk by its id or by the hash of its text.
+BY_CHUNK_ID, BY_CHUNK_TEXT = "chunk ", "chunk with the text "
 # How our own HTML report is known: it is no saved page, and may be overwritten.
 REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
 
@@ -89,6 +93,21 @@ class Hashes(Struct, frozen=True, gc=False):
     record: int | None
 
 
+class Chunk(Struct, gc=False):
+    """One entry of an index or of a dump of one. Its text is the body of the fetch that has it."""
+
+    chunk_id: str | None  # the store's own
+    store: str  # what kind of store it is in
+    collection: str | None = None
+    # Its place in its page, as a number or an offset, and the id and title of the document that it was cut from.
+    order: int | None = None
+    document: str | None = None
+    title: str | None = None
+    # Set once it is joined into its page.
+    location: Location = NOWHERE
+    digest: str | None = None
+
+
 class Fetch(Struct, gc=False):
     """One request for a URL and what came back, as a log tells it."""
 
@@ -116,7 +135,9 @@ class Fetch(Struct, gc=False):
     absence: str | None = None  # why there is no body, when that is known
     body_field: str | None = None  # "markdown" or "text" when the body is not the page as sent
     preview: bool = False  # an excerpt, or the output of a filter
-    chunk: bool = False  # may be one piece of a split document
+    is_piece: bool = False  # only one chunk of its page, as a retriever returns it
+    # The entries of an index that the body is. A reader gives one a fetch, and they are then joined into pages.
+    chunks: tuple[Chunk, ...] = ()
     paged: bool = False  # one part of a page that the agent can page through
     also_asked: tuple[str, ...] = ()  # the other URLs of a call that asked for several, until its result is opened
 
@@ -154,7 +175,7 @@ class Step(Struct, gc=False):
     step_id: str = ""
     sequence: int = 0  # its place in a conversation, whose steps are not read out in order
     depends_on: list[str] | None = None  # None when not declared
-    fetch_ref: str | None = None  # the `record_id` of a fetch that is logged elsewhere
+    fetch_ref: str | None = None  # the `record_id` of a fetch that is logged elsewhere, or the name of a chunk
     parent_run_id: str | None = None
     child_run_id: str | None = None  # the sub-agent whose answer this tool result is
     family: str = ""  # shared by a run and its sub-agents

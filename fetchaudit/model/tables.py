@@ -23,7 +23,10 @@ IS_SENDING = pl.col("_method").is_in(SENDING_METHODS).fill_null(False)
 # The replies of one URL to different requests are no versions of each other.
 REQUEST = pl.when(IS_SENDING).then(pl.col("_method") + pl.col("_part").fill_null(""))
 IN_A_RUN = pl.col("run_id").is_not_null()
-IS_UNJUDGED_STEP = (pl.col("kind") == "fetch") & (pl.col("verdict").fill_null("UNJUDGED") == "UNJUDGED")
+# A retrieved chunk that is from no web page has no verdict, and needs none.
+IS_UNJUDGED_STEP = pl.col("verdict").eq_missing("UNJUDGED") | (
+    (pl.col("kind") == "fetch") & pl.col("verdict").is_null()
+)
 
 # What `annotate` and `export --annotate` add to a record, from its row of the verdicts.
 ANNOTATIONS = {name: pl.col(name) for name in ("verdict", "rule", "reason", "score")} | {
@@ -109,6 +112,19 @@ TABLES: dict[str, Columns] = {
         "known": FLAG,
         "last_fetched": TIME,
         "last_good": TIME,
+    },
+    "chunks": {
+        "chunk_id": TEXT,
+        "store": TEXT,
+        "collection": TEXT,
+        "source": TEXT,
+        "position": COUNT,
+        "url": TEXT,
+        "host": TEXT,
+        "fetch_id": TEXT,
+        "verdict": TEXT,
+        "_digest": TEXT,
+        **{name: WAY_BACK[name] for name in ("_path", "_item")},
     },
     "steps": {
         "run_id": TEXT,

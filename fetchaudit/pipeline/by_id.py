@@ -6,7 +6,7 @@ import polars as pl
 
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import frame_of
-from fetchaudit.model.records import Location, fetch_of
+from fetchaudit.model.records import BY_CHUNK_ID, BY_CHUNK_TEXT, Location, fetch_of
 from fetchaudit.model.tables import COUNT, Columns, in_fetch_order
 from fetchaudit.pipeline import shuffle
 from fetchaudit.pipeline.job import Job
@@ -21,6 +21,7 @@ _NO_VALUES = dict.fromkeys(HELD)
 _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
 _BATCH_RECORDS = 16
+is_chunk, is_retrieved_text = pl.col("record_id").str.starts_with(BY_CHUNK_ID), pl.col("is_retrieved_text")
 
 
 def resolve(job: Job, bucket: int) -> int:
@@ -41,15 +42,24 @@ def resolve(job: Job, bucket: int) -> int:
             "family",
             *_STEP,
             "declared",
+            is_retrieved_text=is_chunk & (pl.col("text_chars") > 0),
             target=pl.coalesce(own, "first"),
             fetch_problem=pl.when(pl.col("first").is_null())
-            .then(pl.format("fetch {} is not in the logs", "record_id"))
-            .when(own.is_null() & (pl.col("namesakes") > 1))
+            .then(
+                pl.format(
+                    "{}{} is not in the logs",
+                    pl.when(is_chunk).then(pl.lit("")).otherwise(pl.lit("fetch ")),
+                    "record_id",
+                )
+            )
+            .when(own.is_null() & (pl.col("namesakes") > 1) & ~pl.col("record_id").str.starts_with(BY_CHUNK_TEXT))
             .then(pl.format("{} fetches in other files have the id {}; the first was taken", "namesakes", "record_id")),
         )
         .join(targets, on="target", how="left")
+        # A chunk whose text is in the trace may well be from no web page, or from an index that is not scanned.
+        .filter(pl.col("fetch_id").is_not_null() | ~is_retrieved_text)
     )
-    needs_values = ~pl.col("declared") & pl.col("shard").is_not_null()
+    needs_values = ~(pl.col("declared") | is_retrieved_text) & pl.col("shard").is_not_null()
     to_reread = chosen.filter(needs_values)
     shuffle.USES.send(job, str(bucket), chosen.drop_nulls("fetch_id"))
     shuffle.TO_REREAD.send(job, str(bucket), to_reread)

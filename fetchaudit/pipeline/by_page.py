@@ -10,7 +10,6 @@ import polars as pl
 
 from fetchaudit.drift.baseline import history_before
 from fetchaudit.drift.batch import texts_of, with_host_drift, with_url_drift
-from fetchaudit.drift.chunks import with_chunks_named
 from fetchaudit.drift.incidents import timeline_of
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import digests
@@ -32,6 +31,7 @@ from fetchaudit.pipeline import redirects, shuffle
 from fetchaudit.pipeline.history import Departures, take_over
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.marking import with_known, with_marks
+from fetchaudit.pipeline.retrieval import places_of_chunks, with_origins
 from fetchaudit.pipeline.shuffle import Counts, deliver
 from fetchaudit.provenance.sources import page_key
 
@@ -58,6 +58,7 @@ def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
         fetches = _with_repeats_apart(fetches)
     if any_references:
         shuffle.PLACES.keep(job, bucket, fetches.drop_nulls("record_id"))
+        shuffle.PLACES.keep(job, bucket, places_of_chunks(shuffle.CHUNKS.receive(job, bucket), fetches), "chunks")
     if has_repeats:
         fetches = fetches.filter(pl.col("fetch_id").is_first_distinct())
     history, kept = take_over(job, bucket, fetches, departures)
@@ -68,15 +69,19 @@ def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
     # A baseline has learnt the same earlier logs, so where it knows a page, the history would count them twice.
     own_samples = history.join(baseline, on=("page", "_view"), how="anti", maintain_order="left")
     samples = pl.concat([conform(baseline.with_columns(fetch_id=None, _when=None), HISTORY), own_samples])
-    fetches = with_chunks_named(fetches)
+    duplicates = records - fetches.height
     if job.classic:
         fetches = fetches.with_columns(left_text=None)
     else:
         fetches = with_url_drift(fetches, samples, job.config)
         shuffle.TEXTS.send(job, str(bucket), texts_of(fetches, samples, bucket))
+    if fetches["is_piece"].any():
+        retrieved = with_origins(fetches, shuffle.CHUNKS.receive(job, bucket))
+        shuffle.LOGGED_TWICE.keep(job, bucket, retrieved, "retrieved")
+        fetches = fetches.join(retrieved, on="fetch_id", how="anti", maintain_order="left")
     shuffle.JUDGED.keep(job, bucket, fetches)
     hops = fetches.select(redirects.IS_HOP.sum()).item()
-    return Counts(records - fetches.height, redirects=hops, remembered=history.height, kept=kept)
+    return Counts(duplicates, redirects=hops, remembered=history.height, kept=kept)
 
 
 def send_landings(job: Job, bucket: int) -> None:
@@ -130,6 +135,8 @@ def finish_pages(job: Job, bucket: int) -> int:
     verdicts = with_known(pl.concat([kept, conform(verdicts, TABLES["verdicts"])]), job.marks)
     shuffle.TIMELINE.send(job, str(bucket), timeline_of(verdicts, uses))
     deliver(job, "verdicts", bucket, verdicts)
+    chunks = shuffle.CHUNKS.receive(job, bucket).join(verdicts.select("fetch_id", "verdict"), on="fetch_id")
+    deliver(job, "chunks", bucket, conform(chunks, TABLES["chunks"]).sort("_path", "position", "_item"))
     deliver(job, "pages", bucket, pages_of(verdicts.lazy()).collect())
     return int(fetches["overruled"].sum())
 
@@ -166,7 +173,9 @@ def _logged_twice(fetches: pl.DataFrame) -> pl.DataFrame:
     """The fetches of runs that a gate has logged too, each with the `fetch_id` of the gate's record as `same_as`."""
     pairs: list[tuple[str, str]] = []
     if fetches["logged_verdict"].count() and fetches["run_id"].count():
-        both = fetches.filter(_IS_FROM_A_GATE | IN_A_RUN).filter((IN_A_RUN.any() & _IS_FROM_A_GATE.any()).over("page"))
+        both = fetches.filter(_IS_FROM_A_GATE | IN_A_RUN, ~pl.col("is_piece")).filter(
+            (IN_A_RUN.any() & _IS_FROM_A_GATE.any()).over("page")
+        )
         # From the latest back, since a gate's log outlives the traces.
         rows = in_fetch_order(both).select(_COLUMNS).reverse().rows(named=True)
         logged = [row for row in rows if row["run_id"] is None]

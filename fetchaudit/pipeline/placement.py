@@ -103,6 +103,9 @@ def sort_rows(job: Job, task: SortTask) -> None:
     if (fetches := placed_rows(task, RowKind.FETCHES)) is not None:
         fetches = by_site.with_site_findings(job, task.number, fetches)
         fetches, is_loose = _with_timing(_with_ids(fetches)), pl.col("family").is_null()
+        if fetches["chunks"].count():
+            pages = fetches.drop_nulls("chunks").select("page", "url", "host", "source", "_path", "fetch_id", "chunks")
+            shuffle.CHUNKS.send(job, sender, pages.explode("chunks").unnest("chunks"))
         shuffle.FETCHES.send(job, f"loose-{sender}", fetches.filter(is_loose).with_columns(**_NO_STEP))
         shuffle.RUN_FETCHES.send(job, sender, fetches.filter(~is_loose))
 

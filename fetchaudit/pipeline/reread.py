@@ -37,10 +37,14 @@ def reading_config(out: str) -> Config:
     return last.settings.config if last else Config()
 
 
-def reread(shard: Shard, locations: Set[Location] | None, config: Config) -> Iterator[Record]:
+def reread(shard: Shard, locations: Set[Location] | None, config: Config, *, joins: bool = True) -> Iterator[Record]:
     """Read the records at these locations again, or else all those of the shard, with their envelopes opened."""
     intake = ShardIntake()
-    records = read_shard(shard, config, intake) if locations is None else reopen(shard, locations, config)
+    records = (
+        read_shard(shard, config, intake, joins=joins)
+        if locations is None
+        else reopen(shard, locations, config, joins=joins)
+    )
     for record in with_envelopes_opened(records):
         intake.take_rejects()
         yield record
@@ -54,8 +58,11 @@ class Reread(NamedTuple):
     row: int
 
 
-def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Reread]:
-    """Read the fetches of these rows again, in the order of the logs. Little more than a hash is held of each row."""
+def fetches_again(verdicts: pl.LazyFrame, config: Config, *, joins: bool = True) -> Iterator[Reread]:
+    """Read the fetches of these rows again, in the order of the logs. Little more than a hash is held of each row.
+
+    Without `joins`, the rows stand for single chunks of an index, and not for its pages.
+    """
     wanted, counts = array("Q"), Counter[tuple[int, str, str, str | None, bool]]()
     locations: dict[str, set[Location]] = defaultdict(set)
     rows = verdicts.select("_file", "source", "_root", "_is_page", *_KEY)
@@ -78,7 +85,7 @@ def fetches_again(verdicts: pl.LazyFrame, config: Config) -> Iterator[Reread]:
         for sources, _, name, path, missing in logs:
             with files.explained(name):
                 only = locations[path] if len(wanted) <= _FEW_ROWS else None
-                records = (record for source in sources for record in reread(Shard(source), only, config))
+                records = (record for source in sources for record in reread(Shard(source), only, config, joins=joins))
                 taken = ((one, to_find.take(_keys_of(path, one))) for one in filter(None, map(fetch_of, records)))
                 for found in islice((Reread(one, path, row) for one, row in taken if row is not None), missing):
                     missing -= 1

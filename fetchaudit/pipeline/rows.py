@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
 from functools import partial
 from http import HTTPStatus
-from itertools import compress
-from operator import attrgetter
+from itertools import chain, compress
+from operator import attrgetter, itemgetter
 from types import SimpleNamespace
 
 import msgspec
@@ -16,6 +16,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 from fetchaudit import gate
 from fetchaudit.extract import parse_bodies, parse_body
 from fetchaudit.extract.envelopes import is_never_wrapped, open_envelope
+from fetchaudit.extract.envelopes.retrieval import retrieved_steps
 from fetchaudit.extract.signature import signatures
 from fetchaudit.gate.sites import has_an_outline, outlines
 from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, StepKind
@@ -72,6 +73,7 @@ _OUR_WORDS = (
     "excerpt",
 )
 
+_MAY_HOLD_CHUNKS = (StepKind.TOOL, StepKind.RETRIEVAL)
 _NO_RESULT = "its result is not in the log: record what the tool returns"
 
 # The attribute behind each column.
@@ -83,7 +85,7 @@ _OF_FETCH = {
     "_part": "part",
 }
 _KEPT_FOR_JOINS: Columns = {
-    "chunk": FLAG,
+    "is_piece": FLAG,
     "paged": FLAG,
     "logged_verdict": TEXT,
     "final_url": TEXT,
@@ -99,6 +101,9 @@ _NO_SIGNATURE = SimpleNamespace(
 )
 _NO_OUTLINE = SimpleNamespace(**dict.fromkeys(OUTLINE))
 _HASHES: Columns = {"body_bytes": COUNT, "_body_digest": TEXT, "_record_digest": pl.UInt64(), "identity": TEXT}
+
+CHUNK: Columns = only(TABLES["chunks"], "chunk_id", "store", "collection", "position", "_item", "_digest")
+_CHUNKS: Columns = {"chunks": pl.List(pl.Struct(CHUNK))}
 
 _SAID = attrgetter("ts", "url", "record_id", "status", "error", "logged_verdict", "tool", "final_url")
 _LOCATION: Columns = {"position": COUNT, "_item": COUNT}
@@ -156,7 +161,7 @@ class RowMaker:
         """Turn the records in hand into rows."""
         if rows := len(self._fetches) + len(self._steps) + len(self._rejects):
             self._batches.append(started(partial(_rows_of, self._job, self._fetches, self._steps, self._rejects)))
-            self.finished_rows += rows
+            self.finished_rows += rows + sum(map(len, map(attrgetter("chunks"), map(itemgetter(3), self._fetches))))
         self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 
     def take(self) -> dict[RowKind, pl.DataFrame]:
@@ -206,18 +211,20 @@ def with_envelopes_opened(records: Iterable[Record]) -> Iterator[Record]:
     """
     for record in records:
         if isinstance(record, Fetch):
-            if record.url and is_never_wrapped(record):
+            if record.chunks or (record.url and is_never_wrapped(record)):
                 yield record
             else:
                 # A browser's action names its page only in its result, or not at all.
                 yield from (page for page in open_envelope(record) if page.url)
         elif record.fetch:
-            yield from _steps(record, record.fetch)
+            yield from _numbered(record, _steps(record, record.fetch))
+        elif record.text and record.kind in _MAY_HOLD_CHUNKS and (steps := retrieved_steps(record)):
+            yield from _numbered(record, steps)
         else:
             yield record
 
 
-def _steps(step: Step, fetch: Fetch) -> Iterator[Step]:
+def _steps(step: Step, fetch: Fetch) -> list[Step]:
     pages = [page for page in open_envelope(fetch) if page.url]
     steps = [replace(step, fetch=page, unread=_why_unread(page)) for page in pages]
     if not pages or (fetch.also_asked and fetch.body and not any(page.body or page.error for page in pages)):
@@ -225,10 +232,15 @@ def _steps(step: Step, fetch: Fetch) -> Iterator[Step]:
         steps.append(
             replace(step, kind=StepKind.TOOL, fetch=None, text=fetch.body, unread=None if pages else step.unread)
         )
-    if step.depends_on is not None:
+    return steps
+
+
+def _numbered(step: Step, steps: list[Step]) -> Iterator[Step]:
+    """Give an id of its own to each of the steps that one step's result has become."""
+    if step.depends_on is not None or (step.kind == StepKind.RETRIEVAL and not step.sequence and not step.span_id):
         # Later steps name this one, and so rest on every page in it.
         others = [replace(other, step_id=f"{step.step_id}.{number}") for number, other in enumerate(steps, 1)]
-        whole = replace(step, kind=StepKind.TOOL, fetch=None, depends_on=[other.step_id for other in others])
+        whole = replace(step, kind=StepKind.TOOL, fetch=None, text=None, depends_on=[other.step_id for other in others])
         yield from steps if len(steps) == 1 else (*others, whole)
         return
     for number, one in enumerate(steps):
@@ -254,6 +266,7 @@ FETCH_ROW: Columns = (
     | _KEPT_FOR_JOINS
     | _ROUGHNESS
     | _HASHES
+    | _CHUNKS
 )
 
 
@@ -265,8 +278,8 @@ def _fetch_rows(fetches: Sequence[Fetch], documents: list[Document | None], job:
     signed = [signature or _NO_SIGNATURE for signature in signatures(fetches, documents)]
     # Drift may yet flag a good page that is short enough to be a notice.
     is_evidence = (
-        signature.is_notice or judgement.verdict in UNUSABLE or (judgement.score or 0) >= REVIEW_SCORE
-        for signature, judgement in zip(signed, judgements, strict=True)
+        signature.is_notice or fetch.is_piece or judgement.verdict in UNUSABLE or (judgement.score or 0) >= REVIEW_SCORE
+        for fetch, signature, judgement in zip(fetches, signed, judgements, strict=True)
     )
     names = zip(_NAMES, (pages, hosts, gate.excerpts(documents, is_evidence)), strict=True)
     return pl.concat(
@@ -278,6 +291,7 @@ def _fetch_rows(fetches: Sequence[Fetch], documents: list[Document | None], job:
             frame_of(fetches, _KEPT_FOR_JOINS),
             _roughness_of([fetch.ts for fetch in fetches]),
             _hash_columns(fetches),
+            _chunk_column(fetches, keep_secrets=job.keep_secrets),
             _outline_columns(fetches, documents, judgements),
         ],
         how="horizontal",
@@ -290,6 +304,18 @@ def _outline_columns(
     is_outlined = [*map(has_an_outline, fetches, documents, judgements)]
     found = iter(outlines([*filter(None, compress(documents, is_outlined))]))
     return frame_of([next(found) if one else _NO_OUTLINE for one in is_outlined], OUTLINE)
+
+
+def _chunk_column(fetches: Sequence[Fetch], *, keep_secrets: bool) -> pl.DataFrame:
+    """The `_CHUNKS` column, which is null for all but the pages of an index."""
+    rows = pl.DataFrame(schema=_CHUNKS).clear(len(fetches))
+    if not (chunks := [*chain.from_iterable(map(attrgetter("chunks"), fetches))]):
+        return rows
+    each = frame_of(chunks, CHUNK, ("chunk_id", "store", "collection", "location.position", "location.item", "digest"))
+    each = _masked(each, ("_digest", *["chunk_id"] * keep_secrets))
+    owners = pl.Series("row", [row for row, fetch in enumerate(fetches) for _ in fetch.chunks], pl.UInt32)
+    lists = each.group_by(owners).agg(chunks=pl.struct(*CHUNK))
+    return rows.with_row_index("row").select("row").join(lists, on="row", how="left", maintain_order="left").drop("row")
 
 
 def hashes_of(fetch: Fetch) -> Hashes:

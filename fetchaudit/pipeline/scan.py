@@ -15,7 +15,7 @@ from typing import Any, Literal
 import polars as pl
 from msgspec.structs import replace
 
-from fetchaudit.model.config import Thresholds
+from fetchaudit.model.config import Config, Thresholds
 from fetchaudit.model.errors import AuditError, unknown_name
 from fetchaudit.model.frames import small_hashes
 from fetchaudit.model.intake import Intake
@@ -120,10 +120,7 @@ def run_scan(
     """Scan as `scan` does, and return the intake too. `is_guest` says that this process is somebody else's program."""
     if gate not in _GATES:
         raise AuditError(unknown_name("gate", gate, _GATES))
-    config = load_config(config_path)
-    config = replace(config, fields={**config.fields, **fields})
-    if unknown := config.fields.keys() - FIELDS.keys():
-        raise AuditError(unknown_name("field", min(unknown), FIELDS))
+    config = config_with(config_path, fields)
     if (age := age_in(keep) if isinstance(keep, str) else keep) is None and keep is not None:
         raise AuditError(f"--keep {keep}: give an age, such as 90d or 52w")
     samples = None if baseline is None else read_baseline(os.fspath(baseline))
@@ -148,6 +145,15 @@ def run_scan(
         publish_audit(out, job, settings, reading, samples, past, workers)
         # While the lock is held, these are still this scan's files.
         return open_audit(given_out)
+
+
+def config_with(path: PathLike | None, fields: Mapping[str, str]) -> Config:
+    """The config in a file, with these places of fields added to its own."""
+    config = load_config(path)
+    config = replace(config, fields={**config.fields, **fields})
+    if unknown := config.fields.keys() - FIELDS.keys():
+        raise AuditError(unknown_name("field", min(unknown), FIELDS))
+    return config
 
 
 def _names(paths: Any) -> list[str]:

@@ -103,7 +103,7 @@ LOGGED_STEPS = Channel(
 RUN_FETCHES = Channel(
     "run_fetches",
     "family",
-    {name: dtype for name, dtype in FETCH_ROW.items() if name not in OUTLINE}
+    {name: dtype for name, dtype in FETCH_ROW.items() if name not in (*OUTLINE, "chunks")}
     | ORIGIN
     | TIMING
     | _IN_SHARD
@@ -111,10 +111,17 @@ RUN_FETCHES = Channel(
     | only(_VERDICTS, "fetch_id", "source", "_path", "_root", "_is_page", "_site"),
 )
 STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
-FETCHES = Channel("fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "chunk", "logged_verdict"))
+FETCHES = Channel(
+    "fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "is_piece", "logged_verdict")
+)
+CHUNKS = Channel(
+    "chunks",
+    "page",
+    only(_VERDICTS, "page") | {name: dtype for name, dtype in TABLES["chunks"].items() if name != "verdict"},
+)
 BASELINE = Channel("baseline", "page", tables.BASELINE)
 JUDGED = Channel("judged", "page", _UNSETTLED | drift.GIVES | only(_STEP, "family") | _HOP)
-# Steps whose fetch a live gate has logged too, as the fetch `same_as`.
+# Steps whose fetch is another, `same_as`: one that a live gate has logged too, or the one that a chunk came from.
 LOGGED_TWICE = Channel("logged_twice", "page", _STEP | only(_VERDICTS, "page", "fetch_id") | {"same_as": TEXT})
 TEXTS = Channel("texts", "host", drift.TEXTS)
 SHARED_TEXTS = Channel("shared_texts", TO_BUCKET, drift.SHARED_TEXTS)
@@ -126,7 +133,9 @@ REVISED = Channel(
 )
 
 REFERENCES = Channel(
-    "references", "record_id", _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG}
+    "references",
+    "record_id",
+    _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG, "text_chars": COUNT},
 )
 # Where each fetch with an id stands in the logs. A copy in another file has a place too.
 PLACES = Channel("places", "page", _PLACE)

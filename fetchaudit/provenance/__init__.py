@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from fetchaudit.model.enums import GIVEN_KINDS, State
+from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, State
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, RANKED_STATE, TABLES, conform
 from fetchaudit.provenance.assembly import RESOLVED_STEPS
 from fetchaudit.provenance.edges import Carries, declared_edges, find_problems
@@ -95,7 +95,7 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
         unread=pl.col("unread").count(),
         unusable=IS_UNUSABLE.sum(),
         unjudged=IS_UNJUDGED_STEP.sum(),
-        blast_radius=((state == State.POISONED.value) & ~is_fetch).sum(),
+        blast_radius=((state == State.POISONED.value) & ~kind.is_in(READING_KINDS)).sum(),
         answer_state=pl.when(is_answer).then(state.cast(RANKED_STATE)).max(),
         unverified=pl.col("unverified").filter(is_answer).all() & is_answer.any(),
         disclosed=(is_answer & pl.col("admits") & (IS_UNUSABLE.fill_null(False).cum_sum() > 0)).any(),

@@ -24,7 +24,9 @@ _CLOSE_TIES = (Tie.LAST_READ, Tie.SITE, Tie.WHOLE_ANSWER, Tie.CITED)
 _WHOLE_ANSWER = re.compile(r"(?i)\W*(?:(?:the )?(?:final )?answer(?: is)?\W*)?(?P<first>\S+)(?: \S+){0,4}\s*")
 _LEAST_SUPPORTED_WORDS, _SUPPORTED_SHARE = 3, 0.75
 # Fewer words than this are a sign-off, such as "Done.".
-_LEAST_STATEMENT_WORDS = 4
+_LEAST_STATEMENT_WORDS, _STATEMENT_CHARS = 4, 400
+# In a script that has no spaces, a word is about two characters.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3000-\u9fff]+")
 _MOST_NAMED = 4
 # A URL on these hosts is the name of a work, and no claim to have opened it.
 _RESOLVERS = ("doi.org", "hdl.handle.net", "purl.org", "orcid.org", "n2t.net")
@@ -202,5 +204,5 @@ def _may_have_said_so(failure: Failure, sentence: Sentence) -> bool:
 
 
 def _is_statement(sentence: Sentence) -> bool:
-    words = sentence.text.split(maxsplit=_LEAST_STATEMENT_WORDS)
-    return len(words) >= _LEAST_STATEMENT_WORDS and not sentence.text.rstrip().endswith("?")
+    words = _WORD.findall(sentence.text[:_STATEMENT_CHARS])
+    return len(words) >= _LEAST_STATEMENT_WORDS and not sentence.text.rstrip().endswith(("?", "？"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.model.enums import GIVEN_KINDS, UNUSABLE, StepKind, Verdict
+from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, UNUSABLE, StepKind, Verdict
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE
 from fetchaudit.provenance.blame import Finding, Text
 from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, sentences_of
@@ -95,7 +95,7 @@ class Walk:
             step.row, held - self._addresses if step.kind == StepKind.PROMPT else held, step.figures
         )
         self._support.has_gaps |= step.is_cut
-        if step.kind == StepKind.FETCH or (step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS):
+        if step.kind in READING_KINDS or (step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS):
             self._failures.note_reading(step.url)
         if step.page is not None and (
             step.verdict == Verdict.OK or not (step.page in self._read or step.page in self._failed)

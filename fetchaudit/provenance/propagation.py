@@ -6,7 +6,7 @@ from heapq import heapify, heappop, heappush
 
 import polars as pl
 
-from fetchaudit.model.enums import GIVEN_KINDS, Quarantine, State
+from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, Quarantine, State
 from fetchaudit.model.graph import reached
 from fetchaudit.model.tables import COUNT, FLAG, IS_UNJUDGED_STEP, IS_UNUSABLE
 from fetchaudit.provenance.edges import ROW, Carries
@@ -24,7 +24,7 @@ _ROOTS_AT_ONCE = 8192
 def with_states(steps: pl.DataFrame, edges: pl.DataFrame) -> pl.DataFrame:
     """Add each step's state and quarantine, and the damage of each unusable fetch."""
     # A fetch stands or falls by its own verdict, whatever led to it.
-    edges = edges.filter(~pl.lit(steps["kind"].gather(edges["to_row"]) == "fetch"))
+    edges = edges.filter(~pl.lit(steps["kind"].gather(edges["to_row"]).is_in(READING_KINDS)))
     unsure = [
         *steps.filter(IS_UNJUDGED_STEP)["row"],
         *edges.filter(pl.col("from_row").is_null())["to_row"],

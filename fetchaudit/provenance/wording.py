@@ -57,7 +57,8 @@ _REPORTING = _any_of(
 _DENIAL = _any_of(
     r"\b(?:no such|(?:does|do|did) ?n[o'’]t exist|there (?:is|are|was|were) no|no longer|never (?:existed|published))",
     r"\b(?:is|are|was|were)(?: not|n['’]t) (?:available|listed|offered|sold|found|supported)\b",
-    r"\b(?:is|are) unavailable",
+    r"\b(?:is|are) unavailable|gibt es (?:nicht|kein)|existiert nicht|n['’]existe pas|no existe|não existe|non esiste",
+    r"не существует|不存在|存在しません|존재하지 않",
 )
 _ABOUT_ITSELF = _any_of(r"\b(?:I|we|me|my)\b", "website|server|content|search|result|request")
 _FAILED_AT = _any_of("fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool")

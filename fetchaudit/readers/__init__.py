@@ -12,6 +12,7 @@ from fetchaudit.readers.base import Block, Context, Values, Way, one_by_one
 from fetchaudit.readers.crawls.columns import plain_fetches
 from fetchaudit.readers.crawls.fields import Fields
 from fetchaudit.readers.http import Response
+from fetchaudit.readers.indexes.joining import Joiner
 from fetchaudit.readers.router import Router
 from fetchaudit.readers.shards import Shard, ShardIntake, Source
 from fetchaudit.readers.sources import SourceFinder
@@ -28,13 +29,18 @@ def read_batches(shard: Shard, config: Config, intake: ShardIntake) -> Iterator[
 
     Plain fetches are read as columns, and so keep no `logged` record.
     """
-    return _batches(registry.read(shard, config, intake), Context(shard.source, config, intake))
+    return _with_chunks_joined(_batches(registry.read(shard, config, intake), Context(shard.source, config, intake)))
 
 
-def read_shard(shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None = None) -> Iterator[Record]:
-    """The same records one by one, each with what its log holds. A reader may skip positions that are not in `only`."""
-    values = one_by_one(registry.read(shard, config, intake, only))
-    return chain.from_iterable(_batches(values, Context(shard.source, config, intake)))
+def read_shard(
+    shard: Shard, config: Config, intake: ShardIntake, only: Set[int] | None = None, *, joins: bool = True
+) -> Iterator[Record]:
+    """The same records one by one, each with what its log holds. A reader may skip positions that are not in `only`.
+
+    Without `joins`, each chunk of an index is a fetch by itself.
+    """
+    batches = _batches(one_by_one(registry.read(shard, config, intake, only)), Context(shard.source, config, intake))
+    return chain.from_iterable(_with_chunks_joined(batches) if joins else batches)
 
 
 def read_fetch(record: dict[str, object]) -> Fetch:
@@ -45,10 +51,12 @@ def read_fetch(record: dict[str, object]) -> Fetch:
     return fetch
 
 
-def reopen(shard: Shard, locations: Set[Location], config: Config) -> Iterator[Record]:
+def reopen(shard: Shard, locations: Set[Location], config: Config, *, joins: bool = True) -> Iterator[Record]:
     """The records at these locations, in the order of reading. Only a conversation needs the rest to be decoded."""
     left, intake = set(locations), ShardIntake()
-    for record in read_shard(shard, config, intake, {location.position for location in left}) if left else ():
+    for record in (
+        read_shard(shard, config, intake, {location.position for location in left}, joins=False) if left else ()
+    ):
         if intake.needs_whole_file:
             break
         if record.location in left:
@@ -57,14 +65,18 @@ def reopen(shard: Shard, locations: Set[Location], config: Config) -> Iterator[R
             if not left:
                 break
     if left:
-        yield from (record for record in read_shard(shard, config, ShardIntake()) if record.location in left)
+        yield from (
+            record for record in read_shard(shard, config, ShardIntake(), joins=joins) if record.location in left
+        )
 
 
 def is_log(name: str, path: str, config: Config) -> bool:
     """Whether the file opens with records of fetches or steps. A feed or an API's list of bare URLs does not."""
     intake = ShardIntake()
     with suppress(AuditError):
-        for record in islice(read_shard(Shard(SourceFinder().find(name, path)[0]), config, intake), _SAMPLE_VALUES):
+        for record in islice(
+            read_shard(Shard(SourceFinder().find(name, path)[0]), config, intake, joins=False), _SAMPLE_VALUES
+        ):
             if isinstance(record, Step) or record.body is not None or record.status is not None:
                 return intake.container != saved_pages.READER.name
     return False
@@ -78,6 +90,8 @@ def way_to_split(source: Source, config: Config) -> Way | None:
     intake = ShardIntake()
     router = Router(source, config, intake)
     for position, value in islice(one_by_one(registry.read(Shard(source), config, intake)), _SAMPLE_VALUES):
+        if isinstance(value, Fetch):
+            return None
         if not isinstance(value, Response):
             _routed(router, position, value, intake)
     return None if intake.needs_whole_file or not intake.container else registry.way_to_split(source, config)
@@ -95,6 +109,9 @@ def _batches(values: Values, context: Context) -> Iterator[Sequence[Record]]:
         if isinstance(value, Block):
             for part in plain_fetches(value, context):
                 yield from [part] if isinstance(part, list) else starmap(routed, value.values(part.start, part.stop))
+        elif isinstance(value, Fetch):
+            intake.needs_whole_file = True
+            yield [value]
         else:
             yield [value.fetch(position, context)] if isinstance(value, Response) else routed(position, value)
     try:
@@ -105,6 +122,19 @@ def _batches(values: Values, context: Context) -> Iterator[Sequence[Record]]:
         )
     else:
         yield last
+
+
+def _with_chunks_joined(batches: Iterator[Sequence[Record]]) -> Iterator[Sequence[Record]]:
+    """Hold back the chunks among some records, and give their pages after all the others."""
+    joiner = None
+    for batch in batches:
+        # A list of plain fetches is long, and has no chunk.
+        if not (batch and isinstance(batch[0], Fetch) and batch[0].hashes):
+            for chunk in (one for one in batch if isinstance(one, Fetch) and one.chunks):
+                (joiner := joiner or Joiner()).add(chunk)
+            batch = [one for one in batch if not (isinstance(one, Fetch) and one.chunks)] if joiner else batch
+        yield batch
+    yield from ([page] for page in joiner.pages()) if joiner else ()
 
 
 def _routed(router: Router, position: int, value: object, intake: ShardIntake) -> list[Record]:

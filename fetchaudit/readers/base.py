@@ -19,7 +19,7 @@ from fetchaudit.readers.shards import Shard, ShardIntake, Source
 from fetchaudit.readers.times import date_in_path, parse_time
 from fetchaudit.store import files
 
-# Each value with its position. A value is a `Response`, a `Block`, or JSON-like data for the router.
+# Each value with its position. A value is a `Response`, a `Block`, a chunk's `Fetch`, or data for the router.
 Values = Iterator[tuple[int, object]]
 Way = Literal["ranges", "shares"]
 

@@ -11,6 +11,7 @@ from fetchaudit.model.errors import AuditError
 from fetchaudit.readers import archives
 from fetchaudit.readers.base import Opened, Reader, Values, Way
 from fetchaudit.readers.files import delimited, json_documents, json_lines, parquet, warc, xml_feeds
+from fetchaudit.readers.indexes import stores as indexes
 from fetchaudit.readers.shards import STDIN, Shard, ShardIntake, Source
 from fetchaudit.readers.stores import frames, http_caches, saved_pages, sqlite
 from fetchaudit.readers.streams import HEAD_BYTES, Stream, file_stream, readable, stream_of
@@ -22,6 +23,7 @@ READERS: tuple[Reader, ...] = (
     http_caches.SCRAPY_READER,
     Reader("archive", lambda opened: archives.is_archive(opened.shard.source.name), lambda one: _refuse_archive(one)),
     sqlite.READER,
+    *indexes.READERS,
     parquet.READER,
     warc.READER,
     http_caches.CACHE_FILE_READER,

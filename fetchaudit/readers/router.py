@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from fetchaudit.model.chunks import chunk_facts
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import Location, Record, Step
@@ -22,6 +23,7 @@ _OWN_OUTPUTS = (
     {"broken", "recovered", "still_broken", "pages_after"},
     {"url", "verdict", "failures", "poisoned_answers", "obstacle"},
     {"run_id", "step_id", "question", "is_whole", "evidence"},
+    {"chunk_id", "store", "collection", "fetch_id", "verdict"},
     {"event", "host", "url", "verdict", "fetches", "urls"},
 )
 _JSON_KINDS = {str: "string", int: "number", float: "number", bool: "boolean", type(None): "null"}
@@ -83,8 +85,12 @@ class Router:
             self._intake.used(dialect.name)
             return self._owned(value, self._placed(dialect.read(value)))
         fields = Fields(value, self._context)
+        if not fields.url and "body" in fields.values and getattr(self._context.source.rows, "needs_no_url", False):
+            fields.url = chunk_facts(value).url or f"no-url-{self._context.position}"
+            fields.where["url"] = "url"
+        is_whole = fields.is_step or fields.is_chunk
         # An envelope may have a url of its own, where the crawl began.
-        if not fields.is_step and (not fields.url or fields.values.keys().isdisjoint(("body", "status"))):
+        if not is_whole and (not fields.url or fields.values.keys().isdisjoint(("body", "status"))):
             is_record = self._is_response if fields.url else self._is_record
             inner = list(records_inside(value, is_record))
             if not (inner and all(map(self._stands_alone, inner))):
@@ -95,7 +101,7 @@ class Router:
                     return self._owned(value, self._placed(steps))
             if inner:
                 return self._read_each(inner)
-        if not (fields.url or fields.is_step or (fields.has_url_field and fields.shows_a_response)):
+        if not (fields.url or is_whole or (fields.has_url_field and fields.shows_a_response)):
             self._intake.not_recognised(value)
             return []
         record = fields.record()
@@ -120,7 +126,7 @@ class Router:
         if self._trace_dialect(candidate):
             return True
         fields = Fields(candidate, self._context)
-        return fields.is_step or (is_web_url(fields.url) and (in_a_list or fields.shows_a_response))
+        return fields.is_step or fields.is_chunk or (is_web_url(fields.url) and (in_a_list or fields.shows_a_response))
 
     def _stands_alone(self, candidate: object) -> bool:
         """Whether a record inside another is a run, a span or a native step, and so needs nothing around it."""

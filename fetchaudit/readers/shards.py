@@ -23,6 +23,8 @@ class CallersRecords:
 
     def __init__(self, kind: str = "", records: Iterator[object] | None = None) -> None:
         self.kind, self.records = kind, records or iter(())
+        # A record with a body counts as a fetch, even if it has no URL.
+        self.needs_no_url = False
 
     def __reduce__(self) -> tuple[type["CallersRecords"], tuple[()]]:
         return CallersRecords, ()

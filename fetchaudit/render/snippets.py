@@ -1,6 +1,7 @@
 """Snippets of fetchaudit.toml that are ready to paste. Text from logs stays inside its quotes."""
 
 from fetchaudit.render.text import UNPRINTABLE, count, printable
+from fetchaudit.views.chunks import IndexHealth
 from fetchaudit.views.explain import Silencing
 from fetchaudit.views.suggest import Suggestion
 
@@ -23,3 +24,18 @@ def marker(suggestion: Suggestion) -> str:
     lines += ["[[scope]]", f"host = {quoted(suggestion.host)}", "[[scope.marker]]"]
     lines += [f"name = {quoted(suggestion.name)}", f"text = {quoted(suggestion.text)}", 'where = "opening"']
     return "\n".join([*lines, f'verdict = "{suggestion.verdict}"', f"max_chars = {suggestion.max_chars}"])
+
+
+_DELETING = {
+    "Chroma": "client.get_collection({collection}).delete(ids=ids)",
+    "FAISS": "store.delete(ids); store.save_local(folder)",
+    "Qdrant": "client.delete({collection}, [int(one) if one.isdigit() else one for one in ids])",
+    "LlamaIndex": "index.delete_nodes(ids, delete_from_docstore=True); index.storage_context.persist(folder)",
+}
+READING_IDS = 'ids = open("ids.txt", encoding="utf-8").read().splitlines()'
+
+
+def deleting(index: IndexHealth) -> str:
+    """The line of Python that deletes the chunks in `ids` from an index. A name from the store is only a literal."""
+    line = _DELETING.get(index.store, "# Delete `ids` from the store that this was dumped from.")
+    return line.format(collection=ascii(index.collection) if index.collection else "name")

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from fetchaudit.model.enums import State, Verdict
 from fetchaudit.model.marks import MARKED
-from fetchaudit.render.text import Advice, command_line, count, period
+from fetchaudit.render.text import Advice, command_line, count, percent, period
+from fetchaudit.views.chunks import IndexHealth
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.overview import LoggerCut, Overview
 from fetchaudit.views.rows import FetchRow, RunRow, StepRow
@@ -81,7 +82,9 @@ def further_claims(figures: Figures) -> Iterator[Claim]:
         verb = "is" if 1 in (figures.bad_pages, figures.pages) else "are"
         known = f"; you have marked {figures.known:,} of them as known" * bool(figures.known)
         yield Claim(f"{figures.bad_pages:,} of {count(figures.pages, 'page')} {verb} still broken{known}")
-    if figures.fetches and not figures.judged:
+    if figures.chunks or figures.answers_from_bad_chunks:
+        yield Claim(index_claim(figures))
+    if figures.fetches and not (figures.judged or figures.chunks):
         yield Claim(NO_BODIES, "warning")
     if any(figures.answers.values()):
         suspect = figures.answers[State.SUSPECT]
@@ -90,6 +93,16 @@ def further_claims(figures: Figures) -> Iterator[Claim]:
         yield Claim(unread_claim(figures), "warning")
     if figures.doubtful:
         yield Claim(doubtful_claim(figures), "aside")
+
+
+def index_claim(figures: Figures) -> str:
+    """Say how much of the index is garbage, and how many answers that has reached."""
+    reached = count(figures.answers_from_bad_chunks, "answer")
+    if not figures.chunks:
+        return f"Garbage reached {reached} through an index that was not scanned"
+    verb, share = "is" if figures.bad_chunks == 1 else "are", percent(figures.bad_chunks, figures.chunks)
+    claim = f"{figures.bad_chunks:,} of {count(figures.chunks, 'indexed chunk')} {verb} garbage ({share})"
+    return claim + f", which reached {reached}" * bool(figures.answers_from_bad_chunks)
 
 
 def missing_claim(hosts: Sequence[str]) -> str:
@@ -147,6 +160,8 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
         yield Advice(command_line("run", run.run_id, out=out), "from bad fetch to answer")
     if figures.answers[State.POISONED] or figures.answers[State.SUSPECT]:
         yield Advice(command_line("answers", out=out), "what to withdraw, and whom to tell")
+    if figures.bad_chunks:
+        yield Advice(command_line("chunks", out=out), "what to delete from the index")
     for unread in figures.top_unread[:1]:
         if unread.run_id not in (run.run_id for run in figures.top_runs[:1]):
             yield Advice(command_line("run", unread.run_id, out=out), "the calls that could not be read")
@@ -160,6 +175,12 @@ def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
         yield Advice(command_line("refetch", out=out), "what to fetch again")
     if figures.verdicts[Verdict.OK]:
         yield Advice(command_line("export", "clean.jsonl", out=out), "take the usable fetches away")
+
+
+def ids_command(index: IndexHealth, out: str | None, scope: Sequence[str] = ()) -> str:
+    """The command that writes the ids of one index's bad chunks to a file."""
+    options = [*scope, f"--source={index.source}", *[f"--collection={index.collection}"] * bool(index.collection)]
+    return f"{command_line('chunks', out=out, options=options)} > ids.txt"
 
 
 def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:

@@ -20,7 +20,7 @@ from fetchaudit.store.formats import FIRST_FORMATS, Stamp, migrated, stamp_in, w
 # A dictionary for these would take time, and save no room.
 _SELDOM_REPEATED = frozenset(
     {"fetch_id", "record_id", "position", "ts", "fingerprint", "excerpt", "_when", "_latest", "_sketch"}
-    | {"_text_digest", "_body_digest", "_record_digest", "last_fetched", "last_good"}
+    | {"_text_digest", "_body_digest", "_record_digest", "last_fetched", "last_good", "chunk_id", "_digest"}
 )
 _CHECKSUM_KEY = "fetchaudit.checksum"
 _BLOCK_BYTES = 1 << 20
@@ -40,6 +40,7 @@ class Audit:
     incidents: pl.LazyFrame
     rejects: pl.LazyFrame
     pages: pl.LazyFrame
+    chunks: pl.LazyFrame
 
 
 class OpenTable(NamedTuple):

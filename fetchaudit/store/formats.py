@@ -22,7 +22,7 @@ _NOT_MODIFIED = 304
 _IMPLIED = {"_extractor": 1, "pending": False, "is_earlier": False, "doubtful": False}
 _IMPLIED |= {"known": False, "_is_kept": False}
 # The format that brought each table that the first did not have.
-FIRST_FORMATS = {"pages": 3}
+FIRST_FORMATS = {"pages": 3, "chunks": 3}
 _HOST = named_by(host_name, pl.col("host"))
 _UNHURT, _HAS_UNREAD = ("clean", "exposed"), pl.col("unread") > 0
 _WORKED_OUT = {
@@ -156,7 +156,7 @@ def migrated(stored: pl.LazyFrame, version: int, table: str) -> pl.LazyFrame:
 
 def with_later_tables(tables: dict[str, pl.LazyFrame]) -> dict[str, pl.LazyFrame]:
     """An audit's tables, with those that its format did not have."""
-    return {"pages": pages_of(tables["verdicts"])} | tables
+    return {"pages": pages_of(tables["verdicts"]), "chunks": pl.LazyFrame(schema=TABLES["chunks"])} | tables
 
 
 def migrated_baseline(stored: dict[str, list[Any]], version: int) -> dict[str, list[Any]]:

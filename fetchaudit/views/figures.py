@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 from msgspec import Struct
 
-from fetchaudit.model.enums import UNUSABLE, State, Verdict
+from fetchaudit.model.enums import UNUSABLE, State, StepKind, Verdict
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import FORMAT_VERSION, IS_JUDGED, IS_OK, IS_UNUSABLE
 from fetchaudit.store.audit import Audit
@@ -18,6 +18,7 @@ TOP = 5
 
 _SILENT = pl.col("silent")
 _HURT = (State.POISONED.value, State.SUSPECT.value)
+IS_HARMFUL_RETRIEVAL = (pl.col("kind") == StepKind.RETRIEVAL.value) & pl.col("answer_impact").is_in(_HURT)
 # In an incident's weight, a run that it reached counts as this many fetches.
 _FETCHES_PER_RUN = 3
 # And an incident that the log shows openly keeps this share of a silent one's weight.
@@ -79,6 +80,10 @@ class Figures(Struct, kw_only=True):
     bad_pages: int
     known: int
     missing_hosts: list[str]
+    # The chunks of indexes, those of unusable pages, and the runs whose answer rests on a bad chunk.
+    chunks: int
+    bad_chunks: int
+    answers_from_bad_chunks: int
     incidents: int
     open_incidents: int
     runs: int
@@ -121,6 +126,8 @@ def figures_of(audit: Audit, intake: Intake, missing_hosts: list[str]) -> Figure
         ),
         audit.verdicts.group_by("host").len().select(hosts=pl.len()),
         audit.pages.select(pages=pl.len(), bad_pages=IS_UNUSABLE.sum(), known=pl.col("known").sum()),
+        audit.chunks.select(chunks=pl.len(), bad_chunks=IS_UNUSABLE.sum()),
+        audit.steps.filter(IS_HARMFUL_RETRIEVAL).select(answers_from_bad_chunks=pl.col("run_id").n_unique()),
         audit.incidents.select(incidents=pl.len(), open_incidents=pl.col("open").sum()),
         audit.runs.select(runs=pl.len(), runs_with_problems=pl.col("problem").count()),
         audit.runs.select(pl.col("unread").sum()),

@@ -102,8 +102,8 @@ class StepRow(Struct):
 
     @property
     def is_fetch(self) -> bool:
-        """Whether the step is a fetch."""
-        return self.kind == StepKind.FETCH
+        """Whether the step is a fetch, or the retrieval of a chunk that has the verdict of one."""
+        return self.kind == StepKind.FETCH or self.verdict is not None
 
     @property
     def is_unusable(self) -> bool:

@@ -64,6 +64,7 @@ class Window:
             audit,
             verdicts=verdicts,
             pages=pages_of(verdicts),
+            chunks=audit.chunks.join(verdicts, on="fetch_id", how="semi", maintain_order="left"),
             steps=audit.steps.join(runs, on="run_id", how="semi", maintain_order="left"),
             edges=audit.edges.join(runs, on="run_id", how="semi", maintain_order="left"),
             runs=runs,

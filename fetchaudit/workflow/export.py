@@ -18,6 +18,7 @@ from fetchaudit.model.tables import ANNOTATIONS, FETCH_ORDER, IS_OK, IS_SENDING,
 from fetchaudit.pipeline.reread import fetches_again, reading_config
 from fetchaudit.readers.files.parquet import partition_of
 from fetchaudit.store import files
+from fetchaudit.store.audit import Audit
 from fetchaudit.store.exports import WRITERS, KnownExports, note_export, with_fields, write_parquet
 from fetchaudit.store.marks import marks_digest, read_marks
 from fetchaudit.workflow.outputs import ScannedPlaces
@@ -68,16 +69,14 @@ class Exported(Struct):
     gone: int
 
 
-def export(
-    given: str, whole: pl.LazyFrame, verdicts: pl.LazyFrame, intake: Intake, out: str, choice: Choice
-) -> Exported:
-    """Write the chosen part of the `whole` verdicts to a file, which appears whole or not at all."""
+def export(given: str, whole: Audit, verdicts: pl.LazyFrame, intake: Intake, out: str, choice: Choice) -> Exported:
+    """Write the chosen part of the `whole` audit to a file, which appears whole or not at all."""
     path, folder = files.real_path(files.locate(given)), files.locate(out)
     if (write := WRITERS.get(PurePosixPath(given).suffix.lower())) is None:
         raise AuditError(f"{given}: the name has to end in .jsonl or .parquet, which chooses the format")
     if intake.marks not in (None, marks_digest(read_marks(folder))):
         raise AuditError(f"the marks in {out} have changed since its tables were made: scan again, then export")
-    places = ScannedPlaces(whole, out)
+    places = ScannedPlaces(whole.verdicts, out)
     with files.explained(given):
         is_earlier = files.exists(path) and KnownExports(folder).has(path, files.filesystem(path).size(path))
     places.check_output(given, is_earlier_output=is_earlier)
@@ -88,7 +87,9 @@ def export(
         is_wanted &= (
             pl.col("fetch_id").hash().is_in(_latest(verdicts, is_chosen, keeps_gone_pages=choice.unusable).implode())
         )
-    records = _records(verdicts.filter(is_wanted), out, choice.prefix, keeps_bytes=write is write_parquet)
+    records = _records(
+        _as_logged(verdicts.filter(is_wanted), whole.chunks), out, choice.prefix, keeps_bytes=write is write_parquet
+    )
     with files.explained(given):
         with files.replacing(path, _narrowest_mode(verdicts.filter(is_wanted))) as file:
             write(records, file)
@@ -103,10 +104,20 @@ def export(
     return Exported(kept, size, dropped, int(totals["chosen"].sum()) - kept, gone)
 
 
+def _as_logged(verdicts: pl.LazyFrame, chunks: pl.LazyFrame) -> pl.LazyFrame:
+    """These rows, with a row for each of its chunks in the place of each page of an index."""
+    if chunks.head(1).collect().is_empty():
+        return verdicts
+    own = chunks.select("fetch_id", "_path", "position", "_item", _body_digest="_digest")
+    each = own.join(verdicts.drop("position", "_item", "_body_digest"), on=("fetch_id", "_path"), maintain_order="left")
+    others = verdicts.join(own, on="fetch_id", how="anti", maintain_order="left")
+    return pl.concat([others, each.with_columns(_record_digest=pl.lit(None, pl.UInt64))], how="diagonal")
+
+
 def _records(verdicts: pl.LazyFrame, out: str, prefix: str | None, *, keeps_bytes: bool) -> Iterator[Json]:
     """The record of each of these fetches, with the columns that its folders stand for, and any annotations."""
     notes = None if prefix is None else verdicts.select(**ANNOTATIONS).select(pl.all().name.prefix(prefix)).collect()
-    for fetch, path, row in fetches_again(verdicts, reading_config(out)):
+    for fetch, path, row in fetches_again(verdicts, reading_config(out), joins=False):
         record = _record(fetch, keeps_bytes=keeps_bytes)
         partition = partition_of(path) if isinstance(fetch.logged, dict) else {}
         added = {name: value for name, value in partition.items() if name not in record}

@@ -26,7 +26,7 @@ _TRACE_KEYS = frozenset(key for dialect in DIALECTS for key in dialect.keys)
 _DETAILS = ("content_type", "content_length", "final_url", "tool")
 _TAKEN = ("url", "body", "status", "ts", "id", *_DETAILS)
 # These matter only in a step, or beside no body.
-_IGNORED = ("text", "kind", "run_id", "depends_on", "fetch", "trace_id", "span_id", "body_file")
+_IGNORED = ("text", "kind", "run_id", "depends_on", "fetch", "documents", "trace_id", "span_id", "body_file")
 # A 206 needs its headers.
 _PLAIN_STATUSES = frozenset(http.STATUS_CODES) - {206}
 _OFFSETS = {pa.string(): np.int32, pa.large_string(): np.int64}

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
+from fetchaudit.model.chunks import chunk_facts
 from fetchaudit.model.enums import StepKind, ToolWarning, Verdict
 from fetchaudit.model.headers import Headers, header_map
 from fetchaudit.model.loose_json import Json, as_id, unstring
-from fetchaudit.model.records import MAX_URL_CHARS, Fetch, Record, Step
+from fetchaudit.model.records import MAX_URL_CHARS, Chunk, Fetch, Record, Step
 from fetchaudit.model.text import decoded
 from fetchaudit.model.urls import is_web_url
 from fetchaudit.readers import http, times
@@ -26,6 +27,7 @@ from fetchaudit.readers.crawls.layouts import (
 )
 from fetchaudit.readers.crawls.references import follow_reference, is_reference
 from fetchaudit.readers.http import STATUS_CODES, set_body
+from fetchaudit.readers.indexes.stores import DUMP, chunk_fetch
 from fetchaudit.readers.shards import BLANK, RebuiltRecord, is_like_a_body
 
 _NOTHING = ("", "null", "none", "nan", "false", "0", "n/a", "na", "-", "[]", "{}", "no", "ok")
@@ -109,6 +111,8 @@ class Fields(Found):
         if self.url and not is_web_url(url) and self.where["url"].split(".")[-1].lower() in LOOSE_URL_FIELDS:
             self.url = None
         self.is_step = "step_id" in self.values and self.values["step_id"] != ""
+        is_cut_up = self.layout.chunked or self.values.get("chunk", "") != ""
+        self.is_chunk = is_cut_up and not self.is_step and isinstance(self.values.get("body"), str)
 
     @property
     def shows_a_response(self) -> bool:
@@ -127,7 +131,7 @@ class Fields(Found):
         time = self.context.time(self.values["ts"]) if "ts" in self.values else None
         if self.is_step:
             return self._step(time)
-        fetch = self.fetch(time)
+        fetch = self._chunk(time) if self.is_chunk else self.fetch(time)
         fetch.logged = self._record.logged if isinstance(self._record, RebuiltRecord) else self._record
         if time is None and not self.values.get("ts"):
             fetch.ts = self._borrowed_time()
@@ -150,18 +154,30 @@ class Fields(Found):
             fetch.method = str(values["method"]).strip().upper() or None
         if "final_url" in values and is_web_url(values["final_url"]):
             fetch.final_url = values["final_url"]
-        fetch.chunk = self.layout.chunked or "chunk" in values
         self.headers = header_map(values["headers"]) if "headers" in values else {}
         http.apply_headers(fetch, self.headers, values.get("content_type"), values.get("content_length"))
         _read_outcome(self, fetch)
         http.note_request(fetch, values.get("request_body"))
         http.note_status(fetch, self.headers, values.get("location"))
-        if "chunk_place" in values:
-            fetch.part = as_id(values["chunk_place"])
         if not (self.layout.has_assets and _set_aside_asset(self, fetch)):
             _read_body(self, fetch)
         if "body" not in values and not fetch.absence:
             self._offer_body_field()
+        return fetch
+
+    def _chunk(self, time: int | None) -> Fetch:
+        facts, self.headers = chunk_facts(self._record), {}
+        chunk_id = as_id(self.values.get("id")) if "id" in self.context.config.fields else None
+        chunk_id = chunk_id or facts.chunk_id or as_id(self.values.get("id"))
+        chunk = Chunk(chunk_id, DUMP, None, facts.order, facts.document, facts.title)
+        is_a_page = self.url and (is_web_url(self.url) or self.where["url"].lower().endswith("url"))
+        fetch = chunk_fetch(
+            chunk, str(self.values["body"]), self.url if is_a_page else facts.url, self.url or facts.file
+        )
+        fetch.ts, fetch.record_id = time, as_id(self.values.get("id"))
+        if "status" in self.values:
+            _read_status(self, fetch, self.values["status"])
+        self.context.intake.needs_whole_file = True
         return fetch
 
     def _offer_body_field(self) -> None:
@@ -196,6 +212,9 @@ class Fields(Found):
             needs = unstring(values["depends_on"])
             names = needs if isinstance(needs, list) else re.split("[,;]", str(needs))
             step.depends_on = list(filter(None, map(as_id, names)))
+        if kind == StepKind.RETRIEVAL:
+            step.text = _field_text(values.get("documents", values.get("text")))
+            return step
         named = as_id(values.get("fetch"))
         own_body = values.get("body", "") != "" and self.where["body"] != self.where.get("text")
         if self.url and (own_body or (not named and kind in ("", StepKind.FETCH)) or "status" in values):

@@ -52,6 +52,7 @@ FIELDS: Paths = {
     "text": ("text",),
     "depends_on": ("depends_on",),
     "fetch": ("fetch",),
+    "documents": ("documents",),
     "trace_id": ("trace_id",),
     "span_id": ("span_id",),
     # These are looked for in the records of any trace.
@@ -71,10 +72,9 @@ DETAILS: Paths = {
     "absence": ("warc_absence",),
     "sent_size": (),
     "request_headers": (),
-    "chunk": ("chunk_id", "chunk_index", "chunk_number", "chunk", "chunk_text", "metadata.start_index"),
-    "chunk_place": (
-        *("chunk_index", "chunk_number", "start_index", "metadata.start_index", "metadata.chunk_index"),
-        *("metadata.chunk", "metadata.page", "metadata.seq_num", "chunk_id", "metadata.chunk_id"),
+    "chunk": (
+        *("chunk_id", "chunk_index", "chunk_number", "chunk", "chunk_text", "embedding"),
+        *("metadata.start_index", "metadata.chunk_index", "metadata.chunk_id"),
     ),
     "request_body": (
         *("request_body", "request.body", "request.postData", "request.data", "request.json", "post_data"),
@@ -118,7 +118,7 @@ class Layout:
     signs: tuple[tuple[str, ...], ...]
     # These replace the usual paths of a field.
     paths: Paths = field(default_factory=dict)
-    # Rows may be shards of a split document.
+    # Its records are chunks, or documents that are about to be cut into chunks.
     chunked: bool = False
     # The body field is base64 with some options and text with others.
     maybe_base64: bool = False
@@ -223,6 +223,28 @@ LAYOUTS = (
             "url": ("metadata.source", "metadata.url", "metadata.sourceURL", "kwargs.metadata.source", "url"),
             "body": ("page_content", "kwargs.page_content"),
             "content_type": (),
+        },
+        chunked=True,
+    ),
+    Layout(
+        "chunks",
+        (
+            *(("id", text, "metadata.source") for text in ("text", "document", "content")),
+            *(
+                ("id", text, vector)
+                for text in ("text", "document", "metadata.text")
+                for vector in ("vector", "values", "embedding")
+            ),
+            *(("id", "metadata.text", url) for url in ("metadata.url", "metadata.source")),
+            ("id", "document", "metadata.url"),
+            ("document", "cmetadata"),
+            ("id", "payload.page_content"),
+            ("id", "payload.text"),
+            ("id_", "relationships"),
+        ),
+        {
+            "url": ("url",),
+            "body": ("text", "document", "content", "metadata.text", "payload.page_content", "payload.text"),
         },
         chunked=True,
     ),

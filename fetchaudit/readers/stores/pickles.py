@@ -4,7 +4,10 @@ It is never unpickled. This follows the opcodes that build plain values, and an 
 """
 
 import pickletools
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any
+
+from fetchaudit.model.urls import is_web_url
 
 _LITERALS = ("INT", "LONG", "FLOAT", "UNICODE", "BYTES", "STRING", "BYTEARRAY")
 _CONSTANTS = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
@@ -12,6 +15,9 @@ _IGNORED = ("PROTO", "FRAME")
 # How many values each takes from the stack, if not all since the mark.
 _COLLECTIONS = {"EMPTY_LIST": 0, "EMPTY_TUPLE": 0, "EMPTY_SET": 0, "TUPLE1": 1, "TUPLE2": 2, "TUPLE3": 3}
 _OBJECTS = {"EMPTY_DICT": 0, "GLOBAL": 0, "STACK_GLOBAL": 2, "REDUCE": 2, "NEWOBJ": 2, "NEWOBJ_EX": 3}
+_MOST_MEMOIZED = 200_000
+# On the stack: the name, its dict, a key and its value.
+_NAME_TO_VALUE = 4
 
 
 def data_of(pickled: bytes) -> object:
@@ -26,17 +32,55 @@ def data_of(pickled: bytes) -> object:
         raise ValueError(f"its pickle is damaged ({str(error)[:80]})") from None
 
 
+def members_of(stream: IO[bytes], name: str) -> Iterator[tuple[object, dict[Any, Any]]]:
+    """Yield the key and the data of each object in the dict that a pickled object has under this name.
+
+    They are not kept, so the pickle may be of any size. Raises ValueError.
+    """
+    machine = _Machine()
+    try:
+        for opcode, argument, _ in pickletools.genops(stream):
+            if opcode.name not in _IGNORED and opcode.name != "STOP":
+                machine.step(opcode.name, argument)
+            if opcode.name == "BUILD":
+                if name in machine.stack[-1]:
+                    return
+                if machine.is_in_member(name):
+                    member = machine.stack.pop()
+                    yield machine.stack.pop(), member
+                    machine.forget_old_values()
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise ValueError(f"its pickle is damaged ({str(error)[:80]})") from None
+    raise ValueError(f"its pickle has no object with a {name}")
+
+
 class _Machine:
     def __init__(self) -> None:
         self.stack: list[Any] = []
         self._marks: list[int] = []
         self._memo: dict[int, object] = {}
+        self._older_memo: dict[int, object] = {}
+        self._urls: dict[int, object] = {}
+        self._memoized = 0
+
+    def is_in_member(self, name: str) -> bool:
+        """Whether the last two values are a key and its value, in the dict that comes after this name."""
+        return len(self.stack) >= _NAME_TO_VALUE and self.stack[-_NAME_TO_VALUE] == name
+
+    def forget_old_values(self) -> None:
+        """Drop what has not been referred to for long, but for URLs, which a chunk may share with any earlier one."""
+        if len(self._memo) > _MOST_MEMOIZED:
+            self._urls |= {place: value for place, value in self._older_memo.items() if is_web_url(value)}
+            self._memo, self._older_memo = {}, self._memo
 
     def step(self, name: str, argument: Any) -> None:
         stack = self.stack
         if name == "MEMOIZE" or name.endswith("PUT"):
-            self._memo[len(self._memo) if argument is None else argument] = stack[-1]
+            self._memo[self._memoized if argument is None else argument] = stack[-1]
+            self._memoized += 1
         elif name.endswith("GET"):
+            if argument not in self._memo and self._older_memo:
+                self._memo[argument] = self._older_memo.get(argument, self._urls.get(argument))
             stack.append(self._memo[argument])
         elif name == "MARK":
             self._marks.append(len(stack))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fetchaudit.model.errors import unknown_name
 from fetchaudit.readers.base import Opened, Reader, Values
 from fetchaudit.readers.crawls.layouts import STORED_TIMES, plain_name, plans_for
+from fetchaudit.readers.indexes.stores import read_chroma, read_qdrant
 from fetchaudit.readers.shards import RebuiltRecord
 from fetchaudit.readers.stores import agent_stores, http_caches
 from fetchaudit.readers.stores.database import Database, Row, is_busy, open_database, quoted
@@ -101,6 +102,8 @@ _SCHEMAS = (
     _Schema("streams", ("entry_id", "chunk_number", "chunk_data"), _hishel),
     _Schema("cache", ("key", "data", "date_created"), _early_hishel),
     _Schema("checkpoints", ("thread_id", "checkpoint_id", "checkpoint"), agent_stores.read_langgraph),
+    _Schema("embeddings_queue", (), read_chroma),
+    _Schema("points", ("id", "point"), read_qdrant),
     _Schema("agent_messages", ("session_id", "message_data"), agent_stores.read_openai_sessions),
 )
 

@@ -247,6 +247,12 @@ def hosted_events(node: Json) -> list[Event]:
         failed = "the call failed" if node.get("status") == "failed" else None
         call = Call(call_id, "open_page" if opened else "web_search", node.get("action"))
         return [call, Returned(call_id, None if opened else node.get("results"), failed)]
+    if node.get("type") == "file_search_call":
+        call_id, results = as_id(node.get("id")), node.get("results")
+        return [
+            Call(call_id, "file_search", {"queries": node.get("queries")}),
+            Returned(call_id, results and as_text(results)),
+        ]
     found: list[Event] = []
     for page in dicts(node.get("urlMetadata") or node.get("url_metadata")):
         status = str(first(page, "urlRetrievalStatus", "url_retrieval_status"))

@@ -8,7 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from fetchaudit.model.enums import StepKind
-from fetchaudit.model.loose_json import Json, dicts, dig, first, unstring
+from fetchaudit.model.loose_json import Json, as_text, dicts, dig, first, unstring
 from fetchaudit.model.records import LAST_STEP, PLACEHOLDER_STEP, Step
 from fetchaudit.model.text import digest
 from fetchaudit.readers.base import WRONG_TYPE_ERRORS, BadRecord, Context, Dialect, wrong_type_reason
@@ -25,7 +25,7 @@ _REMEMBERED_COPIES = 100_000
 # With more, an input is the state of a graph.
 _MOST_ARGUMENTS = 4
 
-Role = Literal["tool", "model", "other"]
+Role = Literal["tool", "retriever", "model", "other"]
 
 _FIRST_REPLY = re.compile(r"\n(?:AI|Assistant|Tool): ")
 _HOLDERS = (
@@ -116,7 +116,10 @@ class SpanDialect(Dialect):
         end = span.end or span.start
         urls = _urls_given(span)
         # A traced function is of no kind unless its author says so.
-        if span.role == "tool" or (urls and purpose_of(span.name) is Purpose.WEB_PAGE):
+        if span.role == "retriever" and not is_fetch_tool(span.name, self.context):
+            text = None if span.output is None else as_text(span.output)
+            yield Step(StepKind.RETRIEVAL, text, span.name, step_id=str(span.span_id), ts=end)
+        elif span.role in ("tool", "retriever") or (urls and purpose_of(span.name) is Purpose.WEB_PAGE):
             result = _tool_result(span.output)
             call = Call(span.call_id or result.id or span.span_id, span.name, span.input)
             yield from self._tool_steps(call, result._replace(error=span.error or result.error), end, copy=False)

@@ -7,7 +7,8 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from fetchaudit.model.marks import Mark
-from fetchaudit.render.summary import missing_claim
+from fetchaudit.render.snippets import READING_IDS, deleting
+from fetchaudit.render.summary import ids_command, missing_claim
 from fetchaudit.render.terminal.text import (
     WIDE_SCREEN,
     facts,
@@ -23,6 +24,7 @@ from fetchaudit.render.terminal.text import (
 )
 from fetchaudit.render.text import Advice, command_line, count, moment, printable, short_url, shorten
 from fetchaudit.views.answers import Answer
+from fetchaudit.views.chunks import IndexView
 from fetchaudit.views.diff import Change, Diff
 from fetchaudit.views.refetch import Refetch, advice
 from fetchaudit.views.review import ToReview
@@ -92,6 +94,25 @@ def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
     yield table
     more = f"and {len(urls) - _MOST_URLS_TO_REFETCH:,} more. " * (len(urls) > _MOST_URLS_TO_REFETCH)
     yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
+
+
+def draw_chunks(view: IndexView, out: str | None, scope: Sequence[str]) -> Iterator[RenderableType]:
+    """Draw the unusable pages of the indexes, and how to delete their chunks from each."""
+    bad, chunks = (sum(getattr(index, name) for index in view.indexes) for name in ("bad", "chunks"))
+    about = f"  of {chunks:,}, from {count(view.pages.total, 'page')}"
+    yield Text.assemble((f"{count(bad, 'chunk')} to delete", "bold"), (about, "dim"))
+    table = listing(wide("page"), "verdict", right("chunks"), right("answers reached"))
+    for page in view.pages.rows:
+        table.add_row(plain(short_url(page.url)), label(page.verdict), f"{page.chunks:,}", f"{len(page.runs) or ''}")
+    yield table
+    if rest := view.pages.total - len(view.pages.rows):
+        yield Text(f"  and {count(rest, 'more page')}. Piped, this prints every id, one a line.", "dim")
+    for index in (one for one in view.indexes if one.bad):
+        yield heading(f"To delete {index.bad:,} from {index.store}", printable(index.collection or index.source))
+        yield from (
+            Text(f"  {printable(line)}", overflow="ignore", no_wrap=True)
+            for line in (ids_command(index, out, scope), READING_IDS, deleting(index))
+        )
 
 
 def draw_review(pages: list[ToReview], out: str | None, width: int) -> Iterator[RenderableType]:

@@ -8,5 +8,6 @@ from fetchaudit.readers.traces.formats.langsmith import LangSmith
 from fetchaudit.readers.traces.formats.mcp import Mcp
 from fetchaudit.readers.traces.formats.openai_agents import OpenAIAgents
 from fetchaudit.readers.traces.formats.opentelemetry import OpenTelemetry
+from fetchaudit.readers.traces.formats.ragas import Ragas
 
-DIALECTS: tuple[type[Dialect], ...] = (OpenTelemetry, OpenAIAgents, Langfuse, LangSmith, ClaudeCode, Mcp, Chats)
+DIALECTS: tuple[type[Dialect], ...] = (OpenTelemetry, OpenAIAgents, Langfuse, LangSmith, ClaudeCode, Mcp, Ragas, Chats)

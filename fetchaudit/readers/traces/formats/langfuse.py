@@ -65,7 +65,13 @@ class Langfuse(SpanDialect):
                 first(observation, "isRootObservation", "is_root_observation") is True
                 or not first(observation, "parentObservationId", "parent_observation_id")
             ),
-            role="tool" if is_tool else "model" if kind == "GENERATION" else "other",
+            role="retriever"
+            if kind == "RETRIEVER"
+            else "tool"
+            if is_tool
+            else "model"
+            if kind == "GENERATION"
+            else "other",
             name=name,
             start=self.context.time(first(observation, "startTime", "start_time")),
             end=self.context.time(first(observation, "endTime", "end_time")),

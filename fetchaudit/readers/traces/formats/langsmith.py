@@ -30,7 +30,7 @@ class LangSmith(SpanDialect):
             is_root=record.get("is_root") is True
             or run_id == as_id(record["id"])
             or ("parent_run_id" in record and not record["parent_run_id"]),
-            role="tool" if is_tool else "model" if kind == "llm" else "other",
+            role="retriever" if kind == "retriever" else "tool" if is_tool else "model" if kind == "llm" else "other",
             name=str(record.get("name")),
             start=self.context.time(record.get("start_time")),
             end=self.context.time(record.get("end_time")),

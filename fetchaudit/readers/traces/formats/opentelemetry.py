@@ -29,7 +29,14 @@ _INPUTS = (
     *("langfuse.observation.input", "gen_ai.prompt", "input", "url"),
 )
 _OUTPUTS = (
-    *("gen_ai.tool.call.result", "gen_ai.output.messages", "gen_ai.output", "output.value", "tool_response"),
+    *(
+        "gen_ai.retrieval.documents",
+        "gen_ai.tool.call.result",
+        "gen_ai.output.messages",
+        "gen_ai.output",
+        "output.value",
+        "tool_response",
+    ),
     *("ai.toolCall.result", "ai.toolCall.output", "ai.response.text", "traceloop.entity.output", "final_result"),
     *("gcp.vertex.agent.tool_response", "gcp.vertex.agent.llm_response", "mlflow.spanOutputs"),
     *("langfuse.observation.output", "gen_ai.completion", "output", "result"),
@@ -38,6 +45,8 @@ _OUTPUTS = (
 _WITHHELD = ("{}", "N/A")
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(\w+)\.message")
 _FLAT_MESSAGE = re.compile(r"(\d{1,9})\.(?:message\.)?(.+)")
+_DOCUMENTS = "retrieval.documents"
+_FLAT_DOCUMENT = re.compile(rf"{_DOCUMENTS}\.(\d{{1,9}})\.document\.(?:metadata\.)?(.+)")
 _FLAT_CALL = re.compile(r"tool_calls\.(\d{1,9})\.(?:tool_call\.)?(?:function\.)?(.+)")
 
 
@@ -95,7 +104,9 @@ class OpenTelemetry(SpanDialect):
 def _role(span: Json, attributes: Json) -> Role:
     kind = str(first(attributes, *_KINDS) or span.get("span_kind") or "").strip('"').upper()
     operation, monocle = attributes.get("gen_ai.operation.name"), str(attributes.get("span.type", ""))
-    if kind in ("TOOL", "RETRIEVER") or operation == "execute_tool" or "tool" in monocle:
+    if kind == "RETRIEVER" or operation == "retrieval":
+        return "retriever"
+    if kind == "TOOL" or operation == "execute_tool" or "tool" in monocle:
         return "tool"
     if kind in ("LLM", "CHAT_MODEL", "GENERATION") or operation in _MODEL_OPERATIONS or monocle.startswith("inference"):
         return "model"
@@ -126,7 +137,7 @@ def _flattened(value: object, name: str) -> Iterator[tuple[str, object]]:
     if isinstance(value, dict) and not is_payload:
         for key, inner in value.items():
             yield from _flattened(inner, f"{name}.{key}" if name else key)
-    elif isinstance(value, list) and name.startswith(("llm.input_messages", "llm.output_messages")):
+    elif isinstance(value, list) and name.startswith(("llm.input_messages", "llm.output_messages", _DOCUMENTS)):
         yield from _flattened(dict(enumerate(value)), name)
     elif value is not None:
         yield name, value
@@ -170,6 +181,8 @@ def _input_of(attributes: Json, events: Events, role: Role) -> object:
 
 
 def _output_of(attributes: Json, events: Events, role: Role) -> object:
+    if documents := _flat_documents(attributes):
+        return documents
     if flat := _flat_messages(attributes, "llm.output_messages") or _flat_messages(attributes, "gen_ai.completion"):
         return flat
     if (output := _first_recorded(attributes, events, _OUTPUTS)) is not None:
@@ -198,6 +211,16 @@ def _monocle_messages(entries: object) -> list[Json]:
     messages = dicts([unstring(entry) for entry in entries]) if isinstance(entries, list) else []
     pairs = [pair for message in messages for pair in message.items()]
     return [{"role": role, "content": text} for role, text in pairs if role != "tool" and isinstance(text, str)]
+
+
+def _flat_documents(attributes: Json) -> list[Json]:
+    """Gather the chunks that OpenInference spreads over attributes such as `retrieval.documents.0.document.id`."""
+    documents: dict[int, Json] = {}
+    if any(f"{_DOCUMENTS}.0.document.{name}" in attributes for name in ("content", "id")):
+        for key, value in attributes.items():
+            if match := _FLAT_DOCUMENT.fullmatch(key):
+                documents.setdefault(int(match[1]), {})[match[2]] = value
+    return [documents[index] for index in sorted(documents)]
 
 
 def _flat_messages(attributes: Json, prefix: str) -> list[Json]:
