@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 import pyarrow as pa
 
-from scripts.synthetic import pages, runs
+from scripts.synthetic import index, pages, runs
 from scripts.synthetic.crawl import DAYS, Json, at, crawl
 
 
@@ -26,6 +26,8 @@ def write(folder: Path) -> None:
         "agents/runs.jsonl": jsonl([*newsletters, *runs.ten_step_plan()]),
         "agents/chat.json": json.dumps(runs.chat_that_cites_a_wall(), indent=1).encode(),
         "agents/otlp.jsonl": jsonl([runs.spans_that_invent_a_value()]),
+        "agents/help-desk.jsonl": jsonl(index.help_desk()),
+        "index/chunks.jsonl": jsonl(index.chunks()),
         "exports/firecrawl.json": json.dumps(_firecrawl(), indent=1).encode(),
         "exports/browser.har": json.dumps(_har(), indent=1).encode(),
     } | _mirror()

@@ -22,9 +22,11 @@ def assert_allowed(found, allowed):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_case(case):
     audit = fetchaudit.scan(DATA / "cases/logs" / case["file"])
-    fetches, runs = audit.verdicts.collect(), audit.runs.collect()
+    fetches, runs, chunks = audit.verdicts.collect(), audit.runs.collect(), audit.chunks.collect()
     for part, allowed in case.get("urls", {}).items():
         assert_allowed([*fetches.filter(fetches["url"].str.contains(part, literal=True))["verdict"]], allowed)
+    for part, allowed in case.get("chunks", {}).items():
+        assert_allowed([*chunks.filter(chunks["url"].str.contains(part, literal=True))["verdict"]], allowed)
     for part, verdict in case.get("some", {}).items():
         assert verdict in fetches.filter(fetches["url"].str.contains(part, literal=True))["verdict"]
     for record_id, allowed in case.get("records", {}).items():
@@ -39,5 +41,5 @@ def test_case(case):
         assert [*audit.incidents.collect().sort("start")["open"]] == case["incidents_open"]
     if case.get("candid"):
         assert runs.filter(answer_state="clean", unread=0).is_empty()
-    counts = {"fetches": len(fetches), "runs": len(runs), "unread": runs["unread"].sum()}
+    counts = {"fetches": len(fetches), "runs": len(runs), "chunk_count": len(chunks), "unread": runs["unread"].sum()}
     assert {key: counts[key] for key in counts if key in case} == {key: case[key] for key in counts if key in case}

@@ -84,8 +84,9 @@ def test_every_column_is_documented_and_opens_with_its_type(table, sample_out):
 
 def test_the_dashboard_queries(sample_out):
     Path("fetchaudit-out").symlink_to(sample_out)
-    by_day, worst, incidents, answers, damage = (duckdb.sql(query).df() for query in blocks("tables", "sql"))
+    missed, by_day, worst, incidents, answers, damage = (duckdb.sql(query).df() for query in blocks("tables", "sql"))
     assert (len(by_day), by_day["garbage_percent"][0] < by_day["garbage_percent"][9]) == (14, True)
+    assert missed["percent_missed"][0] < 10 < missed["percent_missed"][7]
     assert worst.iloc[0].tolist() == ["shop.example", "DRIFTED", 60]
     assert incidents["place"][0] == "shop.example"
     assert answers["runs"].sum() == 17

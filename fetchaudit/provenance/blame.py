@@ -66,6 +66,7 @@ class Text:
         self._excuse_words = words_in(" ".join(sentence.text for sentence in excuses))
         # The failures that each block cites.
         self._cited: dict[int, list[Failure]] = defaultdict(list)
+        self._has_a_snippet = False
 
     def _discloses(self, failure: Failure) -> bool:
         """Whether the text owns up to a failure, by its URL or its site, however that is laid out."""
@@ -90,6 +91,7 @@ class Text:
             found = "cites_unread", Carries.SUSPICION, "cites a page of which the run saw only a link"
         else:
             found = "cites_unread", Carries.POISON, "cites a page that was never read"
+        self._has_a_snippet |= found[0] == "cites_snippet"
         yield Finding(failure.row, *found, sentence)
 
     def _is_supported(self, sentence: Sentence) -> bool:
@@ -177,10 +179,14 @@ class Text:
         if not self._is_answer or any(one.is_excuse or one.is_doubt for one in self._sentences):
             return
         claims = [one for one in self._claims if one.is_report or one.is_denial]
-        has_sources = self._failures.has_sources or any(
-            one.sort in FOLLOWED and one not in self._missing[id(sentence)]
-            for sentence in self._claims
-            for one in sentence.specifics
+        has_sources = (
+            self._failures.has_sources
+            or self._has_a_snippet
+            or any(
+                one.sort in FOLLOWED and one not in self._missing[id(sentence)]
+                for sentence in self._claims
+                for one in sentence.specifics
+            )
         )
         if not has_sources and kind != StepKind.WRITE:
             claims += [*filter(_is_statement, self._claims)][:1]

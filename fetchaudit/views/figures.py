@@ -1,5 +1,6 @@
 """An audit's headline figures, and the rankings of its hosts, URLs, runs, incidents and unread calls."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import polars as pl
@@ -113,7 +114,7 @@ class Figures(Struct, kw_only=True):
         return sum(number for verdict, number in self.verdicts.items() if verdict in UNUSABLE) - self.silent
 
 
-def figures_of(audit: Audit, intake: Intake, missing_hosts: list[str]) -> Figures:
+def figures_of(audit: Audit, intake: Intake, missing_hosts: Sequence[str] = ()) -> Figures:
     """Count an audit's totals, and pick the worst entries of each list."""
     totals = [
         audit.verdicts.select(
@@ -148,7 +149,7 @@ def figures_of(audit: Audit, intake: Intake, missing_hosts: list[str]) -> Figure
         top_urls=rows_of(_ranked_urls(audit).head(TOP), UrlHarm),
         top_rejects=rows_of(audit.rejects.sort("source", "position").head(TOP), RejectRow),
         top_unread=rows_of(unread_reasons(audit.steps).head(TOP), UnreadReason),
-        missing_hosts=missing_hosts,
+        missing_hosts=[*missing_hosts],
         intake=intake,
     )
 

@@ -95,7 +95,7 @@ def test_a_damaged_cache(logs, tmp_path, pattern):
 def test_a_scan_that_died_resumes(write, monkeypatch):
     folder = write(LOG)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(scan, "_stage_tables", lambda *_: sys.exit())
+        patch.setattr(scan, "run_stages", lambda *_: sys.exit())
         fetchaudit.scan(folder, out="out")
     assert rescan(folder) == 1
 

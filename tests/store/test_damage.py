@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from logs import DATA, fetch, history, verdicts
+from logs import DATA, column, fetch, history, verdicts
 
 import fetchaudit
 from fetchaudit import AuditError
@@ -77,10 +77,11 @@ def test_an_audit_stays_its_own_when_another_scan_publishes(scan):
 
 def test_format_1_opens_with_todays_columns_and_its_own_values():
     audit, _ = open_audit(str(DATA / "format-1"))
-    for name, columns in TABLES.items():
-        stored, table = pl.read_parquet(DATA / f"format-1/{name}.parquet"), getattr(audit, name).collect()
-        assert table.schema == columns
-        assert table.select(stored.columns).equals(stored)
+    assert {name: getattr(audit, name).collect().schema for name in TABLES} == TABLES
+    for name in TABLES.keys() - {"pages", "chunks"}:
+        stored = pl.read_parquet(DATA / f"format-1/{name}.parquet")
+        assert getattr(audit, name).collect().select(stored.columns).equals(stored)
+    assert (sum(column(audit.pages, "fetches")), column(audit.chunks, "chunk_id")) == (len(verdicts(audit)), [])
     assert audit.verdicts.select("_extractor", "_text_digest", "score").unique().collect().rows() == [(1, None, None)]
 
 

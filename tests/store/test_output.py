@@ -30,7 +30,7 @@ def test_all_tables_have_their_columns_and_versions_even_when_empty(scan):
         assert {"format_version", "ruleset_version"} <= stamp.keys()
 
 
-@pytest.mark.parametrize("moves", range(9))
+@pytest.mark.parametrize("moves", range(12))
 def test_a_scan_killed_while_it_publishes_leaves_one_whole_audit(scan, monkeypatch, moves):
     scan([fetch("text")], out="out")
     allowed, move = iter(range(moves)), files.move
@@ -44,8 +44,8 @@ def test_a_scan_killed_while_it_publishes_leaves_one_whole_audit(scan, monkeypat
         patch.setattr(files, "move", move_or_die)
         scan([fetch("")], out="out")
     audit, _ = open_audit("out")
-    # The first move is that of the scan's settings, and the second that of the marker.
-    is_published = moves > 1
+    # The first move is that of the pointer file.
+    is_published = moves > 0
     assert (verdicts(audit), column(audit.hosts, "silent")) == (
         (["EMPTY_SHELL"], [1]) if is_published else (["OK"], [0])
     )

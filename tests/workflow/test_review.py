@@ -30,7 +30,7 @@ def test_a_doubtful_page_is_usable_and_counted_apart(cli):
     assert column(now().verdicts, "doubtful") == [False, False, True, False, False]
     figures = json.loads(cli("report", "--json").out)
     assert (figures["doubtful"], figures["silent"]) == (1, 1)
-    assert "1 more is doubtful" in cli("report").out
+    assert "1 usable fetch is doubtful" in cli("report").out
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from typing import Any
 from fetchaudit.model.chunks import chunk_facts
 from fetchaudit.model.enums import StepKind, ToolWarning, Verdict
 from fetchaudit.model.headers import Headers, header_map
-from fetchaudit.model.loose_json import Json, as_id, unstring
+from fetchaudit.model.loose_json import Json, as_id, as_text, unstring
 from fetchaudit.model.records import MAX_URL_CHARS, Chunk, Fetch, Record, Step
 from fetchaudit.model.text import decoded
 from fetchaudit.model.urls import is_web_url
@@ -213,7 +213,7 @@ class Fields(Found):
             names = needs if isinstance(needs, list) else re.split("[,;]", str(needs))
             step.depends_on = list(filter(None, map(as_id, names)))
         if kind == StepKind.RETRIEVAL:
-            step.text = _field_text(values.get("documents", values.get("text")))
+            step.text = as_text(values.get("documents", values.get("text", "")))
             return step
         named = as_id(values.get("fetch"))
         own_body = values.get("body", "") != "" and self.where["body"] != self.where.get("text")

@@ -149,8 +149,11 @@ def _split(load: Version, starts: list[bool]) -> list[Version]:
 def _pages(url: str, versions: list[Version]) -> Iterator[Fetch]:
     """A fetch for each version. Those with the same text and time are one, which has the chunks of them all."""
     alike: dict[tuple[str | None, int | None], Version] = defaultdict(list)
-    for version in versions:
-        alike[_joined(version), version[0].ts].extend(version)
+    keys = [(_joined(version), version[0].ts) for version in versions]
+    # A splitter may leave a blank chunk beside a page. That is no version of it, and is never retrieved.
+    with_text = [key for key in keys if (key[0] or "").strip()]
+    for key, version in zip(keys, versions, strict=True):
+        alike[key if (key[0] or "").strip() or not with_text else with_text[-1]].extend(version)
     for (text, _), entries in alike.items():
         first = min(entries, key=attrgetter("number"))
         page = Fetch(url, text, first.status, first.chunk.location, first.ts, tool=INDEX_TOOL, absence=first.absence)

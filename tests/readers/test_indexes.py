@@ -1,0 +1,191 @@
+import json
+import pickle
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from random import Random
+
+import polars as pl
+import pytest
+from logs import DATA, column, fetch, only, run
+
+from fetchaudit.readers.stores import pickles
+from fetchaudit.store.audit import open_audit
+from scripts.synthetic import pages
+
+URL, WALL = (
+    "https://ferry.example/fares",
+    "Just a moment...\n\nVerify you are human. Enable JavaScript and cookies to continue",
+)
+BANNER = "We use cookies. Accept all cookies to continue, or manage your cookie settings."
+TEXT = pages.prose("fares", 600)
+STORES = DATA / "cases/logs"
+
+
+def cut_up(text, url=URL, name="c", *, has_order=True):
+    """Chunks of 500 characters, of which 100 are those of the chunk before."""
+    starts = range(0, max(1, len(text) - 100), 400)
+    return [
+        {"chunk_id": f"{name}{n}", "url": url, "text": text[at : at + 500]} | ({"start_index": at} if has_order else {})
+        for n, at in enumerate(starts)
+    ]
+
+
+def bad_ids(audit):
+    return sorted(column(audit.chunks.filter(pl.col("verdict") != "OK"), "chunk_id"))
+
+
+def test_chunks_are_joined_in_their_order_without_their_overlap(cli, write):
+    chunks = cut_up(TEXT)
+    Random(1).shuffle(chunks)
+    cli("scan", write(chunks))
+    audit, _ = open_audit("fetchaudit-out")
+    assert cli("show", only(audit.verdicts)["fetch_id"]).out.strip() == TEXT
+    cli("export", "chunks.jsonl")
+    assert [*map(json.loads, Path("chunks.jsonl").read_text().splitlines())] == chunks
+
+
+@pytest.mark.parametrize(("has_order", "is_shuffled"), [(True, False), (True, True), (False, False)])
+def test_a_wall_and_the_page_under_one_url_in_a_store_that_was_filled_thrice(scan, has_order, is_shuffled):
+    chunks = []
+    for load, text in zip("abc", (WALL, TEXT, WALL), strict=True):
+        chunks += cut_up(text, URL, load, has_order=has_order)
+        chunks += cut_up(pages.prose(2, 300), f"{URL}2", f"other-{load}", has_order=has_order)
+    if is_shuffled:
+        Random(1).shuffle(chunks)
+    audit = scan(chunks)
+    assert (bad_ids(audit), len(column(audit.chunks, "url")), len(column(audit.verdicts, "url"))) == (
+        ["a0", "c0"],
+        len(chunks),
+        3,
+    )
+
+
+def test_scattered_chunks_with_no_order_a_banner_and_a_blank_are_still_one_good_page(scan):
+    chunks = [chunk for n in range(4) for chunk in cut_up(pages.prose(n, 600), f"{URL}{n}", f"p{n}-", has_order=False)]
+    chunks += [{"chunk_id": text, "url": f"{URL}0", "text": text} for text in (BANNER, " ")]
+    Random(1).shuffle(chunks)
+    assert column(scan(chunks).verdicts, "verdict") == ["OK"] * 4
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"id": "c", "text": WALL, "metadata": {"source": URL}},
+        {"id": "c", "document": WALL, "metadata": json.dumps({"url": URL})},
+        {"id": "c", "values": [0.1], "metadata": {"text": WALL, "url": URL}},
+        {"id": "c", "payload": {"page_content": WALL, "metadata": {"source": URL}}},
+        {"id": "c", "document": WALL, "cmetadata": {"source": URL}},
+        {"id": "c", "url": URL, "content": WALL, "embedding": [0.1]},
+        {"id_": "c", "text": WALL, "metadata": {"URL": URL}, "relationships": {}},
+    ],
+    ids=range(7),
+)
+def test_the_dumps_of_other_stores(scan, record):
+    assert scan([record]).chunks.select("chunk_id", "url", "verdict").collect().rows() == [("c", URL, "BLOCKED")]
+
+
+def test_a_chunk_of_a_file_is_counted_and_not_judged(scan):
+    assert only(scan([{"chunk_id": 1, "source": "notes/a.pdf", "text": WALL}]).chunks)["verdict"] == "UNJUDGED"
+
+
+@pytest.mark.parametrize("store", ["chroma-langchain", "faiss-langchain", "qdrant-local", "llamaindex-storage"])
+def test_a_store_is_left_as_it_was_and_its_other_files_are_no_loss(cli, store):
+    folder = Path(shutil.copytree(STORES / store, "store"))
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    figures = json.loads(cli("scan", folder, "--json").out)
+    assert (figures["rejects"], figures["intake"]["unrecognised"], figures["intake"]["unread_logs"]) == (0, [], [])
+    listed = json.loads(cli("chunks", "--json").out)
+    assert (
+        [one["chunk_id"] for one in listed]
+        == cli("chunks").out.split()
+        == cli("chunks", "--source", "store").out.split()
+    )
+    assert len(listed) == figures["bad_chunks"] > 0
+    assert {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()} == before
+
+
+def test_an_unknown_version_of_a_store_is_named(cli):
+    with closing(
+        sqlite3.connect(Path(shutil.copytree(STORES / "chroma-langchain", "store")) / "chroma.sqlite3")
+    ) as store:
+        store.execute("ALTER TABLE embedding_metadata RENAME TO payloads")
+    assert "a Chroma store (migrations: embeddings_queue 2, metadb 6, sysdb 10) whose table" in cli("scan", "store").err
+
+
+class InMemoryDocstore:
+    def __init__(self, documents):
+        self._dict = documents
+
+
+class Document:
+    def __init__(self, text, url):
+        self.page_content, self.metadata = text, {"source": url}
+
+
+class Trap:
+    def __reduce__(self):
+        return Path("sprung").touch, ()
+
+
+def test_a_faiss_store_is_streamed_and_never_run(scan, monkeypatch):
+    monkeypatch.setattr(pickles, "_MOST_MEMOIZED", 50)
+    urls = [f"{URL}{n}" for n in range(700)]
+    documents = {f"c{n}": Document(pages.prose(n, 24), urls[n % 700]) for n in range(2100)}
+    documents["c0"].metadata["extra"] = Trap()
+    chunks = scan({"index.pkl": pickle.dumps((InMemoryDocstore(documents), {}))}).chunks
+    assert (column(chunks, "chunk_id"), column(chunks, "url")) == ([*documents], urls * 3)
+    assert not Path("sprung").exists()
+
+
+def answered(documents, answer=f"It is free, says {URL}", hour=50):
+    steps = run({"kind": "retrieval", "documents": documents}, {"kind": "answer", "text": answer})
+    return [step | {"ts": fetch("", hour=hour)["ts"]} for step in steps]
+
+
+@pytest.mark.parametrize(
+    ("logged", "documents", "state", "fetches"),
+    [
+        ([fetch(WALL, URL, 1), fetch(TEXT, URL, 2)], [{"url": URL, "text": WALL}], "poisoned", 2),
+        ([fetch(WALL, URL, 1), fetch(TEXT, URL, 2)], [{"url": URL, "text": TEXT[900:1400]}], "clean", 2),
+        ([fetch(TEXT, URL, 1), fetch(WALL, URL, 2)], [{"url": URL, "text": TEXT[900:950]}], "clean", 2),
+        ([fetch(TEXT, URL, 1), fetch(WALL, URL, 99)], [{"url": URL}], "clean", 2),
+        ([fetch(TEXT, URL, 1)], [{"url": URL, "text": BANNER}], "clean", 1),
+        ([fetch(TEXT, URL, 1)], [{"url": URL, "text": WALL}] * 2, "poisoned", 2),
+        ([], [{"url": URL, "text": BANNER}], "clean", 1),
+        (cut_up(WALL), [{"chunk_id": "c0"}], "poisoned", 1),
+        (cut_up(WALL), [WALL], "poisoned", 1),
+        ([], [{"id": "c0", "text": TEXT}], "clean", 0),
+    ],
+    ids=range(10),
+)
+def test_a_retrieved_chunk_takes_the_verdict_of_the_fetch_that_it_came_from(scan, logged, documents, state, fetches):
+    audit = scan([*logged, *answered(documents)])
+    found = only(audit.runs)
+    assert (found["answer_state"], found["unread"], found["problem"], len(column(audit.verdicts, "url"))) == (
+        state,
+        0,
+        None,
+        fetches,
+    )
+
+
+def test_a_chunk_that_is_only_an_id_and_in_no_index_leaves_its_answer_unverified(scan):
+    found = only(scan(answered([{"chunk_id": "c0"}])).runs)
+    assert (found["unverified"], found["problem"]) == (True, "s1: chunk c0 is not in the logs")
+
+
+def test_poison_follows_a_declared_edge_from_a_retrieval(scan):
+    documents = [{"url": f"{URL}2", "text": TEXT}, {"url": URL, "text": WALL}]
+    steps = run(
+        {"kind": "retrieval", "documents": documents}, {"kind": "answer", "depends_on": ["s1"], "text": "Free."}
+    )
+    assert only(scan(steps).runs)["answer_state"] == "poisoned"
+
+
+def test_the_sample_logs_take_a_wall_from_crawl_to_index_to_answer(cli, sample_out):
+    figures = json.loads(cli("report", "--json", "--out", sample_out).out)
+    assert (figures["bad_chunks"] > 0, figures["answers_from_bad_chunks"]) == (True, 1)
+    (answer,) = (one for one in json.loads(cli("answers", "--json", "--out", sample_out).out) if one["user_id"])
+    assert answer["url"] in {one["url"] for one in json.loads(cli("chunks", "--json", "--out", sample_out).out)}
