@@ -53,7 +53,8 @@ def chroma(folder: Path, count: int) -> Path:
     """The tables of a Chroma store that hold its texts."""
     with closing(sqlite3.connect(folder / "chroma.sqlite3")) as store, store:
         store.executescript(
-            "CREATE TABLE embeddings_queue (id); CREATE TABLE collections (id, name); CREATE TABLE segments (id, collection);"
+            "CREATE TABLE embeddings_queue (id); CREATE TABLE collections (id, name);"
+            "CREATE TABLE segments (id, collection);"
             "CREATE TABLE embeddings (id INTEGER PRIMARY KEY, segment_id, embedding_id);"
             "CREATE TABLE embedding_metadata (id INTEGER, key, string_value, int_value, PRIMARY KEY (id, key))"
         )

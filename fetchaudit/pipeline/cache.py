@@ -20,7 +20,6 @@ from fetchaudit.store import files
 _ROWS_PER_FILE = 50_000
 # A step holds the words of its page, or its own text, and so may be far larger than this.
 _STEP_BYTES = 150
-_CHUNKS_A_ROW = 3
 # A list of very many sources takes memory too, so their records are judged in smaller batches.
 _SHARDS_PER_BATCH = 2000
 _BLOCK_BYTES = 1 << 20
@@ -110,7 +109,7 @@ def _write_rows(entry: CacheEntry, maker: RowMaker) -> None:
     for kind, rows in maker.take().items():
         content = files.to_parquet(rows)
         weight = max(rows.height, int(rows.estimated_size()) // _STEP_BYTES if kind == RowKind.STEPS else 0)
-        weight += int(rows["chunks"].list.len().sum()) // _CHUNKS_A_ROW if kind == RowKind.FETCHES else 0
+        weight += int(rows["chunks"].list.len().sum()) if kind == RowKind.FETCHES else 0
         row_file = RowFile(kind, f"{entry.name}-{len(entry.row_files)}.parquet", weight, xxh3_64_hexdigest(content))
         files.write_bytes(entry.path(row_file), content)
         entry.row_files.append(row_file)

@@ -34,9 +34,10 @@ def _trace_dialects(keys: tuple[str, ...]) -> list[type[Dialect]]:
     return [] if "step_id" in keys else [dialect for dialect in DIALECTS if not set(keys).isdisjoint(dialect.keys)]
 
 
-def _is_own_output(record: Json) -> bool:
-    """Whether a record is JSON that fetchaudit printed. Its rows have URLs and verdicts, but are no fetches."""
-    return any(keys <= record.keys() for keys in _OWN_OUTPUTS)
+@lru_cache(maxsize=1000)
+def _is_own_output(keys: tuple[str, ...]) -> bool:
+    """Whether a record with these keys is JSON that fetchaudit printed. Such rows have URLs, but are no fetches."""
+    return any(own.issubset(keys) for own in _OWN_OUTPUTS)
 
 
 class Router:
@@ -77,7 +78,7 @@ class Router:
                 raise BadRecord(f"a JSON {_JSON_KINDS.get(type(value), 'array')} where an object was expected")
             self._intake.not_recognised(value)
             return []
-        if _is_own_output(value):
+        if _is_own_output(tuple(value)):
             self._intake.irrelevant += 1
             return []
         if dialect := self._trace_dialect(value):

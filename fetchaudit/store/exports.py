@@ -91,7 +91,7 @@ def _has_nanoseconds(cell: Any) -> bool:
 
 def _as_json(value: object) -> bytes:
     try:
-        return json.dumps(value, ensure_ascii=False, default=_as_json_text, separators=(",", ":")).encode()
+        return _ENCODER.encode(value).encode()
     except UnicodeEncodeError:
         # Half a surrogate pair, which only an escape can carry.
         return json.dumps(value, default=_as_json_text, separators=(",", ":")).encode()
@@ -101,6 +101,9 @@ def _as_json_text(value: object) -> str:
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     return value.isoformat().replace("+00:00", "Z") if isinstance(value, (date, time)) else str(value)
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=_as_json_text, separators=(",", ":"))
 
 
 def _batches(records: Iterable[Json]) -> Iterator[dict[str, Any]]:

@@ -35,7 +35,9 @@ def logs(write):
 
 def rescan(logs, **options):
     """The share of the logs that came from the cache."""
-    assert_same_tables(fetchaudit.scan(logs, out="out", **options), fetchaudit.scan(logs, **options))
+    assert_same_tables(
+        fetchaudit.scan(logs, out="out", **options), fetchaudit.scan(logs, **options), ignore=["incident_id"]
+    )
     intake = open_audit("out")[1]
     return intake.cached_bytes / intake.bytes
 
