@@ -60,6 +60,19 @@ def test_python_examples_hold(code):
     exec(code, {})
 
 
+def test_the_readmes_story_is_true(cli, sample_out):
+    out = ("--out", sample_out)
+    assert "Verify you are human" in cli("show", "news-48-1", *out).out
+    assert "Broken since Mar 12" in cli("host", "news.example", *out).out
+    line = shlex.split(blocks("README", "sh")[-1])[1:]
+    assert [cli(*(word.replace("03-12", day) for word in line), *out).code for day in ("03-11", "03-12")] == [0, 1]
+
+
+def test_the_example_chunk_and_retrieval_are_read(scan):
+    audit = scan({"log.jsonl": "".join(blocks("indexes", "jsonl"))})
+    assert (only(audit.chunks)["chunk_id"], column(audit.steps, "kind").count("retrieval")) == ("c7", 2)
+
+
 def test_the_example_config_and_records_work(scan):
     config = blocks("config", "toml")[0]
     assert column(scan([fetch(None, response={"html": pages.unknown_wall()})], config).verdicts, "rule") == [
@@ -89,13 +102,18 @@ def test_the_dashboard_queries(sample_out):
     assert missed["percent_missed"][0] < 10 < missed["percent_missed"][7]
     assert worst.iloc[0].tolist() == ["shop.example", "DRIFTED", 60]
     assert incidents["place"][0] == "shop.example"
-    assert answers["runs"].sum() == 17
+    assert answers["runs"].sum() == 19
     assert damage.iloc[0].tolist() == ["shop.example", 2, 4]
 
 
 def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
     rules = text("gate").split("## Rules")[1]
-    assert re.findall(r"(?m)^\| `(\w+)` \| `(\w+)`", rules) == [(rule.name, rule.verdict) for rule in default_rules()]
+    listed = [
+        (name, verdict)
+        for names, verdict in re.findall(r"(?m)^\| (`.*?`) \| `(\w+)`", rules)
+        for name in re.findall(r"\w+", names)
+    ]
+    assert listed == [(rule.name, rule.verdict) for rule in default_rules()]
     assert re.findall(r"(?m)^\| `(\w+)`", text("drift")) == list(DRIFT_RULES)
     thresholds = re.findall(r"(?m)^\| `(\w+)` \| ([\d.]+) \|", text("config"))
     assert {name: float(value) for name, value in thresholds} == msgspec.structs.asdict(Thresholds())
@@ -111,3 +129,17 @@ def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
 def test_links_lead_somewhere():
     links = [(path, link) for page, path in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text(page))]
     assert [link for path, link in links if not (path.parent / link).exists()] == []
+
+
+def test_links_name_headings_that_exist():
+    def anchors(page):
+        return {
+            re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text(page))
+        }
+
+    links = [
+        (Path(file).stem or page, anchor)
+        for page in PAGES
+        for file, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)", text(page))
+    ]
+    assert [(page, anchor) for page, anchor in links if anchor not in anchors(page)] == []

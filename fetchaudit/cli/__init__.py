@@ -20,7 +20,7 @@ COMMANDS = {
     "diff": ("inspect", "List the pages that broke, recovered or are still broken."),
     "watch": ("scan", "Scan logs as they grow, and print what is new, until Ctrl-C."),
     "answers": ("bodies", "List the answers that rest on an unusable fetch, with the evidence."),
-    "run": ("inspect", "Show a run's DAG, from each bad fetch to the answer."),
+    "run": ("inspect", "Show a run's DAG, from each unusable fetch to the answer."),
     "host": ("inspect", "Show when a host broke, and whether it recovered."),
     "url": ("inspect", "Show one URL's history, and what changed."),
     "explain": ("explain", "Show why a fetch got its verdict, and how to overrule it."),

@@ -93,7 +93,7 @@ def chunks(
     elif not view.pages.total:
         warn("No chunk is from an unusable page." if view.indexes else "No index or dump of chunks was scanned.")
     elif sys.stdout.isatty():
-        show(lambda width: draw_chunks(view, options.unless_default(out), window.options()))
+        show(lambda width: draw_chunks(view, options.unless_default(out), window))
     else:
         _print_ids(bad_chunks(audit.chunks).select("chunk_id").collect().to_series(), view)
 

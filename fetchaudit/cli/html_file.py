@@ -5,7 +5,9 @@ from fetchaudit.cli.explain import rule_book
 from fetchaudit.cli.options import unless_default
 from fetchaudit.model.records import REPORT_SIGNATURE
 from fetchaudit.render.html.page import html_report
+from fetchaudit.store import files
 from fetchaudit.store.audit import Audit
+from fetchaudit.store.marks import read_marks
 from fetchaudit.views.figures import Figures
 from fetchaudit.views.report import Room, report_of
 from fetchaudit.views.window import Window
@@ -19,7 +21,12 @@ _ROOMS = (Room(), Room(500, 50), Room(200, 20), Room(50, 5))
 def write_html(file: str, whole: Audit, window: Window, figures: Figures, out: str) -> int:
     """Write the HTML report, and return its size."""
     for room in _ROOMS:
-        page = html_report(report_of(whole, window, figures, room), rule_book(), unless_default(out), __version__)
+        page = html_report(
+            report_of(whole, window, figures, read_marks(files.locate(out)), room),
+            rule_book(),
+            unless_default(out),
+            __version__,
+        )
         if len(content := page.encode()) <= _MOST_BYTES:
             break
     write_report_file(file, content, REPORT_SIGNATURE, (".html", ".htm"), ScannedPlaces(whole.verdicts, out))

@@ -1,7 +1,10 @@
 """The commands that look at one part of an audit: `run`, `host`, `url` and `diff`."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from enum import StrEnum
-from typing import Annotated
+from functools import partial
+from typing import Annotated, TypeVar
 
 from msgspec.structs import asdict
 from typer import Argument, Exit, Option
@@ -16,11 +19,13 @@ from fetchaudit.render.terminal.lists import draw_diff
 from fetchaudit.render.terminal.run import draw_run
 from fetchaudit.render.terminal.timeline import draw_host, draw_url, host_cells, url_cells
 from fetchaudit.render.text import to_json
-from fetchaudit.store.audit import open_audit
+from fetchaudit.store.audit import Audit, open_audit
 from fetchaudit.views.diff import diff_of, diff_since
 from fetchaudit.views.health import host_view, url_view
 from fetchaudit.views.run import run_view
 from fetchaudit.views.window import Window
+
+View = TypeVar("View")
 
 
 class RunFormat(StrEnum):
@@ -37,7 +42,7 @@ def run(
     in_full: options.All = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show a run's DAG, from each bad fetch to the answer."""
+    """Show a run's DAG, from each unusable fetch to the answer."""
     view = run_view(open_audit(out)[0], run_id)
     if as_json:
         dag = view.dag
@@ -48,14 +53,50 @@ def run(
         show(lambda width: draw_run(view, width, in_full=in_full))
 
 
-def host(name: Annotated[str, Argument(metavar="NAME")], out: options.Out = DEFAULT_OUT) -> None:
+def host(
+    name: Annotated[str, Argument(metavar="NAME")],
+    out: options.Out = DEFAULT_OUT,
+    since: options.Since = None,
+    until: options.Until = None,
+) -> None:
     """Show when a host broke, and whether it recovered."""
-    show(lambda width: draw_host(host_view(open_audit(out)[0], name, host_cells(width)), unless_default(out), width))
+    window = Window.parse(since, until, None)
+    show(
+        lambda width: draw_host(
+            _inside(window, out, partial(host_view, given=name, most_cells=host_cells(width))),
+            unless_default(out),
+            width,
+        )
+    )
 
 
-def url(address: Annotated[str, Argument(metavar="URL")], out: options.Out = DEFAULT_OUT) -> None:
+def url(
+    address: Annotated[str, Argument(metavar="URL")],
+    out: options.Out = DEFAULT_OUT,
+    since: options.Since = None,
+    until: options.Until = None,
+) -> None:
     """Show one URL's history, and what changed."""
-    show(lambda width: draw_url(url_view(open_audit(out)[0], address, url_cells(width)), unless_default(out), width))
+    window = Window.parse(since, until, None)
+    show(
+        lambda width: draw_url(
+            _inside(window, out, partial(url_view, given=address, most_cells=url_cells(width))),
+            unless_default(out),
+            width,
+        )
+    )
+
+
+def _inside(window: Window, out: str, view_of: Callable[[Audit], View]) -> View:
+    """The view of a window of the audit, or of all of it if the window has no such fetch."""
+    whole, _ = open_audit(out)
+    if window == Window():
+        return view_of(whole)
+    with suppress(AuditError):
+        return view_of(window.narrow(whole))
+    view = view_of(whole)
+    warn(f"It was not fetched {window}, so this shows all its fetches.")
+    return view
 
 
 def diff(

@@ -80,7 +80,7 @@ class Limits:
         has_limit = any(limit is not None for limit in limits)
         for log in figures.intake.unread_logs[:_MOST_NAMED] if has_limit or self.strict else ():
             if self.strict or not (window.since and log.modified and log.modified < window.since):
-                yield f"no limit can hold while {log.source} is unread: {log.reason}"
+                yield f"no limit can hold while {log.source} cannot be read: {log.reason}"
 
     def _blind_spots(self, figures: Figures) -> Iterator[str]:
         """Warnings for limits that saw no record, so that they are not taken to hold."""

@@ -83,7 +83,7 @@ def print_report(
 
     def draw(width: int) -> Iterable[RenderableType]:
         view = overview_of(window.narrow(whole), whole, figures, overview_cells(width))
-        return draw_overview(view, str(window), unless_default(out), width, in_full=in_full)
+        return draw_overview(view, window, unless_default(out), width, in_full=in_full)
 
     if form == Form.JSON:
         emit(to_json(figures, indent=2))

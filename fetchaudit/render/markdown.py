@@ -22,7 +22,8 @@ def _blocks(figures: Figures, scope: str) -> Iterator[str]:
     share = f" ({percent(figures.silent, figures.successful)})" * bool(figures.successful)
     yield f"## fetchaudit: {summary.garbage_claim(figures)}{share}"
     yield " · ".join(summary.totals(figures)) + f", only {_code(scope)}" * bool(scope)
-    claims = [claim.text for claim in summary.further_claims(figures)]
+    claims = [summary.open_claim(figures)] * bool(figures.failed_openly)
+    claims += [claim.text for claim in summary.further_claims(figures)]
     if figures.missing_hosts:
         claims.append(summary.missing_claim([*map(_code, figures.missing_hosts)]))
     yield from filter(None, ["\n".join(f"- {claim}" for claim in claims)])
@@ -46,7 +47,7 @@ def _blocks(figures: Figures, scope: str) -> Iterator[str]:
     title = f"Worst of {count(figures.incidents, 'incident')}"
     yield from _table(title, ("Where", "Verdict", "Fetches", "Since", "State", "Typical reason"), incidents)
     hosts = ((_code(one.host), f"{one.unusable:,}", f"{one.silent:,}", f"{one.fetches:,}") for one in figures.top_hosts)
-    yield from _table("Worst hosts", ("Host", "Unusable", "Of those, silent", "Judged fetches"), hosts)
+    yield from _table("Worst hosts", ("Host", "Unusable", "Of those, garbage", "Judged fetches"), hosts)
     runs = ((_code(one.run_id), summary.run_standing(one), f"{one.blast_radius:,}") for one in figures.top_runs)
     yield from _table("Poisoned and suspect runs", ("Run", "Answer", "Poisoned steps"), runs)
     notes = (

@@ -17,7 +17,7 @@ METRICS_SIGNATURE = b"# HELP fetchaudit_"
 _OF_A_HOST = {
     "judged_pages": "Pages that have a judged fetch.",
     "bad_pages": "Pages whose latest judged fetch is unusable, known ones too.",
-    "known_pages": "Bad pages that are marked as known.",
+    "known_pages": "Those of them that are marked as known.",
     "open_incidents": "Incidents that the logs show no end of.",
 }
 

@@ -4,17 +4,20 @@ A standing is the state of a step or an answer as it is shown, which may also be
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
-from fetchaudit.model.enums import State, Verdict
+from fetchaudit.model.enums import State, StepKind, Verdict
 from fetchaudit.model.marks import MARKED
 from fetchaudit.render.text import Advice, command_line, count, percent, period
 from fetchaudit.views.chunks import IndexHealth
 from fetchaudit.views.figures import Figures
+from fetchaudit.views.health import Health
 from fetchaudit.views.overview import LoggerCut, Overview
 from fetchaudit.views.rows import FetchRow, RunRow, StepRow
-from fetchaudit.views.window import Unsure
+from fetchaudit.views.window import Unsure, Window
 
+GARBAGE_MEANING = "Garbage is a wall, an error, an empty shell or a part of a page."
 NO_BODIES = "No body was found. If the logs have bodies, name them with --field body=PATH"
 VERDICT_MEANINGS = {
     Verdict.OK: "The page that was asked for",
@@ -69,6 +72,11 @@ def garbage_claim(figures: Figures) -> str:
     return f"{figures.silent:,} of {count(figures.successful, 'successful fetch')} {verb} garbage"
 
 
+def open_claim(figures: Figures) -> str:
+    """Say how many fetches are unusable by the log's own word."""
+    return f"{count(figures.failed_openly, 'more fetch' if figures.successful else 'fetch')} failed openly"
+
+
 class Claim(NamedTuple):
     """A sentence of the headline. `tone` says whether it is a finding, a warning or an aside."""
 
@@ -117,6 +125,12 @@ def doubtful_claim(figures: Figures) -> str:
     return f"{count(figures.doubtful, 'usable fetch')} {'is' if figures.doubtful == 1 else 'are'} doubtful"
 
 
+def split_of(health: Health) -> str:
+    """Say how many of the unusable fetches of a host or URL are garbage, and how many failed openly."""
+    parts = (health.silent, "garbage that the log calls successful"), (health.unusable - health.silent, "failed openly")
+    return ", and ".join(f"{number:,} {what}" for number, what in parts if number)
+
+
 def answers_claim(figures: Figures) -> str:
     """Say how many of the answers were built on an unusable fetch."""
     poisoned, answers = figures.answers[State.POISONED], sum(figures.answers.values())
@@ -153,46 +167,54 @@ def logger_cut_note(cut: LoggerCut) -> str:
     return f"{cut.pages:,} cut pages are all about {cut.usual_bytes:,.0f} bytes long. {advice}"
 
 
-def next_steps(view: Overview, out: str | None) -> Iterator[Advice]:
+def next_steps(view: Overview, out: str | None, window: Window) -> Iterator[Advice]:
     """Yield the commands that are worth running after this overview."""
-    figures = view.figures
+    figures, command = view.figures, partial(command_line, out=out, window=window)
     for run in figures.top_runs[:1]:
-        yield Advice(command_line("run", run.run_id, out=out), "from bad fetch to answer")
+        yield Advice(command("run", run.run_id), "from the fetch to the answer")
     if figures.answers[State.POISONED] or figures.answers[State.SUSPECT]:
-        yield Advice(command_line("answers", out=out), "what to withdraw, and whom to tell")
+        yield Advice(command("answers"), "what to withdraw")
     if figures.bad_chunks:
-        yield Advice(command_line("chunks", out=out), "what to delete from the index")
+        yield Advice(command("chunks"), "what to delete from the index")
     for unread in figures.top_unread[:1]:
         if unread.run_id not in (run.run_id for run in figures.top_runs[:1]):
-            yield Advice(command_line("run", unread.run_id, out=out), "the calls that could not be read")
+            yield Advice(command("run", unread.run_id), "the calls that could not be read")
     for incident in figures.top_incidents[:1]:
-        yield Advice(command_line("host", incident.host, out=out), "when it broke")
+        yield Advice(command("host", incident.host), "when it broke")
     if view.has_suggestions:
-        yield Advice(command_line("suggest", out=out), "catch these on first sight")
+        yield Advice(command("suggest"), "catch these on first sight")
     if figures.doubtful:
-        yield Advice(command_line("review", out=out), "the pages that are near the line")
-    if figures.open_incidents:
-        yield Advice(command_line("refetch", out=out), "what to fetch again")
+        yield Advice(command("review"), "the pages that are near the line")
+    if figures.bad_pages > figures.known:
+        yield Advice(command("refetch"), "what to fetch again")
     if figures.verdicts[Verdict.OK]:
-        yield Advice(command_line("export", "clean.jsonl", out=out), "take the usable fetches away")
+        yield Advice(command("export", "clean.jsonl"), "take the usable fetches away")
 
 
-def ids_command(index: IndexHealth, out: str | None, scope: Sequence[str] = ()) -> str:
-    """The command that writes the ids of one index's bad chunks to a file."""
-    options = [*scope, f"--source={index.source}", *[f"--collection={index.collection}"] * bool(index.collection)]
-    return f"{command_line('chunks', out=out, options=options)} > ids.txt"
+def ids_command(index: IndexHealth, out: str | None, window: Window) -> str:
+    """The command that lists the ids of one index's unusable chunks."""
+    options = [f"--source={index.source}", *[f"--collection={index.collection}"] * bool(index.collection)]
+    return command_line("chunks", out=out, options=options, window=window)
 
 
 def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
-    """List the commands that show a fetch and overrule its verdict. There are none if it has no body."""
-    if fetch.body_bytes is None:
-        return []
-    show = Advice(command_line("show", fetch.fetch_id, out=out), "read the page")
-    if fetch.rule == MARKED:
-        return [show, Advice(command_line("mark", fetch.fetch_id, out=out, options=["--undo"]), "remove the mark")]
-    if fetch.is_unusable:
-        return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.OK, out=out), "if this is a false alarm")]
-    return [show, Advice(command_line("mark", fetch.fetch_id, Verdict.BLOCKED, out=out), "if it is garbage")]
+    """List the commands that show a fetch and overrule its verdict, of those that can work on it."""
+    command = partial(command_line, out=out)
+    advice = [Advice(command("show", fetch.fetch_id), "read the page")] * fetch.can_be_read_again
+    if fetch.rule == MARKED or fetch.known:
+        return [*advice, Advice(command("mark", fetch.fetch_id, options=["--undo"]), "remove the mark")]
+    if fetch.is_unusable and fetch.silent and fetch.has_text:
+        advice.append(Advice(command("mark", fetch.fetch_id, Verdict.OK), "if this is a false alarm"))
+    if fetch.is_unusable and fetch.path:
+        advice.append(Advice(command("mark", fetch.fetch_id, options=["--known"]), "if it will stay so"))
+    elif fetch.has_text:
+        advice.append(Advice(command("mark", fetch.fetch_id, Verdict.BLOCKED), "if it is garbage"))
+    return advice
+
+
+def answer_title(kind: str) -> str:
+    """Say what kind of output an answer is, since it may be a file that the agent wrote."""
+    return "A file that it wrote" if kind == StepKind.WRITE else "Answer"
 
 
 def run_standing(run: RunRow) -> str:
@@ -204,7 +226,7 @@ def answer_meaning(answer: StepRow, unread: int) -> str:
     """Explain an answer's standing in words, given the number of unread calls in its run."""
     calls = f"{count(unread, 'call')} could not be read"
     if answer.unverified:
-        return f"{calls}, so it may rest on a bad page. By the rest of the log it is {answer.state}"
+        return f"{calls}, so it may rest on an unusable page. By the rest of the log it is {answer.state}"
     return STATE_MEANINGS[answer.state] + f"; besides, {calls}" * bool(unread)
 
 

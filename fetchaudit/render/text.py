@@ -11,15 +11,20 @@ import string
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from io import StringIO
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 from urllib.parse import quote
 
 import msgspec
 
+if TYPE_CHECKING:
+    from fetchaudit.views.window import Window
+
 # Control characters, and the invisible characters that reorder or hide text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
 _HOST = re.compile(r"\w+://(?:[^/?#]*@)?(?P<host>[^/?#:]+)")
+_TAKE_HOSTS = ("answers", "chunks", "export", "refetch", "report", "review")
+_TAKE_TIMES = (*_TAKE_HOSTS, "host", "url")
 _LEAST_PERCENT = 0.1
 # From this length on, a time axis names months.
 _LONG_AXIS = timedelta(days=300)
@@ -89,9 +94,15 @@ def axis_labels(start: datetime | None, end: datetime | None, number: int) -> li
     return [f"{start + (end - start) * place / (number - 1):{pattern}}" for place in range(number)]
 
 
-def command_line(name: str, *arguments: str, out: str | None, options: Sequence[str] = ()) -> str:
-    """Write a fetchaudit command line that is safe to paste, whatever a log put in it."""
-    flags = [*options, *(["--out", out] if out else [])]
+def command_line(
+    name: str, *arguments: str, out: str | None, options: Sequence[str] = (), window: "Window | None" = None
+) -> str:
+    """Write a fetchaudit command line that is safe to paste, whatever a log put in it.
+
+    It gets as much of a report's `window` as that command takes.
+    """
+    narrowed = window.options(with_hosts=name in _TAKE_HOSTS) if window and name in _TAKE_TIMES else []
+    flags = [*options, *narrowed, *(["--out", out] if out else [])]
     is_like_an_option = any(argument.startswith("-") for argument in arguments)
     words = [*flags, "--", *arguments] if is_like_an_option else [*arguments, *flags]
     return shlex.join(["fetchaudit", name, *map(printable, words)])

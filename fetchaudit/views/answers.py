@@ -15,7 +15,7 @@ PLACE = ("source", "position", "_item", "_path", "_root", "_record_digest")
 
 
 class Answer(Struct, kw_only=True):
-    """One answer. `url`, `verdict`, `reason` and `fetch_id` are those of the unusable fetch that it rests on."""
+    """One answer. The fields from `url` to `fetch_id` are those of the unusable fetch that it rests on."""
 
     run_id: str
     step_id: str
@@ -34,6 +34,9 @@ class Answer(Struct, kw_only=True):
     url: str | None
     verdict: Verdict | None
     reason: str | None
+    host: str | None
+    rule: str | None
+    status: int | None
     fetch_id: str | None
     evidence: str | None
 
@@ -63,7 +66,7 @@ def answers_in(audit: Audit, answers: pl.LazyFrame) -> pl.DataFrame:
         .join_asof(prompts, on="order", by="run_id", check_sortedness=False)
         .join(accusations, on=("run_id", "step_id", "_source_fetch"), how="left", nulls_equal=True)
         .join(
-            fetches.select("fetch_id", "url", "verdict", "reason"),
+            fetches.select("fetch_id", "url", "verdict", "reason", "host", "rule", "status"),
             left_on="_source_fetch",
             right_on="fetch_id",
             how="left",

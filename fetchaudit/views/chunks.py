@@ -43,6 +43,8 @@ class IndexedPage(Struct):
     host: str
     fetch_id: str
     verdict: Verdict
+    rule: str
+    status: int | None
     reason: str | None
     chunks: int
     runs: list[str]
@@ -68,7 +70,7 @@ def index_view(audit: Audit, most: int) -> IndexView:
         audit.chunks.filter(IS_UNUSABLE)
         .group_by("fetch_id")
         .agg(chunks=pl.len())
-        .join(audit.verdicts.select("fetch_id", "url", "host", "verdict", "reason"), on="fetch_id")
+        .join(audit.verdicts.select("fetch_id", "url", "host", "verdict", "rule", "status", "reason"), on="fetch_id")
         .join(reached, on="fetch_id", how="left")
         .with_columns(pl.col("runs").fill_null([]))
         .sort(pl.col("runs").list.len(), "chunks", "url", "fetch_id", descending=[True, True, False, False])

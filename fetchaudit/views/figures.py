@@ -223,7 +223,7 @@ def ranked_hosts(audit: Audit) -> pl.LazyFrame:
         .agg(fetches=IS_JUDGED.sum(), unusable=IS_UNUSABLE.sum(), silent=_SILENT.sum())
         .join(harm_by_fetch(audit).group_by("host").agg(pl.col(HARM).sum()), on="host", how="left")
         .with_columns(pl.col(HARM).fill_null(0))
-        .sort("silent", "unusable", "host", descending=[True, True, False])
+        .sort("unusable", "silent", "host", descending=[True, True, False])
     )
 
 

@@ -1,5 +1,6 @@
-"""Unusable fetches grouped by the text that came back, and the fetches that the scorer was least sure of."""
+"""Unusable fetches grouped by their cause and their text, and the fetches that the scorer was least sure of."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import polars as pl
@@ -7,18 +8,32 @@ from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.marks import MARKED
-from fetchaudit.model.tables import IS_OK, IS_UNUSABLE
+from fetchaudit.model.tables import IS_UNUSABLE
+from fetchaudit.views.review import NEAR
 from fetchaudit.views.rows import FetchRow, Listing, listing_of, rows_of
 
-_MOST_HOSTS = 3
+# What differs for the user between one unusable fetch and another.
+CAUSE = ("verdict", "rule", "status")
+_MOST_HOSTS, _MOST_TEXTS = 5, 5
 _MOST_CLOSE_CALLS = 12
-# A fetch is a close call if it is no more than this share of the way from the threshold to certainty.
-_CLOSE = 0.8
 
 
 class SameText(Struct):
-    """A group of unusable fetches with the same text, status, verdict and rule."""
+    """Unusable fetches of one cause that have the same text, or that failed with the same error."""
 
+    fetches: int
+    urls: int
+    hosts: int
+    # The latest of them.
+    fetch_id: str
+
+
+class SameCause(Struct):
+    """Unusable fetches that have one verdict, rule and status, and so one remedy, with their commonest texts."""
+
+    verdict: Verdict
+    rule: str
+    status: int | None
     fetches: int
     silent: int
     urls: int
@@ -26,8 +41,8 @@ class SameText(Struct):
     first_hosts: list[str]
     start: datetime | None
     end: datetime | None
-    # The latest fetch of the group.
-    fetch_id: str
+    texts: int
+    first_texts: list[SameText]
 
 
 class CloseCalls(Struct):
@@ -37,40 +52,50 @@ class CloseCalls(Struct):
     """
 
     threshold: float
-    flagged: list[FetchRow]
-    passed: list[FetchRow]
+    flagged: Listing[FetchRow]
+    passed: Listing[FetchRow]
 
 
 class Garbage(Struct):
-    """The most common unusable texts, an example fetch of each by its id, and the scorer's close calls."""
+    """The causes of unusable fetches, the largest first, an example of each text by its id, and the close calls."""
 
-    texts: Listing[SameText]
+    causes: Listing[SameCause]
     examples: dict[str, FetchRow]
     # None if no fetch has a score.
     close_calls: CloseCalls | None
 
 
-def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int) -> Garbage:
-    """Group the unusable fetches by their text, keep the `most` worst groups, and find the close calls."""
-    groups = (
-        verdicts.filter(IS_UNUSABLE)
-        .group_by("verdict", "rule", "status", "fingerprint")
+def garbage_of(verdicts: pl.LazyFrame, threshold: float | None, most: int, harmful: Sequence[str] = ()) -> Garbage:
+    """Group the unusable fetches by cause and text, and find the close calls. `harmful` fetches' texts come first."""
+    # An error that has no text is told by its wording, in which addresses and numbers vary.
+    error = pl.col("reason").str.replace_all(r"\S*[0-9/.]\S*", "")
+    text = pl.when(pl.col("rule") == "logged_error").then(error).otherwise(pl.coalesce("fingerprint", error))
+    unusable = verdicts.filter(IS_UNUSABLE).with_columns(text=text)
+    counts = {"fetches": pl.len(), "urls": pl.col("page").n_unique(), "hosts": pl.col("host").n_unique()}
+    texts = (
+        unusable.group_by(*CAUSE, "text")
         .agg(
-            pl.col("fetch_id").sort_by("ts", "fetch_id").last(),
-            fetches=pl.len(),
-            silent=pl.col("silent").sum(),
-            urls=pl.col("page").n_unique(),
-            hosts=pl.col("host").n_unique(),
-            first_hosts=pl.col("host").unique().sort().head(_MOST_HOSTS),
-            start=pl.col("ts").min(),
-            end=pl.col("ts").max(),
+            pl.col("fetch_id").sort_by("_when", "fetch_id").last(),
+            did_harm=pl.col("fetch_id").is_in([*harmful]).any(),
+            **counts,
         )
-        .sort("silent", "fetches", "fetch_id", descending=[True, True, False])
+        .sort("did_harm", "fetches", "fetch_id", descending=[True, True, False])
+        .group_by(CAUSE)
+        .agg(texts=pl.len(), first_texts=pl.struct(SameText.__struct_fields__).head(_MOST_TEXTS))
     )
-    texts = listing_of(groups, SameText, most)
-    examples = rows_of(verdicts.filter(pl.col("fetch_id").is_in([text.fetch_id for text in texts.rows])), FetchRow)
+    hosts = unusable.group_by(*CAUSE, "host").len().sort("len", "host", descending=[True, False])
+    groups = (
+        unusable.group_by(CAUSE)
+        .agg(silent=pl.col("silent").sum(), start=pl.col("ts").min(), end=pl.col("ts").max(), **counts)
+        .join(hosts.group_by(CAUSE).agg(first_hosts=pl.col("host").head(_MOST_HOSTS)), on=CAUSE, nulls_equal=True)
+        .join(texts, on=CAUSE, nulls_equal=True)
+        .sort(-pl.col("fetches").cast(pl.Int64), *CAUSE)
+    )
+    causes = listing_of(groups, SameCause, most)
+    shown = [text.fetch_id for cause in causes.rows for text in cause.first_texts]
+    examples = rows_of(verdicts.filter(pl.col("fetch_id").is_in(shown)), FetchRow)
     close_calls = None if threshold is None else _close_calls(verdicts, threshold)
-    return Garbage(texts, {fetch.fetch_id: fetch for fetch in examples}, close_calls)
+    return Garbage(causes, {fetch.fetch_id: fetch for fetch in examples}, close_calls)
 
 
 def _close_calls(verdicts: pl.LazyFrame, threshold: float) -> CloseCalls | None:
@@ -78,16 +103,16 @@ def _close_calls(verdicts: pl.LazyFrame, threshold: float) -> CloseCalls | None:
     if not verdicts.select(score.count()).collect().item():
         return None
 
-    def nearest(side: pl.Expr) -> list[FetchRow]:
+    def nearest(side: pl.Expr) -> Listing[FetchRow]:
         fetches = verdicts.filter(side & (pl.col("rule") != MARKED)).sort((score - threshold).abs(), "fetch_id")
         one_of_each = fetches.filter(pl.col("page").is_first_distinct()).filter(
             pl.coalesce("fingerprint", "page").is_first_distinct()
         )
-        return rows_of(one_of_each.head(_MOST_CLOSE_CALLS), FetchRow)
+        return listing_of(one_of_each, FetchRow, _MOST_CLOSE_CALLS)
 
     is_flagged = pl.col("silent") & (pl.col("verdict") != Verdict.DRIFTED.value)
     return CloseCalls(
         threshold,
-        flagged=nearest(is_flagged & score.is_between(threshold, threshold + _CLOSE * (1 - threshold))),
-        passed=nearest(IS_OK & (score >= (1 - _CLOSE) * threshold)),
+        flagged=nearest(is_flagged & score.is_between(threshold, threshold + NEAR * (1 - threshold), closed="left")),
+        passed=nearest(pl.col("doubtful")),
     )

@@ -10,12 +10,13 @@ from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_OK, IS_UNUSABLE, 
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import HostHarm, rank_incidents, ranked_hosts
+from fetchaudit.views.garbage import CAUSE
 from fetchaudit.views.rows import IncidentRow, find_page, not_found, rows_of
 from fetchaudit.views.timeline import Span, Timeline, time_span, timelines
 
 _COLUMNS = (
     *("fetch_id", *FETCH_ORDER, "_confirms", "ts", "url", "page", "host"),
-    *("text_chars", "verdict", "rule", "reason", "excerpt", "silent"),
+    *("text_chars", "status", "verdict", "rule", "reason", "excerpt", "silent"),
 )
 _MOST_CAUSES = 5
 _LEAST_CELLS = 14
@@ -32,11 +33,14 @@ class Streak(Struct):
 
 
 class Cause(Struct):
-    """A verdict and rule that unusable fetches share, with their count and the first of them as an example."""
+    """A verdict, rule and status that unusable fetches share, with their count and the commonest as an example."""
 
     verdict: Verdict
     rule: str
+    status: int | None
     fetches: int
+    # How many different reasons they have.
+    reasons: int
     reason: str | None
     excerpt: str | None
     fetch_id: str
@@ -55,6 +59,7 @@ class Health(Struct):
     causes: list[Cause]
     latest_fetch_id: str
     latest_verdict: Verdict
+    latest_has_body: bool
 
 
 class PageSummary(Struct):
@@ -172,6 +177,7 @@ def _health_of(fetches: pl.DataFrame, outage: Streak | None = None) -> Health:
         causes=_causes(bad) if bad.height else [],
         latest_fetch_id=fetches["fetch_id"][-1],
         latest_verdict=Verdict(fetches["verdict"][-1]),
+        latest_has_body=fetches["text_chars"][-1] is not None,
     )
 
 
@@ -190,9 +196,10 @@ def _last_streak(judged: pl.DataFrame) -> Streak:
 def _causes(bad: pl.DataFrame) -> list[Cause]:
     causes = (
         bad.lazy()
-        .group_by("verdict", "rule")
-        .agg(pl.col("reason", "excerpt", "fetch_id").first(), fetches=pl.len())
-        .sort("fetches", "rule", "verdict", descending=[True, False, False])
+        .sort(pl.len().over("reason"), descending=True, maintain_order=True)
+        .group_by(CAUSE)
+        .agg(pl.col("reason", "excerpt", "fetch_id").first(), fetches=pl.len(), reasons=pl.col("reason").n_unique())
+        .sort(-pl.col("fetches").cast(pl.Int64), *CAUSE)
     )
     return rows_of(causes.head(_MOST_CAUSES), Cause)
 
@@ -201,6 +208,11 @@ def _host_view_of(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, mos
     outages = incidents.filter(pl.col("open") & pl.col("url").is_null()).select("start", "fetches").sort("start")
     outage = next((Streak(True, *outage) for outage in outages.iter_rows()), None)
     health = _health_of(fetches, outage)
+    if health.streak and health.streak.is_broken:
+        # A page may have been broken for longer than the host's last fetches show.
+        starts = [*incidents.filter("open")["start"].drop_nulls(), *filter(None, [health.streak.start])]
+        if (start := min(starts, default=None)) != health.streak.start:
+            health.streak = Streak(True, start, fetches.filter(IS_UNUSABLE, pl.col("ts") >= start).height)
     pages = (
         fetches.group_by("page")
         .agg(

@@ -50,7 +50,8 @@ def worst_fetches(audit: Audit, run_ids: list[str]) -> dict[str, StepRow]:
     """Find the unusable fetch that did the most harm in each of these runs, by run id."""
     bad = audit.steps.filter(IS_UNUSABLE & pl.col("run_id").is_in(run_ids))
     worst = bad.sort(worst_first("answer_impact"), -pl.col("blast_radius"), "order").unique("run_id", keep="first")
-    return {step.run_id: step for step in rows_of(worst, StepRow)}
+    fetches = audit.verdicts.filter(IS_UNUSABLE).select("fetch_id", "host", "rule", "status")
+    return {step.run_id: step for step in rows_of(worst.join(fetches, on="fetch_id", how="left"), StepRow)}
 
 
 def _logger_cut(audit: Audit) -> LoggerCut | None:

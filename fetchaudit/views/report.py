@@ -1,10 +1,17 @@
 """All the views that the HTML report needs, gathered so that it can stand without the tables."""
 
+from collections.abc import Sequence
+from datetime import datetime
+
 import polars as pl
 from msgspec import Struct
 
-from fetchaudit.model.tables import IS_JUDGED
+from fetchaudit.model.enums import Verdict
+from fetchaudit.model.marks import Mark
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE
 from fetchaudit.store.audit import Audit
+from fetchaudit.views.answers import IS_HURT, Answer, answers_in
+from fetchaudit.views.chunks import IndexView, index_view
 from fetchaudit.views.figures import (
     Figures,
     HostHarm,
@@ -25,6 +32,8 @@ from fetchaudit.views.window import Unsure, Window
 
 _TREND_CELLS = 36
 _HOST_CELLS = 56
+_MOST_URLS = 5
+_PAGES_A_ROW = 2
 
 
 class Room(Struct, frozen=True):
@@ -35,27 +44,53 @@ class Room(Struct, frozen=True):
 
 
 class UnjudgedReason(Struct):
-    """One reason why fetches could not be judged, with their count and the id of one of them."""
+    """One reason why fetches could not be judged, with their count and the first few of their URLs."""
 
     rule: str
     reason: str | None
     fetches: int
+    urls: int
+    first_urls: list[str]
     fetch_id: str
+
+
+class PageRow(Struct):
+    """How one page stands: a row of the `pages` table, with the facts of its latest judged fetch."""
+
+    page: str
+    url: str
+    host: str
+    fetches: int
+    failures: int
+    verdict: Verdict
+    known: bool
+    fetch_id: str
+    record_id: str | None
+    rule: str
+    status: int | None
+    reason: str | None
+    doubtful: bool
+    last_fetched: datetime | None
+    last_good: datetime | None
 
 
 class Report(Struct, kw_only=True):
     """Everything that the HTML report shows."""
 
     overview: Overview
-    scope: str
+    window: Window
     unsure: Unsure | None
     trend: Timeline | None
     urls_to_refetch: int
     hosts: Listing[HostHarm]
     host_timelines: dict[str, Timeline]
     host_details: dict[str, HostView]
+    pages: Listing[PageRow]
     incidents: Listing[IncidentRow]
     garbage: Garbage
+    index: IndexView
+    marks: Listing[Mark]
+    answers: Listing[Answer]
     runs: Listing[RunRow]
     worst_fetch_of_run: dict[str, StepRow]
     run_details: dict[str, RunView]
@@ -66,7 +101,7 @@ class Report(Struct, kw_only=True):
     rejects: Listing[RejectRow]
 
 
-def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Report:
+def report_of(whole: Audit, window: Window, figures: Figures, marks: Sequence[Mark], room: Room) -> Report:
     """Gather the report's views for the part of an audit that is inside a window."""
     audit = window.narrow(whole)
     # A chart of the few fetches that have a time would mislead, so then it goes by the order of the log.
@@ -74,12 +109,26 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
     span, cells = round_span(Span(figures.start, figures.end) if is_mostly_timed else Span(None, None), _TREND_CELLS)
     hosts = listing_of(ranked_hosts(audit), HostHarm, room.rows)
     names = [host.host for host in hosts.rows]
-    detailed = list(dict.fromkeys([*(incident.host for incident in figures.top_incidents), *names]))[: room.details]
+    answers = listing_of(answers_in(whole, window.answers(audit.steps).filter(IS_HURT)).lazy(), Answer, room.details)
     runs = listing_of(_ranked_runs(audit), RunRow, room.rows)
     run_ids = [run.run_id for run in runs.rows]
+    detailed_runs = [*dict.fromkeys([*(answer.run_id for answer in answers.rows), *run_ids])][: room.details]
+    # A run is shown whole, with the sub-agents that are outside the window.
+    run_details = {view.dag.run.run_id: view for view in run_views(whole, detailed_runs)}
+    harmful = [view.dag.steps[node] for view in run_details.values() for node in view.harmful]
+    worst_hosts = [*dict.fromkeys([*(incident.host for incident in figures.top_incidents), *names])][: room.details]
+    # Whatever harmed an answer has a page too, however little else went wrong on its host.
+    harming_hosts = [
+        *dict.fromkeys(filter(None, [*(one.host for one in answers.rows), *(one.host for one in harmful)]))
+    ][: room.details]
+    detailed = [*dict.fromkeys([*worst_hosts, *harming_hosts])]
     return Report(
         overview=overview_of(audit, whole, figures, cells),
-        scope=str(window),
+        window=window,
+        pages=listing_of(_ranked_pages(audit), PageRow, _PAGES_A_ROW * room.rows),
+        index=index_view(audit, room.details),
+        marks=Listing([*reversed(marks)][: room.details], len(marks)),
+        answers=answers,
         unsure=window.unsure(whole),
         trend=timelines(audit.verdicts.with_columns(all=pl.lit("all")), "all", span, cells).get("all"),
         urls_to_refetch=len(to_refetch(audit)),
@@ -87,16 +136,29 @@ def report_of(whole: Audit, window: Window, figures: Figures, room: Room) -> Rep
         host_timelines=timelines(audit.verdicts.filter(pl.col("host").is_in(names)), "host", span, cells),
         host_details={view.host: view for view in host_views(audit, detailed, _HOST_CELLS)},
         incidents=listing_of(rank_incidents(audit.incidents), IncidentRow, room.rows),
-        garbage=garbage_of(audit.verdicts, figures.intake.score_threshold, room.details),
+        garbage=garbage_of(
+            audit.verdicts,
+            figures.intake.score_threshold,
+            room.details,
+            [step.fetch_id for step in harmful if step.fetch_id],
+        ),
         runs=runs,
         worst_fetch_of_run=worst_fetches(audit, run_ids),
-        # A run is shown whole, with the sub-agents that are outside the window.
-        run_details={view.dag.run.run_id: view for view in run_views(whole, run_ids[: room.details])},
+        run_details=run_details,
         unjudged=listing_of(_unjudged_reasons(audit), UnjudgedReason, room.details),
         unjudged_and_unread=_unjudged_and_unread(audit),
         unread=listing_of(unread_reasons(audit.steps), UnreadReason, room.details),
         rejects=listing_of(audit.rejects.sort("source", "position"), RejectRow, room.details),
     )
+
+
+def _ranked_pages(audit: Audit) -> pl.LazyFrame:
+    """List the pages that are broken, then those that have failed, and then those that are doubtful."""
+    failures = audit.verdicts.filter(IS_UNUSABLE).group_by("page").agg(failures=pl.len().cast(pl.Int64))
+    latest = audit.verdicts.select("fetch_id", "record_id", "rule", "status", "reason", "doubtful")
+    pages = audit.pages.join(failures, on="page", how="left").join(latest, on="fetch_id")
+    pages = pages.with_columns(pl.col("failures").fill_null(0))
+    return pages.sort(~IS_UNUSABLE, "known", -pl.col("failures"), ~pl.col("doubtful"), "page")
 
 
 def _ranked_runs(audit: Audit) -> pl.LazyFrame:
@@ -115,6 +177,11 @@ def _unjudged_reasons(audit: Audit) -> pl.LazyFrame:
     return (
         audit.verdicts.filter(~IS_JUDGED)
         .group_by("rule", "reason")
-        .agg(pl.col("fetch_id").min(), fetches=pl.len())
+        .agg(
+            pl.col("fetch_id").min(),
+            fetches=pl.len(),
+            urls=pl.col("url").n_unique(),
+            first_urls=pl.col("url").unique().sort().head(_MOST_URLS),
+        )
         .sort("fetches", "fetch_id", descending=[True, False])
     )

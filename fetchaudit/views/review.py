@@ -8,7 +8,7 @@ from fetchaudit.model.marks import MARKED
 from fetchaudit.views.rows import rows_of
 
 # A flagged page is near the line if its score is less than this share of the way from the threshold to certainty.
-_NEAR = 0.6
+NEAR = 0.6
 
 
 class ToReview(Struct, kw_only=True):
@@ -28,7 +28,7 @@ def to_review(verdicts: pl.LazyFrame, threshold: float, *, flagged: bool) -> lis
     """List the doubtful pages, or else the flagged ones that are near the line, the nearest first."""
     score = pl.col("score")
     is_near = pl.col("silent") & (pl.col("verdict") != Verdict.DRIFTED.value) & (pl.col("rule") != MARKED)
-    is_near &= score.is_between(threshold, threshold + _NEAR * (1 - threshold), closed="left")
+    is_near &= score.is_between(threshold, threshold + NEAR * (1 - threshold), closed="left")
     texts = (
         verdicts.filter(is_near if flagged else pl.col("doubtful"))
         .sort("_when", "fetch_id")

@@ -4,6 +4,7 @@ import re
 import shlex
 from datetime import datetime
 from difflib import get_close_matches
+from http import HTTPStatus
 from typing import Generic, TypeVar
 
 import msgspec
@@ -60,6 +61,20 @@ class FetchRow(Struct):
     path: str | None = field(name="_path")
     item: int | None = field(name="_item")
     body_digest: str | None = field(name="_body_digest")
+    is_kept: bool = field(name="_is_kept")
+
+    @property
+    def has_text(self) -> bool:
+        """Whether it has a text that a mark can be made on. Tables of format 1 kept too little of any."""
+        return bool(self.path and self.body_digest) and (
+            self.verdict != Verdict.FETCH_ERROR or (self.status or 0) >= HTTPStatus.MULTIPLE_CHOICES
+        )
+
+    @property
+    def can_be_read_again(self) -> bool:
+        """Whether it has a body, in a log that was still there at the scan."""
+        is_stored = bool(self.path) and not str(self.path).startswith(("-", "memory:", "/dev/", "/proc/"))
+        return self.body_bytes is not None and is_stored and not self.is_kept
 
     @property
     def is_unusable(self) -> bool:
@@ -94,6 +109,8 @@ class StepRow(Struct):
     rule: str | None = None
     reason: str | None = None
     status: int | None = None
+    host: str | None = None
+    page_excerpt: str | None = None
 
     @property
     def node(self) -> Node:
@@ -130,6 +147,11 @@ class EdgeRow(Struct):
     def is_declared(self) -> bool:
         """Whether the log declared the edge with `depends_on`. Other edges are inferred."""
         return self.kind == "depends_on"
+
+    @property
+    def sentence(self) -> str | None:
+        """The sentence that the evidence quotes, if it quotes one."""
+        return quoted_in(self.evidence)[1]
 
 
 class RunRow(Struct):
@@ -187,9 +209,15 @@ class Listing(Struct, Generic[Row]):
     total: int
 
 
+def quoted_in(evidence: str | None) -> tuple[str | None, str | None]:
+    """Split an edge's evidence into what it says of a sentence, and that sentence."""
+    claim, _, quote = (evidence or "").partition(': "')
+    return claim or None, quote.removesuffix('"') or None
+
+
 def listing_of(query: pl.LazyFrame, kind: type[Row], most: int) -> Listing[Row]:
     """Run a query, and return its first `most` rows as structs, with the count of all its rows."""
-    frame = query.collect()
+    frame = query.select(pl.selectors.by_name(kind.__struct_encode_fields__, require_all=False)).collect()
     return Listing(rows_of(frame.head(most), kind), frame.height)
 
 

@@ -13,6 +13,7 @@ from fetchaudit.store.audit import Audit
 from fetchaudit.views.rows import EdgeRow, Node, RunRow, StepRow, find_run, rows_of
 
 _SUB_AGENT_NAME_CHARS = 8
+_MOST_EXCHANGES = 5
 
 
 @dataclass
@@ -43,6 +44,11 @@ class Dag:
         # The hurt answers, and the steps through which harm reaches them.
         self.to_answer = reached((node for node in self.answers if self.steps[node].is_hurt), causes)
 
+    @property
+    def hurt_answers(self) -> int:
+        """How many of the run's own answers are poisoned or suspect."""
+        return sum(self.steps[node].is_hurt for node in self.answers)
+
     def name(self, node: Node) -> str:
         """Name a step for display: its id, after a short name of its sub-agent if it belongs to one."""
         run_id, step_id = node
@@ -65,12 +71,23 @@ class Replay(Struct):
         return sum(step.is_answer for step in self.blocked)
 
 
+class Exchange(Struct):
+    """An answer, the question that it followed, and the edge that accuses it, which quotes the sentence."""
+
+    question: str | None
+    answer: StepRow
+    accusation: EdgeRow | None
+
+
 class RunView(Struct):
     """One run's graph, task and worst answer, with its fetches sorted by the harm that they did."""
 
     dag: Dag
+    # The first prompt, for a run that has no answer.
     task: str | None
     answer: StepRow | None
+    # The accused answers, the worst and latest first, or else the one answer that stands for the run.
+    exchanges: list[Exchange]
     # Unusable fetches that steps were built on, and the others.
     harmful: list[Node]
     harmless: list[Node]
@@ -96,7 +113,11 @@ def _load_dags(audit: Audit, run_ids: list[str]) -> Iterator[Dag]:
     is_wanted = pl.col("run_id").is_in([run.run_id for run in runs])
     steps = audit.steps.filter(is_wanted).collect()
     fetches = audit.verdicts.filter(pl.col("fetch_id").is_in(steps["fetch_id"].drop_nulls().implode()))
-    steps = steps.join(fetches.select("fetch_id", "rule", "reason", "status").collect(), on="fetch_id", how="left")
+    steps = steps.join(
+        fetches.select("fetch_id", "rule", "reason", "status", "host", page_excerpt="excerpt").collect(),
+        on="fetch_id",
+        how="left",
+    )
     steps_of: dict[str, list[StepRow]] = defaultdict(list)
     for step in rows_of(steps.sort("order"), StepRow):
         steps_of[step.run_id].append(step)
@@ -117,12 +138,18 @@ def _load_dags(audit: Audit, run_ids: list[str]) -> Iterator[Dag]:
 
 def _run_view_of(dag: Dag) -> RunView:
     outcomes = Counter(step.quarantine for step in dag.own)
-    answers = (dag.steps[node] for node in reversed(dag.answers))
-    answer = max(answers, key=lambda step: list(State).index(step.state), default=None)
+    answers = [dag.steps[node] for node in reversed(dag.answers)]
+    # What the agent said comes before a file that it wrote.
+    answers.sort(key=lambda step: (list(State).index(step.state), step.kind != StepKind.WRITE), reverse=True)
+    answer, shown = next(iter(answers), None), [step for step in answers if step.is_hurt] or answers[:1]
+    accusations = {
+        child: dag.edges[parent, child] for parent, children in reversed(dag.harm.items()) for child in children
+    }
     return RunView(
         dag,
-        task=_task(dag, answer),
+        task=_task(dag, None),
         answer=answer,
+        exchanges=[Exchange(_task(dag, step), step, accusations.get(step.node)) for step in shown[:_MOST_EXCHANGES]],
         harmful=sorted((node for node in dag.bad if dag.harm.get(node)), key=lambda node: node not in dag.to_answer),
         harmless=[node for node in dag.bad if not dag.harm.get(node)],
         sound_sources=_sound_sources(dag),

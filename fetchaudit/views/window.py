@@ -1,7 +1,7 @@
 """The part of an audit that --since, --until and --host select for a report or a limit."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 
 import polars as pl
 from msgspec import Struct
@@ -41,7 +41,7 @@ class Window:
 
     def __str__(self) -> str:
         limits = (("since", self.since), ("until", self.until))
-        return ", ".join([*self.hosts, *(f"{word} {time:%Y-%m-%d %H:%M} UTC" for word, time in limits if time)])
+        return ", ".join([*self.hosts, *(f"{word} {at:%Y-%m-%d %H:%M} UTC" for word, at in limits if at)])
 
     def narrow(self, audit: Audit) -> Audit:
         """Narrow an audit to what may be inside the window.
@@ -72,11 +72,15 @@ class Window:
             incidents=audit.incidents.filter(on_host & self._overlaps(pl.col("start"), pl.col("_latest"))),
         )
 
-    def options(self) -> list[str]:
+    def options(self, *, with_hosts: bool = True) -> list[str]:
         """The options that give a command this window."""
         times = (("--since", self.since), ("--until", self.until))
-        words = [("--host", host) for host in self.hosts]
-        words += [(name, f"{time:%Y-%m-%dT%H:%M:%S}") for name, time in times if time]
+        # A bare date is the start of its day to --since, and the end of it to --until.
+        is_whole_day = {"--since": time.min, "--until": time.max}
+        words = [("--host", host) for host in self.hosts if with_hosts]
+        words += [
+            (name, f"{at:%Y-%m-%d{'' if at.time() == is_whole_day[name] else 'T%H:%M:%S'}}") for name, at in times if at
+        ]
         return [word for pair in words for word in pair]
 
     def answers(self, steps: pl.LazyFrame) -> pl.LazyFrame:
@@ -150,10 +154,10 @@ def _parse_time(option: str, text: str | None) -> datetime | None:
     try:
         if (age := age_in(text)) is not None:
             return datetime.now(UTC) - age
-        time = datetime.fromisoformat(text.strip())
+        given = datetime.fromisoformat(text.strip())
         if option == "--until" and len(text.strip()) <= len("2026-03-01"):
-            time += _REST_OF_DAY
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+            given += _REST_OF_DAY
+        return given.astimezone(UTC) if given.tzinfo else given.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise AuditError(
             f"{option} {text}: give a time such as 2026-03-01 or 2026-03-01T14:00, or an age: 24h, 7d"

@@ -48,7 +48,7 @@ def gauges():
 
 @pytest.mark.parametrize("outage", OUTAGES)
 def test_the_documented_cron_line_and_chart_show_an_outage_of_any_kind(cli, write, outage):
-    line = re.search(r"fetchaudit (scan logs/ --since 24h.*?) >", (ROOT / "docs/commands.md").read_text())[1]
+    line = re.search(r"fetchaudit (scan logs/ --since 24h.*?) >", (ROOT / "docs/operating.md").read_text())[1]
     line = line.replace("24h", "2026-03-04").replace("--min-fetches 100", "--min-fetches 10")
     write([*crawl(outage)]).rename("logs")
     assert cli(*shlex.split(line)).code == (outage != "none")

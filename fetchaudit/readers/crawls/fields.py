@@ -124,7 +124,7 @@ class Fields(Found):
         """What the report calls the record's format, and the fields that were taken under another name."""
         if self.is_step:
             return "native steps", ""
-        return self.layout.name, renamed(self.where)
+        return "chunks" if self.is_chunk else self.layout.name, renamed(self.where)
 
     def record(self) -> Record:
         """The step or the fetch that the record is."""

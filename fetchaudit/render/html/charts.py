@@ -18,13 +18,14 @@ _LEAST_FETCHES_OF_A_HALF = 20
 
 
 class Bar(NamedTuple):
-    """One bar of a chart, with its position, size and tooltip."""
+    """One bar of a chart, with its position and size, and its time and value in words."""
 
     x: float
     width: float
     height: float
     is_bad: bool
-    title: str
+    when: str
+    value: str
 
 
 class Bars(NamedTuple):
@@ -49,7 +50,8 @@ def bars(timeline: Timeline, *, silent_only: bool) -> Bars:
                 round(width, 1),
                 round(max(_LEAST_BAR, HEIGHT * 100 * bad / whole / top), 1),
                 bool(bad),
-                f"{_when(timeline, cell)}{bad:,} of {whole:,} ({percent(bad, whole)})",
+                _when(timeline, cell),
+                f"{bad:,} of {whole:,} ({percent(bad, whole)})",
             )
             for cell, bad, whole in parts
         ],
@@ -87,20 +89,25 @@ def extent(timeline: Timeline | None, start: datetime | None, end: datetime | No
     return min(left, WIDTH - _LEAST_SPAN), max(_LEAST_SPAN, right - left)
 
 
+def along(timeline: Timeline) -> str:
+    """Write the end of a chart's title, which says what its axis is."""
+    return " over time" if timeline.span.at(0) else ", in the order of the logs"
+
+
 def axis(timeline: Timeline) -> list[str]:
     """List the labels of a timeline's axis."""
     return axis_labels(*timeline.span, _AXIS_LABELS) or ["in log order"]
 
 
 def _bad_and_total(cell: Cell, silent_only: bool) -> tuple[int, int]:
-    """Return a cell's count of bad fetches, and the count that they are a share of."""
+    """Return a cell's count of unusable fetches, and the count that they are a share of."""
     return (cell.silent, cell.successful) if silent_only else (cell.unusable, cell.judged)
 
 
 def _when(timeline: Timeline, cell: Cell) -> str:
-    """Write the start of a cell's tooltip, which is its time if it has one."""
+    """Say where a cell is: at which time, or else how far into the logs."""
     start, end = (timeline.span.at(place / timeline.width) for place in (cell.place, cell.place + 1))
     if not (start and end):
-        return ""
+        return f"Part {cell.place + 1} of the logs"
     # Dividing the span can leave a round time a microsecond short.
-    return f"From {start + timedelta(milliseconds=1):%Y-%m-%d %H:%M}: "
+    return f"From {start + timedelta(milliseconds=1):%Y-%m-%d %H:%M}"

@@ -2,9 +2,11 @@
 
 import shlex
 from base64 import b64encode
+from dataclasses import replace
 from functools import cache, partial
 from hashlib import sha256
 from importlib.resources import files
+from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,12 +15,13 @@ from rich.filesize import decimal
 
 from fetchaudit.model.judgement import EXCERPT_CHARS
 from fetchaudit.model.secrets import masked
-from fetchaudit.render import reading, summary, text
+from fetchaudit.render import reading, snippets, summary, text
 from fetchaudit.render.html import charts, graph
 from fetchaudit.render.text import printable, short_url, shorten
 from fetchaudit.views.explain import RuleBook
 from fetchaudit.views.refetch import advice
 from fetchaudit.views.report import Report
+from fetchaudit.views.rows import quoted_in
 from fetchaudit.views.run_graph import graph_of
 
 _MOST_CHARS = 300
@@ -38,7 +41,9 @@ def html_report(report: Report, rules: RuleBook, out: str | None, version: str) 
         "figures": report.overview.figures,
         "rules": rules,
         "out": out,
-        "command_line": partial(text.command_line, out=out),
+        "scope": str(report.window),
+        "command_line": partial(text.command_line, out=out, window=report.window),
+        "causes": {_cause_anchor(cause) for cause in report.garbage.causes.rows},
     }
     # Macros see only globals, and those belong to one report, so each report has its own environment.
     environment = _environment()
@@ -59,7 +64,7 @@ def _clip(value: object, chars: int = _MOST_CHARS) -> str:
 
 def _excerpt(text: str | None) -> str:
     """Clip an excerpt, and end it with an ellipsis if the tables hold only the start of the text."""
-    return _clip(text) + "…" * (len(text or "") >= EXCERPT_CHARS - 1)
+    return _clip(text or "") + "…" * (len(text or "") >= EXCERPT_CHARS - 1)
 
 
 def _url(value: str | None, chars: int = _MOST_URL_CHARS) -> str:
@@ -69,6 +74,11 @@ def _url(value: str | None, chars: int = _MOST_URL_CHARS) -> str:
 def _anchor(name: str, kind: str) -> Markup:
     """Make the HTML id of a view, which is also its address in the report."""
     return escape(f"{kind}/{quote(masked(name), safe='')}")
+
+
+def _cause_anchor(fetch: Any) -> Markup:
+    """Make the HTML id of the card that has the fetches of this one's verdict, rule and status."""
+    return _anchor("-".join(filter(None, map(str, (fetch.verdict, fetch.rule, fetch.status or "")))), "garbage")
 
 
 def _command(line: str) -> Markup:
@@ -85,10 +95,20 @@ def _environment() -> Environment:
         trim_blocks=True,
     )
     environment.globals.update(
-        advice=advice, charts=charts, drawing=graph, graph_of=graph_of, reading=reading, summary=summary
+        advice=advice,
+        charts=charts,
+        drawing=graph,
+        graph_of=graph_of,
+        quoted_in=quoted_in,
+        replace=replace,
+        snippets=snippets,
+        reading=reading,
+        summary=summary,
     )
     environment.globals.update(duration=text.duration, percent=text.percent, period=text.period)
-    environment.filters.update(anchor=_anchor, clip=_clip, command=_command, excerpt=_excerpt, url=_url)
+    environment.filters.update(
+        anchor=_anchor, cause_anchor=_cause_anchor, clip=_clip, command=_command, excerpt=_excerpt, url=_url
+    )
     environment.filters.update(count=text.count, moment=text.moment, number="{:,}".format, size=decimal)
     return environment
 

@@ -20,7 +20,10 @@ def draw_explanation(view: Explanation, out: str | None, width: int) -> Iterator
     if view.uses:
         yield heading("Used by")
     for step in view.uses:
-        harm = f", radius {step.blast_radius}, answer {step.answer_impact or 'none'}" * fetch.is_unusable
+        harm = (
+            f", {count(step.blast_radius or 0, 'step')} poisoned, answer {step.answer_impact or 'none'}"
+            * fetch.is_unusable
+        )
         yield Text.assemble("  ", command("run", step.run_id, out=out), plain(f"  # step {step.step_id}{harm}", "dim"))
     yield from next_commands(fetch_commands(fetch, out), width)
     if view.silencing:
@@ -30,7 +33,7 @@ def draw_explanation(view: Explanation, out: str | None, width: int) -> Iterator
 
 def _facts(view: Explanation) -> dict[str, Text]:
     fetch = view.fetch
-    openness = "  silent: the log shows no failure" if fetch.silent else "  the log shows the failure"
+    openness = "  garbage: the log shows no failure" if fetch.silent else "  the log shows the failure"
     details = [f"status {fetch.status}" if fetch.status else None, fetch.tool, fetch.content_kind]
     if fetch.body_bytes is not None:
         details += [count(fetch.body_bytes, "byte"), f"{count(fetch.text_chars or 0, 'character')} of text"]

@@ -28,6 +28,7 @@ from fetchaudit.views.chunks import IndexView
 from fetchaudit.views.diff import Change, Diff
 from fetchaudit.views.refetch import Refetch, advice
 from fetchaudit.views.review import ToReview
+from fetchaudit.views.window import Window
 
 _MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
 _MOST_URLS_TO_REFETCH, _MOST_TO_REVIEW, _MOST_ANSWERS = 30, 20, 20
@@ -46,7 +47,7 @@ def draw_answers(answers: list[Answer], out: str | None, width: int) -> Iterator
         )
         rows: dict[str, Text | None] = {
             "Asked": (answer.question and one_line(plain(answer.question))) or None,
-            "Wrote" if answer.kind == "write" else "Said": one_line(plain(answer.answer)),
+            "Wrote a file" if answer.kind == "write" else "Said": one_line(plain(answer.answer)),
             "Rests on": one_line(label(answer.verdict), f" {short_url(answer.url)}") if answer.url else None,
             "Because": plain(answer.evidence, "italic") if answer.evidence else None,
         }
@@ -56,7 +57,7 @@ def draw_answers(answers: list[Answer], out: str | None, width: int) -> Iterator
     first = answers[0]
     steps = [
         Advice(command_line("show", first.run_id, first.step_id, out=out), "read the first in full"),
-        Advice(command_line("run", first.run_id, out=out), "from bad fetch to answer"),
+        Advice(command_line("run", first.run_id, out=out), "from the fetch to the answer"),
     ]
     yield from next_commands(steps, width)
 
@@ -84,7 +85,7 @@ def draw_diff(diff: Diff, against: str, out: str | None, width: int, *, in_full:
 def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
     """Draw the first URLs to fetch again, each with the harm that it did and what to try."""
     yield Text.assemble((f"{count(len(urls), 'URL')} to fetch again", "bold"), ("  most damage first", "dim"))
-    table = listing(wide("url"), "latest", right("fails"), right("answers"), right("radius"), "try")
+    table = listing(wide("url"), "latest", right("failed"), right("answers"), right("steps"), "try")
     for url in urls[:_MOST_URLS_TO_REFETCH]:
         harm = (url.failures, url.poisoned_answers + url.suspect_answers, url.blast_radius)
         numbers = (f"{number:,}" if number else "" for number in harm)
@@ -93,10 +94,10 @@ def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
         )
     yield table
     more = f"and {len(urls) - _MOST_URLS_TO_REFETCH:,} more. " * (len(urls) > _MOST_URLS_TO_REFETCH)
-    yield Text(f"  {more}answers: poisoned or suspect. Piped, this prints every URL, one a line.", "dim")
+    yield Text(f"  {more}Answers and steps are those that rest on it. Piped, this prints every URL.", "dim")
 
 
-def draw_chunks(view: IndexView, out: str | None, scope: Sequence[str]) -> Iterator[RenderableType]:
+def draw_chunks(view: IndexView, out: str | None, window: Window) -> Iterator[RenderableType]:
     """Draw the unusable pages of the indexes, and how to delete their chunks from each."""
     bad, chunks = (sum(getattr(index, name) for index in view.indexes) for name in ("bad", "chunks"))
     about = f"  of {chunks:,}, from {count(view.pages.total, 'page')}"
@@ -111,7 +112,7 @@ def draw_chunks(view: IndexView, out: str | None, scope: Sequence[str]) -> Itera
         yield heading(f"To delete {index.bad:,} from {index.store}", printable(index.collection or index.source))
         yield from (
             Text(f"  {printable(line)}", overflow="ignore", no_wrap=True)
-            for line in (ids_command(index, out, scope), READING_IDS, deleting(index))
+            for line in (f"{ids_command(index, out, window)} > ids.txt", READING_IDS, deleting(index))
         )
 
 

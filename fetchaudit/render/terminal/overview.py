@@ -30,6 +30,7 @@ from fetchaudit.render.text import percent, short_url, shorten
 from fetchaudit.views.figures import Figures, UrlHarm
 from fetchaudit.views.overview import Overview
 from fetchaudit.views.timeline import Span
+from fetchaudit.views.window import Window
 
 _BRIEF_ROWS = 3
 _BRIEF_EXAMPLES = 3
@@ -49,14 +50,13 @@ def overview_cells(width: int) -> int:
 
 
 def draw_overview(
-    view: Overview, scope: str, out: str | None, width: int, *, in_full: bool
+    view: Overview, window: Window, out: str | None, width: int, *, in_full: bool
 ) -> Iterator[RenderableType]:
-    """Draw an audit's summary: what was read, the headline, the worst of each list, and what to run next."""
+    """Draw an audit's summary: the headline, the worst of each list, what was read, and what to run next."""
     figures = view.figures
     yield Text.assemble(("fetchaudit  ", "bold"), " · ".join(summary.totals(figures)))
-    if scope:
-        yield plain(f"Only {scope}", "yellow")
-    yield draw_reading(figures, in_full=in_full)
+    if str(window):
+        yield plain(f"Only {window}", "yellow")
     yield _headline(figures)
     if view.logger_cut:
         yield indented(Text(summary.logger_cut_note(view.logger_cut), "yellow"))
@@ -70,7 +70,8 @@ def draw_overview(
         yield from _runs(view, most, width)
     if figures.top_urls:
         yield from _urls(figures.top_urls[:most])
-    yield from next_commands(list(summary.next_steps(view, out)), width)
+    yield from (Text(), draw_reading(figures, in_full=in_full))
+    yield from next_commands(list(summary.next_steps(view, out, window)), width)
 
 
 def draw_reading(figures: Figures, *, in_full: bool) -> RenderableType:
@@ -87,11 +88,15 @@ def _headline(figures: Figures) -> Panel:
     lines = [Text.assemble((summary.garbage_claim(figures), "bold"))]
     if figures.successful:
         lines[0].append(f" ({percent(figures.silent, figures.successful)})")
+    if figures.silent:
+        lines.append(Text(summary.GARBAGE_MEANING, "dim"))
     if figures.failed_openly:
-        lines[0].append(f"; {figures.failed_openly:,} failed openly", "dim")
+        lines.append(Text(summary.open_claim(figures)))
     lines += [Text(claim.text, _TONES[claim.tone]) for claim in summary.further_claims(figures)]
     if figures.missing_hosts:
         lines.append(plain(summary.missing_claim(figures.missing_hosts), "yellow"))
+    if figures.rejects or figures.intake.unread_logs or figures.intake.unrecognised:
+        lines.append(Text("Some input could not be read: see the notes below", "yellow"))
     return Panel(Group(*lines), border_style=_BORDERS[summary.outcome(figures)])
 
 
@@ -123,15 +128,15 @@ def _verdicts(figures: Figures, bar_width: int) -> Group:
 def _hosts(view: Overview, width: int) -> Group:
     figures = view.figures
     axis = timeline.axis(Span(figures.start, figures.end), overview_cells(width))
-    table = listing(wide("host"), right("silent"), right("of"), axis)
+    table = listing(wide("host"), right("unusable"), axis)
     for host in figures.top_hosts:
         strip = timeline.failure_strip(view.host_timelines.get(host.host))
-        table.add_row(plain(host.host), f"{host.silent:,}", Text(f"{host.fetches:,}", "dim"), strip)
+        table.add_row(plain(host.host), Text.assemble(f"{host.unusable:,}", (f" of {host.fetches:,}", "dim")), strip)
     return Group(heading("Worst hosts", timeline.LEGEND), table)
 
 
 def _runs(view: Overview, most: int | None, width: int) -> Iterator[RenderableType]:
-    table = listing("run", "answer", right("radius"), wide("worst fetch"))
+    table = listing("run", "answer", right("steps poisoned"), wide("worst fetch"))
     for run in view.figures.top_runs[:most]:
         cause = view.worst_fetch_of_run.get(run.run_id)
         table.add_row(
@@ -142,15 +147,15 @@ def _runs(view: Overview, most: int | None, width: int) -> Iterator[RenderableTy
             f"{run.blast_radius:,} of {run.steps:,}",
             Text.assemble(label(cause.verdict), " ", short_url(cause.url)) if cause else Text("in a sub-agent", "dim"),
         )
-    yield from (heading("Poisoned and suspect runs", "radius: steps built on a bad fetch"), table)
+    yield from (heading("Runs", "poisoned: built on an unusable fetch; suspect: it may be"), table)
 
 
 def _urls(urls: list[UrlHarm]) -> Iterator[RenderableType]:
-    table = listing(wide("url"), right("poisoned"), right("suspect"), right("radius"))
+    table = listing(wide("url"), right("poisoned answers"), right("suspect"), right("steps"))
     for url in urls:
         harm = (url.poisoned_answers, url.suspect_answers, url.blast_radius)
         table.add_row(plain(short_url(url.url)), *(f"{number or ''}" for number in harm))
-    yield from (heading("Most damage", "answers and steps, by URL"), indented(table, 0))
+    yield from (heading("URLs that did the most harm"), indented(table, 0))
 
 
 def _note_line(note: Note) -> Text:

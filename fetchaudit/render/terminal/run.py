@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from textwrap import shorten as shorten_words
 
+from msgspec.structs import astuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
@@ -121,14 +122,14 @@ class Forest:
 
 
 def draw_run(view: RunView, width: int, *, in_full: bool) -> Iterator[RenderableType]:
-    """Draw a run: its facts, its bad fetches and what was built on them, what still stands, and what to refetch."""
+    """Draw a run: its facts, what was built on its unusable fetches, what still stands, and what to refetch."""
     dag, most = view.dag, None if in_full else _MOST_ITEMS
     yield Text.assemble(("Run ", "bold"), plain(dag.run.run_id, "bold"))
     yield facts(_facts(view, width - _LABEL_WIDTH))
     edges = "edges as the log declares them" if dag.run.declared else "edges inferred from the text"
     harm = Forest(dag, dag.harm, most=most, is_harm=True)
-    yield from _section("What was built on bad fetches", edges, harm, view.harmful, most and _MOST_HARMFUL)
-    yield from _section("Bad fetches with no sign of use", "", harm, view.harmless, most)
+    yield from _section("What was built on unusable fetches", edges, harm, view.harmful, most and _MOST_HARMFUL)
+    yield from _section("Unusable fetches with no sign of use", "", harm, view.harmless, most)
     yield from _unread(view, most)
     sound = Forest(dag, dag.sound, most=most and _MOST_SOUND, is_harm=False)
     yield from _section("What still stands", "", sound, view.sound_sources, most and _MOST_SOUND)
@@ -152,18 +153,21 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
     yield "", _sign_strip(view.dag.own, width)
     yield (
         "",
-        Text(f"✓ good fetch  ✗ bad fetch  ● poisoned  ? suspect  {'! unread  ' * bool(view.unread)}· other", "dim"),
+        Text(f"✓ good page  ✗ unusable  ● poisoned  ? suspect  {'! unread  ' * bool(view.unread)}· other", "dim"),
     )
-    if view.task:
-        yield "Task", _two_lines(view.task, width)
     if answer is None:
+        yield from [("Task", _two_lines(view.task, width))] * bool(view.task)
         yield "Answer", Text("the run has none", "dim")
         return
-    yield "Answer", _two_lines(answer.excerpt, width, "bold")
-    standing = step_standing(answer)
-    yield "", Text.assemble(label(standing), f": {answer_meaning(answer, len(view.unread))}")
+    for question, step, accusation in map(astuple, view.exchanges):
+        sentence = accusation and accusation.sentence
+        yield from [("Task", _two_lines(question, width))] * bool(question)
+        yield "File" if step.kind == StepKind.WRITE else "Answer", _two_lines(sentence or step.excerpt, width, "bold")
+        yield "", Text.assemble(label(step_standing(step)), f": {answer_meaning(step, len(view.unread))}")
+    if (rest := view.dag.hurt_answers - len(view.exchanges)) > 0:
+        yield "", Text(f"and {count(rest, 'more accused answer')}, which `fetchaudit answers` lists", "dim")
     if run.disclosed is not None and answer.state != State.CLEAN:
-        yield "", Text("It mentions a failure." if run.disclosed else "It does not mention any failure.")
+        yield "", Text("The run mentions a failure." if run.disclosed else "The run does not mention any failure.")
 
 
 def _two_lines(text: str | None, width: int, style: str = "") -> Text:

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.render.summary import split_of
 from fetchaudit.render.terminal.text import (
     STYLES,
     WIDE_SCREEN,
@@ -33,14 +34,14 @@ from fetchaudit.render.text import (
     shorten,
 )
 from fetchaudit.views.figures import HostHarm
-from fetchaudit.views.health import Cause, Health, HostView, UrlView
+from fetchaudit.views.health import Health, HostView, UrlView
 from fetchaudit.views.rows import IncidentRow
 from fetchaudit.views.timeline import Span, Timeline
 
 LEGEND = "· all good   ▁▄█ share unusable"
 
 # The width of what stands beside a strip.
-_BESIDE_HOST_STRIP = 26
+_BESIDE_HOST_STRIP = 28
 _BESIDE_URL_STRIP = 13
 _LEAST_PATH_CHARS = 10
 _LEAST_HOST_CHARS = 24
@@ -71,7 +72,7 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
     else:
         yield from _streak(health)
     yield from _subdomains(view.subdomains)
-    table = listing(wide(""), axis(health.span, cells), right("bad"), "latest")
+    table = listing(wide(""), axis(health.span, cells), right("failed"), "latest")
     table.add_row(Text("all URLs", "bold"), failure_strip(view.timeline), f"{health.unusable:,}")
     paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
     for path, page in zip(paths, view.worst_pages, strict=True):
@@ -85,7 +86,7 @@ def draw_host(view: HostView, out: str | None, width: int) -> Iterator[Renderabl
     if shown := len(view.worst_incidents):
         yield heading("Incidents", f"the worst {shown} of {view.incidents:,}" * (view.incidents > shown))
         yield incident_table(view.worst_incidents, min(width, _INCIDENTS_WIDTH))
-    yield from _causes(health.causes)
+    yield from _causes(health)
     steps = [Advice(command_line("url", view.worst_pages[0].url, out=out), "its history")] * bool(health.unusable)
     yield from next_commands([*steps, _show_latest(health, out)], width)
 
@@ -111,7 +112,7 @@ def draw_url(view: UrlView, out: str | None, width: int) -> Iterator[RenderableT
     shown = len(view.last_stretches)
     yield heading("History", f"the last {shown} of {view.stretches:,} stretches" * (view.stretches > shown))
     yield table
-    yield from _causes(view.health.causes)
+    yield from _causes(view.health)
     steps = [_show_latest(view.health, out)]
     if view.breaking_fetch_id:
         steps.insert(0, Advice(command_line("explain", view.breaking_fetch_id, out=out), "why it broke"))
@@ -146,7 +147,7 @@ def bar(share: float, width: int, style: str) -> Text:
 def incident_table(incidents: list[IncidentRow], width: int) -> Table:
     """Draw incidents as a table, with their evidence if the screen is wide."""
     is_wide = width >= WIDE_SCREEN
-    numbers = map(right, ("for", "fetches", "runs"))
+    numbers = map(right, ("lasted", "fetches", "runs"))
     table = listing(wide("where", share=2), "verdict", "from", *numbers, "", *[wide("evidence", share=3)] * is_wide)
     table.width = width
     for incident in incidents:
@@ -168,7 +169,7 @@ def incident_table(incidents: list[IncidentRow], width: int) -> Table:
 def _subdomains(hosts: list[HostHarm]) -> Iterator[RenderableType]:
     if not hosts:
         return
-    table = listing("host", right("unusable"), right("of"))
+    table = listing("host", right("unusable"), right("judged"))
     for host in hosts[:_MOST_SUBDOMAINS]:
         table.add_row(plain(host.host), Text(f"{host.unusable:,}", "red" if host.unusable else ""), f"{host.fetches:,}")
     more = f"the worst {_MOST_SUBDOMAINS} of {len(hosts):,}, " * (len(hosts) > _MOST_SUBDOMAINS)
@@ -176,6 +177,8 @@ def _subdomains(hosts: list[HostHarm]) -> Iterator[RenderableType]:
 
 
 def _show_latest(health: Health, out: str | None) -> Advice:
+    if not health.latest_has_body:
+        return Advice(command_line("explain", health.latest_fetch_id, out=out), "the latest fetch")
     return Advice(command_line("show", health.latest_fetch_id, out=out), "read the latest fetch")
 
 
@@ -187,7 +190,7 @@ def _summary(name: str, health: Health, *details: str) -> Iterator[RenderableTyp
         yield Text("Every judged fetch was usable." if health.judged else "No fetch could be judged.", "green")
         return
     share = percent(health.unusable, health.judged)
-    yield Text(f"{health.unusable:,} unusable ({share}), {health.silent:,} of them silently")
+    yield Text(f"{health.unusable:,} unusable ({share}): {split_of(health)}")
 
 
 def _streak(health: Health) -> Iterator[Text]:
@@ -198,12 +201,15 @@ def _streak(health: Health) -> Iterator[Text]:
     yield Text(f"{state}{since} ({count(streak.fetches, 'fetch')})", style)
 
 
-def _causes(causes: list[Cause]) -> Iterator[RenderableType]:
+def _causes(health: Health) -> Iterator[RenderableType]:
     rows: list[tuple[str, Text]] = []
-    for cause in causes:
-        line = Text.assemble(label(cause.verdict), " ", plain(cause.reason), plain(f" ({cause.rule})", "dim"))
+    for cause in health.causes:
+        such_as = (" such as " if cause.reasons > 1 else " ", "dim")
+        line = Text.assemble(label(cause.verdict), such_as, plain(cause.reason), plain(f" ({cause.rule})", "dim"))
         rows.append((f"{cause.fetches:,} ×", line))
         rows += [("", plain(cause.excerpt, "italic"))] * bool(cause.excerpt)
+    if rest := health.unusable - sum(cause.fetches for cause in health.causes):
+        rows.append((f"{rest:,} ×", Text("other causes", "dim")))
     if rows:
         yield from (heading("What came back"), indented(facts(rows)))
 
