@@ -99,7 +99,7 @@ def test_the_dashboard_queries(sample_out):
     Path("fetchaudit-out").symlink_to(sample_out)
     missed, by_day, worst, incidents, answers, damage = (duckdb.sql(query).df() for query in blocks("tables", "sql"))
     assert (len(by_day), by_day["garbage_percent"][0] < by_day["garbage_percent"][9]) == (14, True)
-    assert missed["percent_missed"][0] < 10 < missed["percent_missed"][7]
+    assert missed["percent_missed"][0] < 5 < missed["percent_missed"][7]
     assert worst.iloc[0].tolist() == ["shop.example", "DRIFTED", 60]
     assert incidents["place"][0] == "shop.example"
     assert answers["runs"].sum() == 19
@@ -123,7 +123,8 @@ def test_rules_thresholds_options_and_json_keys_are_listed(cli, sample_out):
     commands = {name: typer.main.get_command(app).get_command(None, name) for name in COMMANDS}
     options = {name for command in commands.values() for one in command.params for name in one.opts if name[0] == "-"}
     keys = json.loads(cli("report", "--json", "--out", sample_out).out)
-    assert [name for name in [*commands, *options, *keys] if f"`{name}" not in "".join(map(text, PAGES))] == []
+    manual = "".join(map(text, PAGES))
+    assert [name for name in [*commands, *options, *keys] if not re.search(f"`([\\w ]+ )?{name}", manual)] == []
 
 
 def test_links_lead_somewhere():

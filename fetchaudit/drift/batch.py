@@ -25,7 +25,7 @@ from fetchaudit.drift.host_rules import (
     wrong_page,
 )
 from fetchaudit.drift.url_rules import SAME_SIZE, Finding, History
-from fetchaudit.model.config import Config, Profile, Thresholds
+from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import by_profile
 from fetchaudit.model.judgement import PASSED, Signature
@@ -213,9 +213,7 @@ def texts_of(fetches: pl.DataFrame, samples: pl.DataFrame, part: int) -> pl.Data
 
 def survey(texts: pl.DataFrame, config: Config) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Find the texts that several pages share, and the page that owns each text which another has changed to."""
-    sections = (config, *config.scope)
-    fewest = min(section.thresholds.get("host_urls", Thresholds().host_urls) for section in sections)
-    return _shared_texts(texts, fewest), _owners(texts)
+    return _shared_texts(texts, int(min(config.values_of("host_urls")))), _owners(texts)
 
 
 def _shared_texts(texts: pl.DataFrame, fewest_urls: int) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fetchaudit.drift import DRIFT_RULES
 from fetchaudit.drift.url_rules import URL_RULES, History
-from fetchaudit.model.config import Config, Profile, Thresholds
+from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.frames import by_profile
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.marks import MARKED
@@ -44,7 +44,7 @@ def remembered(history: pl.DataFrame, gone: pl.DataFrame, config: Config) -> pl.
         rows = some.drop("url").sort(series, maintain_order=True)
         states = pl.DataFrame([*_states(rows, profile)], _STATE, orient="row")
         parts.append(rows[states["row"]].with_columns(states["rotates"], states["pending"]))
-    most = max(section.thresholds.get("history", Thresholds().history) for section in (config, *config.scope))
+    most = max(config.values_of("history"))
     recent = pl.concat(parts).filter(pending | ((~pending).cum_sum(reverse=True).over(series) <= most))
     return pl.concat([conform(recent, HISTORY), sites])
 

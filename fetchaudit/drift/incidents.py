@@ -24,7 +24,7 @@ RECOVERY_FETCHES = 10
 _VERDICTS = TABLES["verdicts"]
 # A host's fetches all meet in one worker, so each is only this wide. `page` is a hash.
 TIMELINE: Columns = {
-    **only(_VERDICTS, "ts", *FETCH_ORDER, "silent", "text_chars", "_confirms", "known"),
+    **only(_VERDICTS, "ts", *FETCH_ORDER, "silent", "text_chars", "_tells", "known"),
     "host": pl.Categorical(),
     "page": pl.UInt64(),
     "verdict": pl.Enum(Verdict),
@@ -97,13 +97,13 @@ def _inherited_ids(bad: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
         was_never_good=pl.col("page_good_before") == 0,
     ).with_row_index("order")
     # An open incident whose own logs are gone goes on in the pages that are broken from their first fetch.
-    still_open, unbroken = earlier.filter("open"), fetches.filter("was_never_good")
+    still_open, never_good = earlier.filter("open"), fetches.filter("was_never_good")
     matches = (
         earlier.join(fetches, left_on="_first_fetch", right_on="fetch_id"),
         earlier.join(fetches, left_on="_last_fetch", right_on="fetch_id"),
-        still_open.join(unbroken, on="url"),
+        still_open.join(never_good, on="url"),
         still_open.filter(pl.col("url").is_null()).join(
-            unbroken.unique(("host", "verdict"), keep="first", maintain_order=True), on=("host", "verdict")
+            never_good.unique(("host", "verdict"), keep="first", maintain_order=True), on=("host", "verdict")
         ),
     )
     heirs = pl.concat(found.sort("order").select("incident_id", "start", "order", "heir") for found in matches)
@@ -113,10 +113,10 @@ def _inherited_ids(bad: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
 
 def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     """The unusable fetches in order, each with the number of good ones around it."""
-    narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_confirms", "known")
+    narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_tells", "known")
     narrow = narrow.with_row_index("row").filter(~pl.col("known"))
     ordered = in_fetch_order(narrow.filter(TELLS_OF_PAGE & IS_UNUSABLE.any().over("host")), "host")
-    counted = ordered.select("row", "host", "page", "verdict", "_confirms", good_before=IS_GOOD.cum_sum())
+    counted = ordered.select("row", "host", "page", "verdict", "_tells", good_before=IS_GOOD.cum_sum())
     hosts = counted.group_by("host").agg(
         good_in_all=good_before.max(), recovery=pl.col("page").n_unique().clip(upper_bound=RECOVERY_FETCHES)
     )

@@ -72,7 +72,9 @@ def _signature(fetch: Fetch, document: Document, encoded: bytes, sketch: bytes |
         quantities = _quantities(text, fetch.url)
     if _may_vary(written := title.encode(errors="replace")):
         written = _VARYING_WORD.sub("#", title).encode(errors="replace")
-    is_comparable = not (fetch.paged or fetch.summary or fetch.preview or fetch.is_piece or fetch.method in _POSTING)
+    is_comparable = not (
+        fetch.paged or fetch.summary or fetch.preview or fetch.is_retrieved or fetch.method in _POSTING
+    )
     view = _view(fetch.tool, fetch.envelope, fetch.body_field) if is_comparable else None
     hashes = xxh32_intdigest(written), document.keys, sketch, fingerprint, text_digest
     return Signature(document.kind, len(text), document.main_chars, view, *hashes, is_notice, quantities=quantities)

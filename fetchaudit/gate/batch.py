@@ -29,7 +29,7 @@ _SHAPE_FLAGS = (
 )
 _DOCUMENT_FLAGS = (*_SHAPE_FLAGS, "is_examined", "closed", "cut")
 _FETCH_FLAGS = (
-    *("summary", "paged", "preview", "is_piece", "pageable", "error", "headers", "final_url", "content_type"),
+    *("summary", "paged", "preview", "is_retrieved", "pageable", "error", "headers", "final_url", "content_type"),
     *("content_length", "logged_cut", "tool", "tool_cap", "envelope_warning", "envelope_status", "method"),
 )
 _KINDS = {kind: number for number, kind in enumerate(ContentKind)}
@@ -97,7 +97,7 @@ class Batch:
     @cached_property
     def shapes(self) -> NDArray[np.float64]:
         """What the scorer sees of each document beside its words."""
-        is_part = self.flag.paged | self.flag.preview | self.flag.is_piece
+        is_part = self.flag.paged | self.flag.preview | self.flag.is_retrieved
         flags = self._flags[: len(_SHAPE_FLAGS)], self.is_html, self.is_json, self.flag.summary, is_part
         shapes: NDArray[np.float64] = np.log1p(np.concatenate((self._numbers, flags[0], flags[1:])).T)
         return shapes

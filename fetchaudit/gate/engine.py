@@ -137,7 +137,7 @@ def _objection(case: Case, found: dict[str, str], likelihood: float, profile: Pr
     if fetch.body is not None and verdict != Verdict.UNJUDGED:
         is_sure = verdict != Verdict.OK and not (case.scored and case.scored.reason == evidence)
         judgement.score = 1.0 if is_sure else likelihood
-    if fetch.is_piece and name in BY_NAME and verdict in UNUSABLE and not _condemns_its_page(judgement):
+    if fetch.is_retrieved and name in BY_NAME and verdict in UNUSABLE and not _condemns_its_page(judgement):
         return Judgement(Verdict.UNJUDGED, "not_logged", _PIECE_ALONE)
     return judgement
 

@@ -98,7 +98,7 @@ def better_known(new: Site | None, earlier: Site | None) -> Site | None:
 
 def has_an_outline(fetch: Fetch, document: Document | None, judgement: Judgement) -> bool:
     """Whether a fetch is a whole page that passed the gate, and so is to be compared with its site."""
-    is_part = fetch.paged or fetch.summary or fetch.preview or fetch.is_piece or fetch.method in SENDING_METHODS
+    is_part = fetch.paged or fetch.summary or fetch.preview or fetch.is_retrieved or fetch.method in SENDING_METHODS
     return bool(document and document.lines) and judgement.rule == PASSED and not is_part
 
 

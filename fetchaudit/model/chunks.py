@@ -37,7 +37,11 @@ def chunk_facts(record: Json, url_name: str | None = None) -> ChunkFacts:
     texts = (fields.get(name) for name in _TEXTS)
     named = (fields.get(url_name.rpartition(".")[2]),) if url_name else ()
     # A page's own URL comes before any other in its metadata, such as that of its picture.
-    urls = (*named, *map(fields.get, _URLS), *(value for name, value in fields.items() if name.endswith("_source")))
+    urls = (
+        *named,
+        *map(fields.get, _URLS),
+        *(value for name, value in fields.items() if str(name).endswith("_source")),
+    )
     return ChunkFacts(
         as_id(first(own, "chunk_id", "id", "id_")),
         next((text for text in texts if isinstance(text, str)), None),
@@ -59,7 +63,7 @@ def _layers(record: Json, depth: int) -> tuple[Json, Json]:
     """The fields of a record and of what it wraps, and those of its metadata. Outer fields come first."""
     own: Json = {}
     about: Json = {}
-    for name in record.keys() & METADATA:
+    for name in filter(record.__contains__, reversed(METADATA)):
         about |= inner if isinstance(inner := unstring(record[name]), dict) else {}
     for name in _LAYERS if depth < _DEEPEST else ():
         inner = record.get(name)

@@ -119,6 +119,10 @@ class Config(Section, frozen=True):
         """The largest `short_chars` that any section sets, or 0."""
         return max(int(section.thresholds.get("short_chars", 0)) for section in (self, *self.scope))
 
+    def values_of(self, threshold: str) -> list[float]:
+        """The values that a threshold has in all the sections, with its default where one does not set it."""
+        return [one.thresholds.get(threshold, getattr(Thresholds(), threshold)) for one in (self, *self.scope)]
+
     def profiles(self, places: Iterable[tuple[str, str]]) -> list[Profile]:
         """The profile for each URL and its host. Equal profiles are one object."""
         if not self.scope:

@@ -24,7 +24,8 @@ METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
 STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
 # The `tool` of a page that is joined from an index. Its text is compared only with others of that kind.
 INDEX_TOOL = "index"
-# What a `fetch_ref` starts with, if it names a chunk by its id or by the hash of its text.
+# What a `fetch_ref` starts with, if it names a chunk by its id or by the hash of its text. One that does both
+# has the text on its first line.
 BY_CHUNK_ID, BY_CHUNK_TEXT = "chunk ", "chunk with the text "
 # How our own HTML report is known: it is no saved page, and may be overwritten.
 REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
@@ -135,7 +136,7 @@ class Fetch(Struct, gc=False):
     absence: str | None = None  # why there is no body, when that is known
     body_field: str | None = None  # "markdown" or "text" when the body is not the page as sent
     preview: bool = False  # an excerpt, or the output of a filter
-    is_piece: bool = False  # only one chunk of its page, as a retriever returns it
+    is_retrieved: bool = False  # only one chunk of its page, as a retriever returns it
     # The entries of an index that the body is. A reader gives one a fetch, and they are then joined into pages.
     chunks: tuple[Chunk, ...] = ()
     paged: bool = False  # one part of a page that the agent can page through

@@ -17,8 +17,8 @@ IS_UNUSABLE = pl.col("verdict").is_in(sorted(UNUSABLE))
 IS_OK = pl.col("verdict") == "OK"
 IS_JUDGED = pl.col("verdict") != "UNJUDGED"
 # A fetch that tells how its page stands. One with no body may show that the page works, as a 304 does.
-IS_GOOD = IS_OK | pl.col("_confirms")
-TELLS_OF_PAGE = IS_JUDGED | pl.col("_confirms")
+TELLS_OF_PAGE = pl.col("_tells")
+IS_GOOD = TELLS_OF_PAGE & ~IS_UNUSABLE
 IS_SENDING = pl.col("_method").is_in(SENDING_METHODS).fill_null(False)
 # The replies of one URL to different requests are no versions of each other.
 REQUEST = pl.when(IS_SENDING).then(pl.col("_method") + pl.col("_part").fill_null(""))
@@ -95,7 +95,7 @@ TABLES: dict[str, Columns] = {
         "_rules": TEXT,
         "_method": TEXT,
         "_part": TEXT,
-        "_confirms": FLAG,
+        "_tells": FLAG,
         # What was learnt of the fetch's site, on one row of each site.
         "_site": pl.Binary(),
         **TIMING,

@@ -22,6 +22,19 @@ _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
 _BATCH_RECORDS = 16
 is_chunk, is_retrieved_text = pl.col("record_id").str.starts_with(BY_CHUNK_ID), pl.col("is_retrieved_text")
+is_spare = pl.col("is_spare")
+
+
+def by_each_name(steps: pl.DataFrame) -> pl.DataFrame:
+    """The steps that name a fetch, with that name as `record_id`.
+
+    Ids change when an index is rebuilt, so a chunk is asked for by its text too, in a row that `is_spare`.
+    """
+    name = pl.col("fetch_ref")
+    has_two = name.str.starts_with(BY_CHUNK_TEXT) & name.str.contains("\n", literal=True)
+    text, chunk_id = (name.str.splitn("\n", 2).struct[place] for place in (0, 1))
+    first_choices = steps.with_columns(record_id=pl.when(has_two).then(chunk_id).otherwise(name), is_spare=False)
+    return pl.concat([first_choices, steps.filter(has_two).with_columns(record_id=text, is_spare=True)])
 
 
 def resolve(job: Job, bucket: int) -> int:
@@ -42,6 +55,7 @@ def resolve(job: Job, bucket: int) -> int:
             "family",
             *_STEP,
             "declared",
+            "is_spare",
             is_retrieved_text=is_chunk & (pl.col("text_chars") > 0),
             target=pl.coalesce(own, "first"),
             fetch_problem=pl.when(pl.col("first").is_null())
@@ -57,11 +71,11 @@ def resolve(job: Job, bucket: int) -> int:
         )
         .join(targets, on="target", how="left")
         # A chunk whose text is in the trace may well be from no web page, or from an index that is not scanned.
-        .filter(pl.col("fetch_id").is_not_null() | ~is_retrieved_text)
+        .filter(pl.col("fetch_id").is_not_null() | ~(is_retrieved_text | is_spare))
     )
-    needs_values = ~(pl.col("declared") | is_retrieved_text) & pl.col("shard").is_not_null()
+    needs_values = ~(pl.col("declared") | is_retrieved_text | is_spare) & pl.col("shard").is_not_null()
     to_reread = chosen.filter(needs_values)
-    shuffle.USES.send(job, str(bucket), chosen.drop_nulls("fetch_id"))
+    shuffle.USES.send(job, str(bucket), chosen.filter(~is_spare).drop_nulls("fetch_id"))
     shuffle.TO_REREAD.send(job, str(bucket), to_reread)
     shuffle.RESOLVED.send(job, f"named-{bucket}", chosen.filter(~needs_values).with_columns(**_NO_VALUES))
     return to_reread.height
@@ -93,7 +107,10 @@ def with_named_fetches(steps: pl.DataFrame, resolved: pl.DataFrame) -> pl.DataFr
     """Give the steps that name a fetch its URL, verdict and values."""
     if resolved.is_empty():
         return steps.with_columns(fetch_problem=pl.lit(None, pl.String))
-    named = resolved.drop("family", "host").with_columns(pl.col("verdict").fill_null(Verdict.UNJUDGED.value))
+    resolved = resolved.sort(is_spare, maintain_order=True).unique(_STEP, keep="first", maintain_order=True)
+    named = resolved.drop("family", "host", "is_spare").with_columns(
+        pl.col("verdict").fill_null(Verdict.UNJUDGED.value)
+    )
     filled = [name for name in named.columns if name in steps.columns and name not in _STEP]
     steps = steps.join(named, on=_STEP, how="left", maintain_order="left")
     return steps.with_columns(pl.coalesce(f"{name}_right", name).alias(name) for name in filled).drop(

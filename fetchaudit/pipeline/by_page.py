@@ -15,6 +15,7 @@ from fetchaudit.model.enums import Verdict
 from fetchaudit.model.frames import digests
 from fetchaudit.model.judgement import PASSED, REVIEW_SCORE
 from fetchaudit.model.marks import MARKED
+from fetchaudit.model.records import INDEX_TOOL
 from fetchaudit.model.tables import (
     HISTORY,
     IN_A_RUN,
@@ -22,6 +23,7 @@ from fetchaudit.model.tables import (
     IS_OK,
     IS_UNUSABLE,
     TABLES,
+    TELLS_OF_PAGE,
     TEXT,
     conform,
     in_fetch_order,
@@ -57,13 +59,13 @@ def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
     if has_repeats := fetches["fetch_id"].n_unique() < records:
         fetches = _with_repeats_apart(fetches)
     if any_references:
-        shuffle.PLACES.keep(job, bucket, fetches.drop_nulls("record_id"))
-        shuffle.PLACES.keep(job, bucket, places_of_chunks(shuffle.CHUNKS.receive(job, bucket), fetches), "chunks")
+        shuffle.PLACES.send_to(job, bucket, fetches.drop_nulls("record_id"))
+        shuffle.PLACES.send_to(job, bucket, places_of_chunks(shuffle.CHUNKS.receive(job, bucket), fetches), "chunks")
     if has_repeats:
         fetches = fetches.filter(pl.col("fetch_id").is_first_distinct())
     history, kept = take_over(job, bucket, fetches, departures)
     if not (logged_twice := _logged_twice(fetches)).is_empty():
-        shuffle.LOGGED_TWICE.keep(job, bucket, logged_twice)
+        shuffle.SAME_AS.send_to(job, bucket, logged_twice)
         fetches = fetches.join(logged_twice, on="fetch_id", how="anti", maintain_order="left")
     fetches, baseline = with_marks(fetches, job.marks), history_before(baseline, fetches)
     # A baseline has learnt the same earlier logs, so where it knows a page, the history would count them twice.
@@ -75,11 +77,11 @@ def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
     else:
         fetches = with_url_drift(fetches, samples, job.config)
         shuffle.TEXTS.send(job, str(bucket), texts_of(fetches, samples, bucket))
-    if fetches["is_piece"].any():
-        retrieved = with_origins(fetches, shuffle.CHUNKS.receive(job, bucket))
-        shuffle.LOGGED_TWICE.keep(job, bucket, retrieved, "retrieved")
+    if fetches["is_retrieved"].any():
+        retrieved = with_origins(fetches, shuffle.KEPT.receive(job, bucket), shuffle.CHUNKS.receive(job, bucket))
+        shuffle.SAME_AS.send_to(job, bucket, retrieved, "retrieved")
         fetches = fetches.join(retrieved, on="fetch_id", how="anti", maintain_order="left")
-    shuffle.JUDGED.keep(job, bucket, fetches)
+    shuffle.JUDGED.send_to(job, bucket, fetches)
     hops = fetches.select(redirects.IS_HOP.sum()).item()
     return Counts(duplicates, redirects=hops, remembered=history.height, kept=kept)
 
@@ -105,12 +107,11 @@ def finish_pages(job: Job, bucket: int) -> int:
     fetches, named = _judged(job, bucket), shuffle.USES.receive(job, bucket)
     if (kept := shuffle.KEPT.receive(job, bucket)).is_empty() and fetches.is_empty():
         return 0
-    fetches = _with_confirmations(redirects.with_outcomes(job, bucket, fetches))
-    made, logged_twice = fetches.filter(IN_A_RUN), shuffle.LOGGED_TWICE.receive(job, bucket)
+    fetches = _with_tells(redirects.with_outcomes(job, bucket, fetches), kept)
+    made, logged_twice = fetches.filter(IN_A_RUN), shuffle.SAME_AS.receive(job, bucket)
     shuffle.REVISED.send(job, str(bucket), made.filter(_IS_REVISED).with_columns(same_as="fetch_id"))
-    shuffle.REVISED.send(
-        job, f"twice-{bucket}", logged_twice.join(fetches.select("verdict", same_as="fetch_id"), on="same_as")
-    )
+    origins = pl.concat(rows.select("verdict", same_as="fetch_id") for rows in (fetches, kept))
+    shuffle.REVISED.send(job, f"twice-{bucket}", logged_twice.join(origins, on="same_as"))
     named = pl.concat([named, logged_twice.with_columns(fetch_id="same_as").select(named.columns)])
     uses = pl.concat(rows.select(named.columns) for rows in (made, named, kept.filter(IN_A_RUN)))
     if not named.is_empty():
@@ -141,13 +142,21 @@ def finish_pages(job: Job, bucket: int) -> int:
     return int(fetches["overruled"].sum())
 
 
-def _with_confirmations(fetches: pl.DataFrame) -> pl.DataFrame:
-    """Add `_confirms`. A 304 says that the last body which was sent is still the page, unless that was garbage."""
+def _with_tells(fetches: pl.DataFrame, kept: pl.DataFrame) -> pl.DataFrame:
+    """Add `_tells`, which says whether a fetch shows how its page stands."""
+    # A 304 says that the last body which was sent is still the page, unless that was garbage.
     is_unchanged = ~IS_JUDGED & pl.col("status").eq_missing(HTTPStatus.NOT_MODIFIED.value)
     asked_again = in_fetch_order(fetches.join(fetches.filter(is_unchanged).select("page"), on="page", how="semi"))
     last_body_was_good = pl.when(IS_OK | pl.col("silent")).then(IS_OK).forward_fill().over("page").fill_null(True)
     confirming = asked_again.filter(is_unchanged & last_body_was_good)["fetch_id"]
-    return fetches.with_columns(_confirms=pl.col("works") | pl.col("fetch_id").is_in(confirming.implode()))
+    fetches = fetches.with_columns(_tells=IS_JUDGED | pl.col("works") | pl.col("fetch_id").is_in(confirming.implode()))
+    is_indexed = pl.col("tool").eq_missing(INDEX_TOOL)
+    is_copy = is_indexed | pl.col("is_retrieved")
+    if not fetches.select(is_copy.any()).item():
+        return fetches
+    # A good copy in an index may be of any age, so it does not mend a page that a fetch found broken.
+    fetched = pl.concat([fetches.filter(TELLS_OF_PAGE, ~is_copy)["page"], kept.filter(~is_indexed)["page"]])
+    return fetches.with_columns(TELLS_OF_PAGE & ~(is_copy & IS_OK & pl.col("page").is_in(fetched.implode())))
 
 
 def _with_repeats_apart(fetches: pl.DataFrame) -> pl.DataFrame:
@@ -173,7 +182,7 @@ def _logged_twice(fetches: pl.DataFrame) -> pl.DataFrame:
     """The fetches of runs that a gate has logged too, each with the `fetch_id` of the gate's record as `same_as`."""
     pairs: list[tuple[str, str]] = []
     if fetches["logged_verdict"].count() and fetches["run_id"].count():
-        both = fetches.filter(_IS_FROM_A_GATE | IN_A_RUN, ~pl.col("is_piece")).filter(
+        both = fetches.filter(_IS_FROM_A_GATE | IN_A_RUN, ~pl.col("is_retrieved")).filter(
             (IN_A_RUN.any() & _IS_FROM_A_GATE.any()).over("page")
         )
         # From the latest back, since a gate's log outlives the traces.

@@ -5,7 +5,7 @@ import polars as pl
 from fetchaudit import provenance
 from fetchaudit.model.frames import digests
 from fetchaudit.pipeline import shuffle
-from fetchaudit.pipeline.by_id import with_named_fetches
+from fetchaudit.pipeline.by_id import by_each_name, with_named_fetches
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import ORIGIN
 from fetchaudit.pipeline.shuffle import Counts, deliver
@@ -23,8 +23,8 @@ def assemble_runs(job: Job, bucket: int) -> Counts:
     shuffle.STEPS.send(job, str(bucket), steps)
     made = steps.select(*ORIGIN, "run_id", "step_id", "fetch_id")
     shuffle.FETCHES.send(job, f"runs-{bucket}", fetches.drop("fetch_id").join(made, on=[*ORIGIN]))
-    references = steps.filter(pl.col("fetch_ref").is_not_null()).with_columns(record_id="fetch_ref")
-    shuffle.REFERENCES.send(job, str(bucket), references)
+    references = steps.filter(pl.col("fetch_ref").is_not_null())
+    shuffle.REFERENCES.send(job, str(bucket), by_each_name(references))
     return Counts(_logged_in_full(logged) - _logged_in_full(steps), references.height)
 
 

@@ -16,12 +16,13 @@ import polars as pl
 
 from fetchaudit.drift.history import IS_SAMPLE, remembered, within_room
 from fetchaudit.model.errors import AuditError
-from fetchaudit.model.frames import digests
+from fetchaudit.model.frames import digests, masked_column
 from fetchaudit.model.secrets import masked_path
 from fetchaudit.model.tables import BASELINE, COUNT, HISTORY, IN_A_RUN, TABLES, TEXT, conform
 from fetchaudit.pipeline import by_site, shuffle
 from fetchaudit.pipeline.ingest import Reading, with_first_lines
 from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.rows import ADDRESSES
 from fetchaudit.pipeline.shuffle import Channel, deliver
 from fetchaudit.pipeline.workspace import ScannedFile, load_last_scan
 from fetchaudit.store import files, formats, publishing
@@ -37,6 +38,7 @@ _SAMPLES = Channel("history", "page", HISTORY)
 # The last scan's rows from files that have changed since, and those that it had kept.
 _EARLIER = Channel("earlier_fetches", "page", TABLES["verdicts"])
 _SAME_RECORD = ("page", "position", "_item", "_body_digest", "_record_digest")
+_SAME_STEP = ("run_id", "_record_digest", "_item")
 is_kept = pl.col("_is_kept")
 
 
@@ -49,7 +51,7 @@ class Past:
     audit: Audit | None = None
     # The last scan's sources, if they are known.
     files: list[ScannedFile] | None = None
-    # About how many ordinary rows would take the memory of its samples and kept rows.
+    # The memory that the history and the kept rows need, counted in fetch rows.
     weight: int = 0
 
 
@@ -79,6 +81,10 @@ def open_past(out: str, paths: Sequence[str] | None, keep: timedelta | None, *, 
         if stamp and stamp.audit_id == stored.stamp.audit_id:
             last, (audit, intake) = load_last_scan(out), open_audit(out)
             return Past(retention, stored.rows, audit, last.files if last else None, weight + intake.kept)
+    if before.keep and retention.keep:
+        raise AuditError(
+            f"{out} keeps the rows of deleted logs, but a table is missing or damaged: restore it, or pass --forget"
+        )
     return Past(retention, stored.rows, weight=weight)
 
 
@@ -143,7 +149,7 @@ def send_past(job: Job, past: Past, changed: dict[str, int]) -> bool:
 
 
 def count_copies(job: Job, task: tuple[int, list[str]]) -> Counter[tuple[str, str | None]]:
-    """Count the earlier rows of each file, under None, and those that each changed file has in the same place."""
+    """Count the last scan's rows by their file and the changed file that repeats them. None stands for all rows."""
     bucket, changed = task
     earlier = _EARLIER.receive(job, bucket, (*_SAME_RECORD, "_path", "_is_kept")).filter(~is_kept)
     now = shuffle.FETCHES.receive(job, bucket, (*_SAME_RECORD, "_path")).filter(pl.col("_path").is_in(changed))
@@ -179,19 +185,36 @@ def take_over(job: Job, bucket: int, fetches: pl.DataFrame, left: Departures) ->
     history = within_room(history, fetches, MOST_ABSENT_SAMPLES // job.buckets)
     deliver(job, "history", bucket, history)
     kept = gone.filter(pl.col("_latest") >= left.keep_since) if left.keep_since else gone.clear()
-    shuffle.KEPT.keep(job, bucket, kept.with_columns(_is_kept=True))
+    shuffle.KEPT.send_to(job, bucket, _as_masked(job, kept).with_columns(_is_kept=True))
     return history.filter(IS_SAMPLE), kept.height
 
 
 def keep_runs(job: Job, past: Past, left: Departures) -> None:
-    """Keep the last scan's runs that are no longer in the logs, with their steps and edges."""
+    """Keep the last scan's runs whose logs are gone, in whole or in part, with their steps and edges."""
     if not (past.audit and left.keep_since):
         return
-    current = [files.read_frame(path, ["run_id"]) for path in shuffle.delivered(job, "runs")]
-    renamed = past.audit.steps.filter(pl.col("_path").is_in(left.still_there)).select("run_id")
     runs = past.audit.runs.filter(pl.col("_latest") >= left.keep_since).select("run_id")
-    kept = runs.join(pl.concat([renamed, *(part.lazy() for part in current)]), on="run_id", how="anti").collect()
-    for table in ("runs", "steps", "edges") if kept.height else ():
-        rows = getattr(past.audit, table).filter(pl.col("run_id").is_in(kept["run_id"].implode()))
+    before = past.audit.steps.join(runs, on="run_id", how="semi").select(*_SAME_STEP, "fetch_id", "_path").collect()
+    parts = (files.read_frame(path, (*_SAME_STEP, "fetch_id")) for path in shuffle.delivered(job, "steps"))
+    now = pl.concat([before.clear().drop("_path"), *parts])
+    # A step has also lost something if the fetch that it names is gone.
+    lost = pl.concat(
+        before.filter(among).join(now.filter(among), on=_SAME_STEP, how="anti", nulls_equal=True)
+        for among in (pl.lit(True), pl.col("fetch_id").is_not_null())
+    )
+    grown = now.join(before, on=_SAME_STEP, how="anti", nulls_equal=True)
+    renamed = before.filter(pl.col("_path").is_in(left.still_there)).join(now, on="run_id", how="anti")
+    kept = lost.join(grown, on="run_id", how="anti").join(renamed, on="run_id", how="anti")["run_id"].unique()
+    is_of_kept_run, has_remnants = pl.col("run_id").is_in(kept.implode()), now["run_id"].is_in(kept.implode()).any()
+    for table in ("runs", "steps", "edges") if kept.len() else ():
+        if has_remnants:
+            shuffle.withdraw(job, table, is_of_kept_run)
+        rows = getattr(past.audit, table).filter(is_of_kept_run)
         for number, batch in enumerate(rows.collect_batches(chunk_size=_ROWS_AT_ONCE), job.buckets):
-            deliver(job, table, number, batch)
+            deliver(job, table, number, _as_masked(job, batch))
+
+
+def _as_masked(job: Job, rows: pl.DataFrame) -> pl.DataFrame:
+    """Rows of an earlier scan, which may have kept secrets, as this scan would store them."""
+    names = () if job.keep_secrets else (name for name in ADDRESSES if name in rows.columns)
+    return rows.with_columns(masked_column(rows[name]) for name in names)

@@ -8,63 +8,76 @@ import polars as pl
 
 from fetchaudit.model.enums import UNUSABLE
 from fetchaudit.model.records import BY_CHUNK_ID, BY_CHUNK_TEXT, INDEX_TOOL
-from fetchaudit.model.tables import IS_OK, TEXT, in_fetch_order
+from fetchaudit.model.tables import FETCH_ORDER, IS_OK, TEXT, in_fetch_order
 
 Row = dict[str, Any]
 
-_COLUMNS = ("fetch_id", "page", "ts", "tool", "verdict", "silent", "text_chars", "excerpt", "_body_digest", "is_piece")
+_COLUMNS = (
+    "fetch_id",
+    "page",
+    "ts",
+    "tool",
+    "verdict",
+    "silent",
+    "text_chars",
+    "excerpt",
+    "_body_digest",
+    "is_retrieved",
+)
 # A chunk may have a title or a label that its page's text lacks.
 _ADDED_CHARS = 100
 _SHARED_WORDS = 0.8
 _WORD = re.compile(r"\w+")
-is_piece = pl.col("is_piece")
+is_retrieved = pl.col("is_retrieved")
 
 
-def with_origins(fetches: pl.DataFrame, chunks: pl.DataFrame) -> pl.DataFrame:
+def with_origins(fetches: pl.DataFrame, kept: pl.DataFrame, chunks: pl.DataFrame) -> pl.DataFrame:
     """The retrieved chunks among the fetches of some pages, each with the `fetch_id` that it came from as `same_as`.
 
-    A chunk whose page is not in the scan is judged by itself, once however often it was retrieved.
+    `kept` has the fetches of deleted logs. A chunk whose page is in neither is judged by itself, once however often
+    it was retrieved.
     """
     # An error that the log shows openly is not indexed.
     may_be_indexed = IS_OK | pl.col("silent")
-    rows = in_fetch_order(fetches.filter(is_piece.any().over("page") & (is_piece | may_be_indexed))).select(_COLUMNS)
+    rows = pl.concat(one.select(*_COLUMNS, *FETCH_ORDER) for one in (fetches, kept.with_columns(is_retrieved=False)))
+    rows = in_fetch_order(rows.filter(is_retrieved.any().over("page") & (is_retrieved | may_be_indexed)))
     wholes: dict[str, list[Row]] = defaultdict(list)
-    for row in rows.filter(~is_piece).iter_rows(named=True):
+    for row in rows.filter(~is_retrieved).iter_rows(named=True):
         wholes[row["page"]].append(row)
     indexed = chunks.join(rows, on="page", how="semi").select("page", "_digest", "fetch_id").sort("fetch_id")
     by_text = {(page, digest): fetch_id for page, digest, fetch_id in indexed.iter_rows()}
     pairs, alone = [], dict[tuple[str, str], str]()
-    for piece in rows.filter(is_piece).iter_rows(named=True):
-        key, own = (piece["page"], piece["_body_digest"]), piece["fetch_id"]
-        origin = by_text.get(key) or _origin(piece, wholes[piece["page"]]) or alone.setdefault(key, own)
+    for chunk in rows.filter(is_retrieved).iter_rows(named=True):
+        key, own = (chunk["page"], chunk["_body_digest"]), chunk["fetch_id"]
+        origin = by_text.get(key) or _origin(chunk, wholes[chunk["page"]]) or alone.setdefault(key, own)
         pairs += [(own, origin)] * (origin != own)
     same = pl.DataFrame(pairs, {"fetch_id": TEXT, "same_as": TEXT}, orient="row")
     return fetches.join(same, on="fetch_id")
 
 
-def _origin(piece: Row, wholes: list[Row]) -> str | None:
+def _origin(chunk: Row, wholes: list[Row]) -> str | None:
     """The id of the fetch that a chunk came from, among those of its page, which are in order."""
     # A copy of an index may be younger than the runs that read it.
     earlier = [
         one
         for one in wholes
-        if not (one["ts"] and piece["ts"]) or one["ts"] <= piece["ts"] or one["tool"] == INDEX_TOOL
+        if not (one["ts"] and chunk["ts"]) or one["ts"] <= chunk["ts"] or one["tool"] == INDEX_TOOL
     ]
     good = [one for one in earlier if one["verdict"] not in UNUSABLE]
     bad = [
         one
         for one in earlier
-        if one["verdict"] in UNUSABLE and (piece["text_chars"] or 0) <= (one["text_chars"] or 0) + _ADDED_CHARS
+        if one["verdict"] in UNUSABLE and (chunk["text_chars"] or 0) <= (one["text_chars"] or 0) + _ADDED_CHARS
     ]
-    alike = [one for one in bad if _share_their_words(one["excerpt"], piece["excerpt"])]
-    if piece["verdict"] in UNUSABLE:
+    alike = [one for one in bad if _share_their_words(one["excerpt"], chunk["excerpt"])]
+    if chunk["verdict"] in UNUSABLE:
         # A wall is no part of a good page, even if the log of that wall is gone.
         found = alike or bad
-    elif piece["text_chars"] is None:
+    elif chunk["text_chars"] is None:
         found = earlier
     else:
         # A good page has menus too, so those are laid to a bad fetch only if there is no good one.
-        found = [one for one in alike if one["text_chars"] <= piece["text_chars"] + _ADDED_CHARS] or good or bad
+        found = [one for one in alike if one["text_chars"] <= chunk["text_chars"] + _ADDED_CHARS] or good or bad
     return found[-1]["fetch_id"] if found else None
 
 

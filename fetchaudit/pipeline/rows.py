@@ -57,7 +57,7 @@ _BATCH_CHARS = 8 << 20
 _BATCH_RECORDS = 10_000
 _REJECT_CHARS, _MOST_OWN_CHARS = 300, 200_000
 # What --keep-secrets leaves as it is. Logs often use the URL as a fetch's id.
-_ADDRESSES = ("url", "record_id", "fetch_ref")
+ADDRESSES = ("url", "record_id", "fetch_ref")
 # These come from no log, or are masked by now.
 _OUR_WORDS = (
     "shard",
@@ -85,7 +85,7 @@ _OF_FETCH = {
     "_part": "part",
 }
 _KEPT_FOR_JOINS: Columns = {
-    "is_piece": FLAG,
+    "is_retrieved": FLAG,
     "paged": FLAG,
     "logged_verdict": TEXT,
     "final_url": TEXT,
@@ -180,7 +180,7 @@ def _rows_of(job: Job, fetches: _Fetches, steps: _Steps, rejects: _Rejects) -> d
     if steps:
         parsed = dict(zip(map(id, bare), documents, strict=True))
         rows[RowKind.STEPS] = _with_origins(_step_rows([step for *_, step in steps], parsed), ORIGIN, steps)
-    rows = {kind: _masked(frame, _ADDRESSES if job.keep_secrets else ()) for kind, frame in rows.items()}
+    rows = {kind: _masked(frame, ADDRESSES if job.keep_secrets else ()) for kind, frame in rows.items()}
     if rejects:
         reasons = _masked(pl.DataFrame(rejects, REJECT_ROW, orient="row"), ())
         rows[RowKind.REJECTS] = reasons.with_columns(pl.col("reason").str.head(_REJECT_CHARS))
@@ -278,7 +278,10 @@ def _fetch_rows(fetches: Sequence[Fetch], documents: list[Document | None], job:
     signed = [signature or _NO_SIGNATURE for signature in signatures(fetches, documents)]
     # Drift may yet flag a good page that is short enough to be a notice.
     is_evidence = (
-        signature.is_notice or fetch.is_piece or judgement.verdict in UNUSABLE or (judgement.score or 0) >= REVIEW_SCORE
+        signature.is_notice
+        or fetch.is_retrieved
+        or judgement.verdict in UNUSABLE
+        or (judgement.score or 0) >= REVIEW_SCORE
         for fetch, signature, judgement in zip(fetches, signed, judgements, strict=True)
     )
     names = zip(_NAMES, (pages, hosts, gate.excerpts(documents, is_evidence)), strict=True)

@@ -171,7 +171,7 @@ def logs_under(paths: Any, out: str) -> list[Source]:
         for source in find_sources(paths)
         if source.path not in own_tables and not source.path.endswith(f"/{MARKS_FILE}")
     ]
-    # An export that is scanned by itself is meant.
+    # Our own exports are skipped, unless they are the only sources.
     with files.explained(out):
         exports = KnownExports(out)
         return [source for source in sources if not exports.has(source.path, source.size)] or sources

@@ -25,13 +25,13 @@ TO_BUCKET = "part"
 
 _VERDICTS = TABLES["verdicts"]
 # The other columns are worked out only at the end.
-_UNSETTLED = {name: dtype for name, dtype in _VERDICTS.items() if name not in ("_confirms", "known", "_is_kept")}
+_UNSETTLED = {name: dtype for name, dtype in _VERDICTS.items() if name not in ("_tells", "known", "_is_kept")}
 _STEP = only(STEP_ROW, "family", "run_id", "step_id")
 # `line` is the position in the shard, from which a fetch can be read again.
 _IN_SHARD: Columns = {"shard": TEXT, "line": COUNT, "_item": COUNT}
 _HOP = only(FETCH_ROW, "final_url", "redirects_to")
 _PLACE = _IN_SHARD | only(_VERDICTS, "fetch_id", "record_id", "source", "position", "url", "page", "host") | TIMING
-_RESOLVED = _STEP | STEP_FETCH | only(_VERDICTS, "host") | {"fetch_problem": TEXT}
+_RESOLVED = _STEP | STEP_FETCH | only(_VERDICTS, "host") | {"fetch_problem": TEXT, "is_spare": FLAG}
 
 
 class Counts(NamedTuple):
@@ -61,7 +61,7 @@ class Channel:
             return
         rows = conform(rows, self.columns)
         if job.buckets == 1:
-            self.keep(job, 0, rows, sender)
+            self.send_to(job, 0, rows, sender)
             return
         rows = rows.rechunk()
         keys = rows[self.key]
@@ -69,9 +69,9 @@ class Channel:
         places = pl.DataFrame({"bucket": buckets}).with_row_index().group_by("bucket").agg("index")
         # One bucket's copy of the rows at a time.
         for bucket, index in zip(places["bucket"], places["index"], strict=True):
-            self.keep(job, bucket, rows[index], sender)
+            self.send_to(job, bucket, rows[index], sender)
 
-    def keep(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
+    def send_to(self, job: Job, bucket: int, rows: pl.DataFrame, sender: str = "own") -> None:
         """Write rows that are all known to belong in this bucket."""
         if not rows.is_empty():
             _put(job, f"{self.name}/{bucket}/{sender}", conform(rows, self.columns))
@@ -93,6 +93,12 @@ def delivered(job: Job, table: str) -> list[str]:
     return files.list_files(f"{job.work}/{table}.table/")
 
 
+def withdraw(job: Job, table: str, which: pl.Expr) -> None:
+    """Take some rows out of a table's finished parts."""
+    for path in delivered(job, table):
+        files.write_bytes(path, files.to_parquet(files.read_frame(path).filter(~which), quickly=True))
+
+
 def _put(job: Job, name: str, rows: pl.DataFrame) -> None:
     files.write_bytes(f"{job.work}/{name}.parquet", files.to_parquet(rows, quickly=not files.is_remote(job.work)))
 
@@ -112,7 +118,7 @@ RUN_FETCHES = Channel(
 )
 STEPS = Channel("steps", "family", ASSEMBLED_STEPS)
 FETCHES = Channel(
-    "fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "is_piece", "logged_verdict")
+    "fetches", "page", _UNSETTLED | _IN_SHARD | _STEP | _HOP | only(FETCH_ROW, "is_retrieved", "logged_verdict")
 )
 CHUNKS = Channel(
     "chunks",
@@ -120,9 +126,11 @@ CHUNKS = Channel(
     only(_VERDICTS, "page") | {name: dtype for name, dtype in TABLES["chunks"].items() if name != "verdict"},
 )
 BASELINE = Channel("baseline", "page", tables.BASELINE)
-JUDGED = Channel("judged", "page", _UNSETTLED | drift.GIVES | only(_STEP, "family") | _HOP)
+JUDGED = Channel(
+    "judged", "page", _UNSETTLED | only(FETCH_ROW, "is_retrieved") | drift.GIVES | only(_STEP, "family") | _HOP
+)
 # Steps whose fetch is another, `same_as`: one that a live gate has logged too, or the one that a chunk came from.
-LOGGED_TWICE = Channel("logged_twice", "page", _STEP | only(_VERDICTS, "page", "fetch_id") | {"same_as": TEXT})
+SAME_AS = Channel("same_as", "page", _STEP | only(_VERDICTS, "page", "fetch_id") | {"same_as": TEXT})
 TEXTS = Channel("texts", "host", drift.TEXTS)
 SHARED_TEXTS = Channel("shared_texts", TO_BUCKET, drift.SHARED_TEXTS)
 OWNERS = Channel("owners", TO_BUCKET, drift.OWNERS)
@@ -135,7 +143,9 @@ REVISED = Channel(
 REFERENCES = Channel(
     "references",
     "record_id",
-    _STEP | only(_VERDICTS, "record_id", "source", "position") | {"declared": FLAG, "text_chars": COUNT},
+    _STEP
+    | only(_VERDICTS, "record_id", "source", "position")
+    | {"declared": FLAG, "text_chars": COUNT, "is_spare": FLAG},
 )
 # Where each fetch with an id stands in the logs. A copy in another file has a place too.
 PLACES = Channel("places", "page", _PLACE)

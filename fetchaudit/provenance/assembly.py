@@ -1,4 +1,4 @@
-"""The columns that provenance takes. It gives those of the `steps`, `edges` and `runs` tables."""
+"""Puts each run's steps in order, drops copies, and splits runs that share an id."""
 
 from itertools import groupby
 

@@ -30,7 +30,8 @@ _QUOTATION = re.compile(r'(?<![^\s*])["“«„]([^\s"][^"“”«»„\n]{12,40
 _FENCED_CODE = re.compile(r"(?ms)^ *(```|~~~)(?!\s*(?:json|csv|markdown|md|text)\b)[^\n]*\n.*?(?:^ *\1|\Z)")
 _STYLE_OR_TAG = re.compile(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s(?![^<>]*href=)[^<>]*)?>")
 _LINE_OF_CODE = re.compile(
-    r"\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif) "
+    r"\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif|raise|assert) "
+    r"|(?:class|if|else|for|while|with|try|except)\b.*:$|@\w[\w.]*(?:\(|$)|[)\]]+[,:]?$"
     r"|from \S+ import |[\w.]+\(.*\)$)"
     r"|.*(?:[{]|[;]\s*[}]?)$"
 )
@@ -91,12 +92,11 @@ class Specific(Struct, gc=False):
     keys: tuple[float, ...] = ()
 
     @property
-    def step(self) -> float:
+    def precision(self) -> float:
         """The unit of a figure's last digit that is not a padding zero."""
         decimals = re.search(r"[.,](\d{1,2}|(?<=\.)\d+)$", self.shown)
-        return 10.0 ** (
-            -len(decimals[1]) if decimals else len(re.sub(r"\D", "", self.shown[len(self.shown.rstrip("0,.")) :]))
-        )
+        zeros = len(re.sub(r"\D", "", self.shown[len(self.shown.rstrip("0,.")) :]))
+        return float(f"1e{-len(decimals[1]) if decimals else zeros}")
 
 
 class Citation(Struct, gc=False):
@@ -145,7 +145,7 @@ def _sentences(row: int, text: str) -> Iterator[Sentence]:
     prose = _STYLE_OR_TAG.sub(" ", prose) if "<" in prose else prose
     lines = prose.splitlines()
     is_code = [bool(_LINE_OF_CODE.match(line[:500])) for line in lines]
-    is_program = sum(is_code) > max(2, _MOST_CODE * len(lines))
+    is_program = prose.startswith("#!") or sum(is_code) > max(2, _MOST_CODE * sum(map(bool, lines)))
     blocks = _blocks(["" if code else line for line, code in zip(lines, is_code, strict=True)])
     is_bare = len(prose.split(maxsplit=_BARE_ANSWER_WORDS)) <= _BARE_ANSWER_WORDS
     ended = (_SENTENCE_END.sub(lambda end: f"{end[1] or ''}{_BREAK}", block) for block in blocks)
@@ -260,7 +260,7 @@ def _forms(word: str) -> tuple[str, ...]:
 def _mark_sums(figures: list[Specific]) -> None:
     """Mark each figure that is the sum, difference, product or ratio of two before it."""
     for count, figure in enumerate(figures[2:_MOST_TERMS], 2):
-        value, leeway = figure.keys[0], figure.step / 2
+        value, leeway = figure.keys[0], figure.precision / 2
         terms = permutations([one.keys[0] for one in figures[:count] if one.keys[0] > 0], 2)
         results = (one for a, b in terms for one in (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b))
         figure.is_derived |= any(abs(result - value) <= leeway for result in results)

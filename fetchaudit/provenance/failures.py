@@ -91,9 +91,6 @@ class Failures:
     def __iter__(self) -> Iterator[Failure]:
         return iter(self._by_page.values())
 
-    def __bool__(self) -> bool:
-        return bool(self._by_page)
-
     @property
     def has_results(self) -> bool:
         """Whether a search or the like was read, which may quote any site."""

@@ -155,12 +155,8 @@ class Walk:
                 is_repeat = origin.row in self._said
                 if specific.sort in (FIGURES if is_repeat else FOLLOWED):
                     verb, carries = "repeats" if is_repeat else "uses", origin.carries or Carries.POISON
-                    yield (
-                        Finding(
-                            origin.row, f"{verb}_value", carries, f"{verb} {specific.shown}", sentence, specific.shown
-                        ),
-                        origin,
-                    )
+                    claim = f"{verb} {specific.shown}" + " from an earlier step" * is_repeat
+                    yield Finding(origin.row, f"{verb}_value", carries, claim, sentence, specific.shown), origin
                     if origin.carries:
                         # The next step to state it is taken to have it from this one.
                         self._support.origins[key] = origin._replace(row=step.row)

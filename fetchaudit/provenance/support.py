@@ -74,5 +74,5 @@ class Support:
         value = specific.keys[0]
         if value in self.origins and not self.origins[value].is_own:
             return False
-        may_be_rounded = specific.sort == Sort.RARE_FIGURE or (specific.sort == Sort.FIGURE and specific.step != 1)
-        return may_be_rounded and value > 0 and is_rounded_from(value, specific.step, self._figures)
+        may_be_rounded = specific.sort == Sort.RARE_FIGURE or (specific.sort == Sort.FIGURE and specific.precision != 1)
+        return may_be_rounded and value > 0 and is_rounded_from(value, specific.precision, self._figures)

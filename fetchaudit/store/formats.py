@@ -11,7 +11,7 @@ from fetchaudit import __version__
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.frames import digests, named_by, page_of
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import BASELINE, FORMAT_VERSION, METADATA_KEY, RULESET_VERSION, TABLES, pages_of
+from fetchaudit.model.tables import BASELINE, FORMAT_VERSION, IS_JUDGED, METADATA_KEY, RULESET_VERSION, TABLES, pages_of
 from fetchaudit.model.urls import host_name, page_and_host
 from fetchaudit.store import files
 
@@ -32,7 +32,7 @@ _WORKED_OUT = {
         "_when": pl.col("ts"),
         "_latest": pl.col("ts"),
         "_file": pl.col("source").rank("dense"),
-        "_confirms": pl.col("status").eq_missing(_NOT_MODIFIED),
+        "_tells": IS_JUDGED | pl.col("status").eq_missing(_NOT_MODIFIED),
         "_is_page": pl.col("_path").str.contains(ROOT_END, literal=True),
         "_root": pl.col("_path").str.extract(r"^(.*?)/\./"),
         "_path": pl.col("_path").str.replace(ROOT_END, "/", literal=True),

@@ -6,7 +6,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.model.enums import UNUSABLE, Verdict
-from fetchaudit.model.tables import FETCH_ORDER, IS_JUDGED, IS_OK, IS_UNUSABLE, TELLS_OF_PAGE, in_fetch_order
+from fetchaudit.model.tables import FETCH_ORDER, IS_GOOD, IS_JUDGED, IS_OK, IS_UNUSABLE, TELLS_OF_PAGE, in_fetch_order
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.figures import HostHarm, rank_incidents, ranked_hosts
@@ -15,7 +15,7 @@ from fetchaudit.views.rows import IncidentRow, find_page, not_found, rows_of
 from fetchaudit.views.timeline import Span, Timeline, time_span, timelines
 
 _COLUMNS = (
-    *("fetch_id", *FETCH_ORDER, "_confirms", "ts", "url", "page", "host"),
+    *("fetch_id", *FETCH_ORDER, "_tells", "ts", "url", "page", "host"),
     *("text_chars", "status", "verdict", "rule", "reason", "excerpt", "silent"),
 )
 _MOST_CAUSES = 5
@@ -219,7 +219,7 @@ def _host_view_of(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, mos
             pl.col("url").last(),
             judged=IS_JUDGED.sum(),
             unusable=IS_UNUSABLE.sum(),
-            latest_verdict=pl.when("_confirms")
+            latest_verdict=pl.when(IS_GOOD)
             .then(pl.lit(Verdict.OK.value))
             .otherwise("verdict")
             .filter(TELLS_OF_PAGE)

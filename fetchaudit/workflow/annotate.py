@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from fetchaudit.gate.sites import LEAST_TEXTS, SAMPLE_PAGES, learn_site, outlines, site_findings
 from fetchaudit.live.judging import judge_pages
-from fetchaudit.model.config import Config, Thresholds
+from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.intake import Intake
@@ -163,7 +163,7 @@ def _judged_at_once(rows: Any, count: int, config: Config) -> pl.DataFrame | Non
 
 def _may_have_context(pages: list[Judged], config: Config) -> bool:
     """Whether a page has a history among these, shares its text with many, or is in doubt beside its site."""
-    fewest_urls = min(one.thresholds.get("host_urls", Thresholds().host_urls) for one in (config, *config.scope))
+    fewest_urls = min(config.values_of("host_urls"))
     texts = Counter(
         (one.host, one.signature.fingerprint) for one in pages if one.signature and one.judgement.verdict == Verdict.OK
     )

@@ -148,13 +148,13 @@ def _latest(verdicts: pl.LazyFrame, is_chosen: pl.Expr, *, keeps_gone_pages: boo
         pl.col("fetch_id").hash(),
         page=pl.struct("page", request=request).hash(),
         piece=pl.coalesce("_part", "_body_digest").hash(),
-        is_piece=pl.col("_part").is_not_null() & ~IS_SENDING,
+        is_part=pl.col("_part").is_not_null() & ~IS_SENDING,
         is_chosen=is_chosen,
         is_gone=pl.col("status").is_in(_GONE).fill_null(False) & (not keeps_gone_pages),
     )
     fetches = in_fetch_order(narrow.collect(engine="streaming"))
     chosen = fetches.filter(pl.col("is_chosen") & ~pl.col("is_gone").last().over("page"))
-    is_in_pieces, piece, when = pl.col("is_piece").last().over("page"), pl.col("piece"), pl.col("_when")
+    is_in_pieces, piece, when = pl.col("is_part").last().over("page"), pl.col("piece"), pl.col("_when")
     # A document was loaded again where its first piece comes again, or after a pause.
     starts_anew = (piece == piece.first()) | (when - when.shift() > _ONE_LOAD).fill_null(False)
     load = starts_anew.cum_sum()

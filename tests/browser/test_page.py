@@ -8,7 +8,7 @@ from fetchaudit.cli import html_file
 from fetchaudit.views.report import Room
 from scripts.synthetic import pages
 
-MAIN_VIEWS = ["overview", "hosts", "incidents", "garbage", "review", "runs", "coverage"]
+MAIN_VIEWS = ["overview", "hosts", "pages", "incidents", "garbage", "review", "index", "answers", "runs", "coverage"]
 # Each text's contrast with the first background behind it, as WCAG defines it.
 LEAST_CONTRAST = """() => {
   const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((part) => part / 255)
@@ -39,8 +39,8 @@ def test_the_first_screen_has_the_terminals_figures_and_what_to_do(visit, cli, s
     for part in (
         page.get_by_text(f"{figures['silent']:,} of {figures['successful']:,} successful fetches were garbage"),
         page.get_by_role("img", name="Share of garbage over time"),
-        page.get_by_role("link", name=f"{figures['answers']['poisoned']} of 17 answers"),
-        page.get_by_role("link", name=f"{figures['verdicts']['UNJUDGED']} could not be read or judged"),
+        page.get_by_role("link", name=f"{figures['answers']['poisoned']} of 19 answers"),
+        page.get_by_role("link", name=f"{figures['verdicts']['UNJUDGED']} not read or judged"),
         page.locator(".actions li").first,
     ):
         box = part.bounding_box()
@@ -92,14 +92,14 @@ def test_the_later_rows_of_a_long_list_are_searched_and_can_be_shown(visit, cli,
 
 def test_incidents_sort_by_time_and_not_by_its_wording(visit):
     page = visit("#incidents")
-    page.get_by_role("button", name="For").click()
+    page.get_by_role("button", name="Lasted").click()
     keys = page.locator("#incidents tbody td:nth-child(5)").evaluate_all("all => all.map((one) => +one.dataset.key)")
     assert (keys == sorted(keys, reverse=True), len(set(keys)) > 3) == (True, True)
 
 
 def test_a_command_is_copied_whole_and_runs(visit, cli):
     page = visit("#garbage", permissions=["clipboard-read", "clipboard-write"])
-    page.locator("#garbage summary").first.click()
+    page.locator("#garbage .commands summary").first.click()
     page.locator("#garbage .copy").first.click()
     page.wait_for_selector("button:text('Copied')")
     code, out, _ = cli(*shlex.split(page.evaluate("navigator.clipboard.readText()"))[1:])
@@ -151,3 +151,69 @@ def test_text_from_logs_stays_text(visit, cli, write, tmp_path):
     assert (page.locator("h1:visible").inner_text(), page.locator("#made").count()) == (trick, 0)
     command = page.locator(".command:visible code").first.inner_text()
     assert shlex.split(command) == ["fetchaudit", "run", trick, "--all"]
+
+
+@pytest.mark.parametrize("asked", ["https://www.a.example/x?b=2&a=1&utm_source=mail#top", "www.a.example/x/?a=1&b=2"])
+def test_a_pasted_url_is_found_however_it_is_spelt(visit, cli, write, tmp_path, asked):
+    walled, other = fetch(pages.challenge(), "http://www.a.example/x?a=1&b=2"), fetch("", "https://www.a.example/y")
+    cli("scan", write([walled, other]), "--html", "two.html")
+    page = visit(file=tmp_path / "two.html")
+    page.keyboard.press("/")
+    page.wait_for_selector("#pages input:focus")
+    page.keyboard.type(asked)
+    (row,) = page.locator("#pages tbody tr:visible").all_inner_texts()
+    assert "BLOCKED" in row
+
+
+def test_what_is_not_in_the_report_gets_the_command_that_knows(visit):
+    page = visit("#pages")
+    page.fill("#pages input", "nowhere.example/it's?a=1")
+    assert shlex.split(page.inner_text("#pages .elsewhere code"))[1::3] == ["url", "nowhere.example/it's?a=1"]
+    page.fill("#pages input", "What came back")
+    assert first_column(page) == []
+    page.evaluate("location.hash = 'run/no-such-run'")
+    page.wait_for_selector("#no-page:focus")
+    assert "no page for run no-such-run" in page.inner_text("#no-page")
+
+
+def test_back_returns_to_the_link_that_was_followed(visit):
+    page = visit("#pages")
+    link = page.locator("#pages .links a").last
+    link.scroll_into_view_if_needed()
+    top = link.bounding_box()["y"]
+    link.click()
+    page.wait_for_selector("article:focus")
+    assert page.locator("article:focus").bounding_box()["y"] >= page.locator(".top").bounding_box()["height"]
+    page.go_back()
+    page.wait_for_selector("#pages a:focus")
+    assert (link.evaluate("link => link === document.activeElement"), link.bounding_box()["y"]) == (True, top)
+
+
+def test_a_phone_loses_no_cell_of_a_table(visit):
+    cells = ".view:visible tbody tr:visible td:not(:empty)"
+    page = visit(width=360)
+    for view in MAIN_VIEWS:
+        page.evaluate("view => { location.hash = view }", view)
+        assert page.locator(f"{cells}:visible").count() == page.locator(cells).count()
+    assert page.locator(cells).count()
+
+
+def test_a_graph_is_not_shrunk_on_a_tablet(visit):
+    graph = visit("#run/ten-step-plan", width=768).locator(".graph:visible")
+    assert graph.bounding_box()["width"] >= 0.9 * float(graph.get_attribute("width"))
+
+
+def test_a_charts_values_need_no_mouse(visit):
+    page = visit()
+    page.locator("#overview .values summary").press("Enter")
+    assert page.locator("#overview .values li:visible").count() == page.locator("#overview .bars rect").count() > 5
+
+
+def test_print_has_headings_that_repeat_and_the_folded_evidence(visit):
+    page = visit("#pages")
+    page.emulate_media(media="print")
+    # Browsers repeat a heading's text on each sheet, and not its button.
+    heading = page.locator("#pages th").first
+    assert heading.evaluate("one => getComputedStyle(one, '::before').content") in ('"Page"', "attr(data-label)")
+    page.evaluate("location.hash = 'run/ten-step-plan'; dispatchEvent(new Event('beforeprint'))")
+    assert page.locator(".view:visible .folded li").first.is_visible()

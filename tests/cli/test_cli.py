@@ -19,7 +19,7 @@ VIEWS = [("report",), ("report", "--all"), ("host", "shop.example"), ("url", "ra
 def test_the_sample_logs_tell_their_story(cli, sample_out):
     figures = json.loads(cli("report", "--json", "--out", sample_out).out)
     assert all(figures["verdicts"].values())
-    assert figures["answers"] == {"clean": 12, "exposed": 0, "suspect": 1, "poisoned": 4}
+    assert figures["answers"] == {"clean": 13, "exposed": 0, "suspect": 1, "poisoned": 5}
     assert (figures["rejects"], figures["verdicts"]["DRIFTED"]) == (0, 6 * 10 + 18)
     assert [row["host"] for row in figures["top_incidents"][:2]] == ["news.example", "shop.example"]
 

@@ -34,7 +34,7 @@ def test_a_limit_that_saw_something_passes_quietly(cli, write):
 
 
 def test_the_documented_cron_line_fails_when_the_crawler_is_dead(cli):
-    line = re.search(r"\* \* \* .*fetchaudit scan logs/ (.*?) >", (ROOT / "docs/commands.md").read_text("utf-8"))
+    line = re.search(r"\* \* \* .*fetchaudit scan logs/ (.*?) >", (ROOT / "docs/operating.md").read_text("utf-8"))
     code, _, err = cli("scan", ROOT / "sample_logs/crawler/today.parquet", *shlex.split(line[1]))
     assert (code, "below --min-fetches" in err) == (1, True)
 

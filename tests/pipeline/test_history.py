@@ -189,3 +189,51 @@ def test_an_incident_keeps_its_id_as_it_spreads_and_loses_its_logs(write):
         ids.append(column(fetchaudit.scan(folder, out="out").incidents, "incident_id"))
     assert ids[0] == ids[1] == ids[2] != ids[4]
     assert (len(ids[0]), ids[3], len(ids[4])) == (1, [], 1)
+
+
+def step(step_id, kind, **fields):
+    return {"run_id": "r", "step_id": step_id, "kind": kind, "ts": f"2026-01-01T00:00:0{step_id}Z", **fields}
+
+
+WALL_FETCH = {"id": "f1", "url": URL, "status": 200, "body": pages.challenge(), "ts": "2026-01-01T00:00:00Z"}
+CITING = step("2", "answer", text=f"It costs 41.75, says {URL}")
+AGES = "9999w"
+
+
+@pytest.mark.parametrize(
+    ("deleted", "left"),
+    [
+        (step("1", "fetch", url=URL, status=200, body=pages.challenge()), [CITING]),
+        (WALL_FETCH, [step("1", "fetch", fetch="f1"), CITING]),
+        (WALL_FETCH, [step("1", "retrieval", documents=[{"url": URL, "text": "Home Fares Contact"}]), CITING]),
+    ],
+)
+def test_a_kept_run_stays_as_it_was_when_the_log_of_its_fetch_goes(write, deleted, left):
+    folder = write({"1.jsonl": [deleted], "2.jsonl": left})
+    whole = fetchaudit.scan(folder, out="out", keep=AGES).steps.select("step_id", "state").collect().sort("step_id")
+    assert whole["state"][-1] == "poisoned"
+    (folder / "1.jsonl").unlink()
+    for _ in range(2):
+        audit = fetchaudit.scan(folder, out="out")
+        assert audit.steps.select("step_id", "state").collect().sort("step_id").equals(whole)
+        assert (column(audit.runs, "answer_state"), column(audit.incidents, "open")) == (["poisoned"], [True])
+
+
+def test_kept_rows_are_masked_once_secrets_are_no_longer_kept(write):
+    secret = {"url": f"{URL}?api_key=Zq7xS3cr3tV4lu3", "status": 200, "body": pages.challenge()}
+    folder = write({"1.jsonl": [step("1", "fetch", **secret)], "2.jsonl": [fetch(PAGE)]})
+    fetchaudit.scan(folder, out="out", keep=AGES, keep_secrets=True)
+    (folder / "1.jsonl").unlink()
+    audit = fetchaudit.scan(folder, out="out")
+    urls = [
+        url for table in (audit.verdicts, audit.steps, audit.pages, audit.incidents) for url in column(table, "url")
+    ]
+    assert (sum("api_key" in url for url in urls), any("Zq7x" in url for url in urls)) == (4, False)
+
+
+def test_kept_rows_are_not_dropped_for_a_missing_table(write):
+    folder = write({"1.jsonl": [WALL_FETCH]})
+    fetchaudit.scan(folder, out="out", keep=AGES)
+    Path("out/hosts.parquet").unlink()
+    with pytest.raises(AuditError, match="a table is missing or damaged"):
+        fetchaudit.scan(folder, out="out")

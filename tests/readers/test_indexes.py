@@ -157,8 +157,10 @@ def answered(documents, answer=f"It is free, says {URL}", hour=50):
         (cut_up(WALL), [{"chunk_id": "c0"}], "poisoned", 1),
         (cut_up(WALL), [WALL], "poisoned", 1),
         ([], [{"id": "c0", "text": TEXT}], "clean", 0),
+        (cut_up(WALL), [{"id": "of-an-older-index", "text": WALL}], "poisoned", 1),
+        (cut_up(WALL) + cut_up(BANNER * 9 + TEXT, f"{URL}2", "d"), [{"id": "d2", "text": WALL}], "clean", 2),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_retrieved_chunk_takes_the_verdict_of_the_fetch_that_it_came_from(scan, logged, documents, state, fetches):
     audit = scan([*logged, *answered(documents)])
@@ -174,6 +176,13 @@ def test_a_retrieved_chunk_takes_the_verdict_of_the_fetch_that_it_came_from(scan
 def test_a_chunk_that_is_only_an_id_and_in_no_index_leaves_its_answer_unverified(scan):
     found = only(scan(answered([{"chunk_id": "c0"}])).runs)
     assert (found["unverified"], found["problem"]) == (True, "s1: chunk c0 is not in the logs")
+
+
+@pytest.mark.parametrize("copy", [answered([{"url": URL, "text": TEXT}]), cut_up(TEXT)], ids=["retrieved", "indexed"])
+def test_a_good_copy_in_an_index_does_not_mend_a_broken_page(scan, copy):
+    audit = scan({"crawl.jsonl": [fetch("Service Unavailable", URL, 1, status=503)], "later.jsonl": copy})
+    assert (only(audit.pages)["verdict"], only(audit.pages)["last_good"]) == ("HTTP_ERROR", None)
+    assert column(audit.incidents, "open") == [True]
 
 
 def test_poison_follows_a_declared_edge_from_a_retrieval(scan):

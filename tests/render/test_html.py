@@ -1,4 +1,6 @@
 import re
+import shlex
+import shutil
 from html import unescape
 from pathlib import Path
 
@@ -25,7 +27,9 @@ def words(view=None):
 def test_every_link_leads_to_a_view_and_the_policy_forbids_the_rest(cli, sample_out):
     cli("report", "--out", sample_out, "--html", "page.html")
     links = set(re.findall(r'(?:href|src)="([^"]*)"', markup()))
-    assert links - {f"#{view}" for view in re.findall(r'class="view" id="([^"]*)"', markup())} == {"data:,"}
+    assert links - {f"#{view}" for view in re.findall(r'class="(?:view|card text)" id="([^"]*)"', markup())} == {
+        "data:,"
+    }
     assert "default-src 'none'; style-src 'sha256-" in markup()
 
 
@@ -54,7 +58,7 @@ def test_empty_views_say_why(cli, write, records, options, reasons):
 def test_a_run_with_an_unread_call_is_not_called_clean(cli, write):
     cli("scan", write(run({"url": "https://a.example/"}, {"kind": "answer", "text": "Fine."})), "--html", "page.html")
     assert ("r 1 unread call unverified" in words("runs"), "clean" in words("runs")) == (True, False)
-    assert "1 could not be read or judged" in words("overview")
+    assert "1 not read or judged" in words("overview")
 
 
 def test_secrets_are_masked_although_the_tables_keep_them(cli, write):
@@ -73,11 +77,11 @@ def test_lists_are_shortened_until_the_page_fits_and_say_so(cli, write, monkeypa
     assert "Only 2 hosts have a page here" in words("hosts")
 
 
-def test_garbage_is_grouped_by_its_text(cli, write):
+def test_garbage_is_grouped_by_its_cause(cli, write):
     walls = [fetch(pages.challenge(), f"https://h{n}.example/") for n in range(5)]
     cli("scan", write([*walls, *history([""])]), "--html", "page.html")
     assert re.findall(r"\d fetch(?:es)? [A-Z_]+", words("garbage")) == ["5 fetches BLOCKED", "1 fetch EMPTY_SHELL"]
-    assert "5 URLs on h0.example , h1.example , h2.example and 2 more" in words("garbage")
+    assert "5 URLs on h0.example , h1.example , h2.example , h3.example , h4.example" in words("garbage")
 
 
 @pytest.mark.parametrize("name", ["log.jsonl", "saved.html", "."])
@@ -94,3 +98,23 @@ def test_a_file_that_cannot_be_written_exits_2_and_keeps_the_tables(cli, write):
     code, _, err = cli("scan", write([fetch("")]), "--html", "file/page.html")
     assert (code, err.startswith("fetchaudit: file/page.html: ")) == (2, True)
     assert pl.read_parquet("fetchaudit-out/verdicts.parquet").height == 1
+
+
+@pytest.mark.parametrize("window", [(), ("--host", "shop.example", "--since", "2026-09-05")], ids=["all", "window"])
+def test_every_offered_command_works_and_keeps_the_window(cli, sample_out, window):
+    shutil.copytree(sample_out, "out")
+    cli("report", "--out", "out", "--html", "page.html", *window)
+    offered = [
+        shlex.split(unescape(line))[1:] for line in re.findall(r"<code>(fetchaudit [^<]*)</code><button", markup())
+    ]
+    assert {"explain", "show", "mark", "host"} <= {command[0] for command in offered}
+    # A mark makes the tables again, so it runs last, and once for each kind of fetch and option.
+    marks = {
+        (*command[2:], cli("explain", command[1], "--out", "out", "--json").out.partition('"rule"')[2][:20]): command
+        for command in offered
+        if command[0] == "mark"
+    }
+    reading = dict.fromkeys(tuple(command) for command in offered if command[0] != "mark")
+    assert [command for command in (*reading, *marks.values()) if cli(*command).code] == []
+    lists = [command for command in reading if command[0] in ("refetch", "answers", "review", "report")]
+    assert [command for command in lists if window and "--since" not in command] == []

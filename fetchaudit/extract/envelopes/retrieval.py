@@ -91,10 +91,11 @@ def _chunk_step(step: Step, record: Json) -> Step:
     url = facts.url or (facts.chunk_id if is_web_url(facts.chunk_id) else None)
     if url:
         return _like(
-            step, StepKind.RETRIEVAL, fetch=Fetch(url[:MAX_URL_CHARS], facts.text, tool=step.tool, is_piece=True)
+            step, StepKind.RETRIEVAL, fetch=Fetch(url[:MAX_URL_CHARS], facts.text, tool=step.tool, is_retrieved=True)
         )
-    name = BY_CHUNK_ID + facts.chunk_id if facts.chunk_id else BY_CHUNK_TEXT + chunk_digest(facts.text or "")
-    return _like(step, StepKind.RETRIEVAL, text=facts.text, fetch_ref=name)
+    names = [BY_CHUNK_TEXT + chunk_digest(facts.text or "")] if facts.text or not facts.chunk_id else []
+    names += [BY_CHUNK_ID + facts.chunk_id] if facts.chunk_id else []
+    return _like(step, StepKind.RETRIEVAL, text=facts.text, fetch_ref="\n".join(names))
 
 
 def _like(

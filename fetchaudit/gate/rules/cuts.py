@@ -29,7 +29,7 @@ _CSV = "port,height\nLeith,5.1\n"
 
 def _may_be_cut(batch: Batch) -> Mask:
     """Where the whole page was asked for. A part ends where it should."""
-    is_part: Mask = batch.flag.is_piece | batch.flag.pageable | (batch.status == HTTPStatus.PARTIAL_CONTENT.value)
+    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | (batch.status == HTTPStatus.PARTIAL_CONTENT.value)
     return batch.is_whole & ~is_part
 
 
@@ -92,7 +92,7 @@ def logged_cut(case: Case) -> str | None:
     Verdict.TRUNCATED,
     hit=Fetch(EXAMPLE_URL, _CSV * 20, content_type="text/csv", content_length=40 * len(_CSV)),
     near_miss=Fetch(EXAMPLE_URL, _CSV * 20, content_type="text/csv; charset=utf-16", content_length=40 * len(_CSV)),
-    where=lambda batch: batch.flag.content_length & batch.is_whole & ~(batch.flag.closed | batch.flag.is_piece),
+    where=lambda batch: batch.flag.content_length & batch.is_whole & ~(batch.flag.closed | batch.flag.is_retrieved),
 )
 def short_of_length(case: Case) -> str | None:
     """Far fewer bytes than `content_length`, in a body logged as it was sent."""

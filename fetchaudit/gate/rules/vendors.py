@@ -37,7 +37,7 @@ class Vendor(msgspec.Struct, frozen=True):
         return None
 
     def as_rule(self) -> Rule:
-        about = "Its markup on a wall, or on a page with nothing else to read" + ", or its header" * bool(self.headers)
+        about = "The page shows this vendor's markup" + " or header" * bool(self.headers) + ", and little else to read"
         script = f"<script>load('{self.markup[0]}')</script>"
         article = "<h1>Tides</h1><p>High water is at noon, and the slipway is clear for three hours on either side.</p>"
         near_miss = Fetch(EXAMPLE_URL, article + script)

@@ -20,7 +20,7 @@ _ONE_LOAD = 600 * 10**6
 _LEAST_OVERLAP, _MOST_OVERLAP = 16, 2000
 # A page with more is judged in parts, which bounds the memory for one.
 _MOST_CHUNKS = 20_000
-_CHUNKS_OF_A_NOTICE, _NOTICE_AND_PAGE = 2, 2
+_CHUNKS_OF_A_NOTICE, _TITLES_OF_NOTICE_AND_PAGE = 2, 2
 _ROWS_AT_ONCE = 1000
 
 
@@ -49,7 +49,7 @@ class Joiner:
         self._spool = sqlite3.connect("", check_same_thread=False)
         self._spool.execute("CREATE TABLE chunks (page, url, digest, entry)")
         self._waiting: list[tuple[str, str, str | None, bytes]] = []
-        self._count = self._beside_their_like = 0
+        self._count = self._same_page_as_previous = 0
         self._last_page = ""
 
     def add(self, fetch: Fetch) -> None:
@@ -65,7 +65,7 @@ class Joiner:
         )
         page = f"{chunk.collection} {url}"
         self._count += 1
-        self._beside_their_like += page == self._last_page
+        self._same_page_as_previous += page == self._last_page
         self._last_page = page
         self._waiting.append((page, url, chunk.digest, msgspec.msgpack.encode(entry)))
         if len(self._waiting) >= _ROWS_AT_ONCE:
@@ -81,7 +81,7 @@ class Joiner:
             )
             pages, texts = spool.execute(counts).fetchone()
             # Where a page's chunks seldom follow each other, their order in the store means nothing.
-            is_in_order = 2 * self._beside_their_like >= texts - 2 * pages
+            is_in_order = 2 * self._same_page_as_previous >= texts - 2 * pages
             for (_, url), rows in groupby(
                 spool.execute("SELECT page, url, entry FROM chunks ORDER BY page, rowid"), itemgetter(0, 1)
             ):
@@ -132,7 +132,7 @@ def _by_order(load: Version, is_in_order: bool) -> list[Version]:
 def _by_arrival(load: Version) -> list[Version]:
     """Split chunks where other pages came between them, where the page begins again, or where a notice's title ends."""
     titles = [[*alike] for _, alike in groupby(load, lambda entry: entry.chunk.title)]
-    has_a_notice = len(titles) == _NOTICE_AND_PAGE and min(map(len, titles)) <= _CHUNKS_OF_A_NOTICE
+    has_a_notice = len(titles) == _TITLES_OF_NOTICE_AND_PAGE and min(map(len, titles)) <= _CHUNKS_OF_A_NOTICE
     starts, opening = [True], load[0].chunk.digest
     for before, now in pairwise(load):
         is_retitled = has_a_notice and now.chunk.title != before.chunk.title
