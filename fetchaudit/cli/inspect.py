@@ -20,6 +20,7 @@ from fetchaudit.render.terminal.run import draw_run
 from fetchaudit.render.terminal.timeline import draw_host, draw_url, host_cells, url_cells
 from fetchaudit.render.text import to_json
 from fetchaudit.store.audit import Audit, open_audit
+from fetchaudit.store.history import crawled_before
 from fetchaudit.views.diff import diff_of, diff_since
 from fetchaudit.views.health import host_view, url_view
 from fetchaudit.views.run import run_view
@@ -114,9 +115,11 @@ def diff(
     if (since is None) == (before is None):
         raise AuditError("say what to compare with: either --since TIME, such as 24h, or --before DIR, another audit")
     period, on_hosts = Window.parse(since, None, None), Window.parse(None, None, hosts)
-    audit = on_hosts.narrow(open_audit(out)[0])
+    whole, intake = open_audit(out)
+    audit = on_hosts.narrow(whole)
     if period.since:
-        found, against = diff_since(audit.verdicts, period.since), str(period)
+        remembered = crawled_before(out, intake).filter(on_hosts.on_host)
+        found, against = diff_since(audit.verdicts, remembered, period.since), str(period)
     else:
         earlier = on_hosts.narrow(open_audit(str(before))[0])
         found, against = diff_of(earlier.verdicts, audit.verdicts), f"in {out}, against {before}"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from enum import Enum
 
+import polars as pl
 from rich.console import RenderableType
 from rich.filesize import decimal
 
@@ -19,6 +20,7 @@ from fetchaudit.render.summary import unsure_note
 from fetchaudit.render.terminal.overview import draw_overview, overview_cells
 from fetchaudit.render.text import to_json
 from fetchaudit.store.audit import Audit, open_audit
+from fetchaudit.store.history import crawled_before
 from fetchaudit.views.diff import missing_hosts
 from fetchaudit.views.figures import Figures, figures_of
 from fetchaudit.views.metrics import host_metrics
@@ -79,7 +81,7 @@ def print_report(
     in_full: bool = False,
 ) -> Figures:
     """Print the report for a window of an audit, write the files that are asked for, and return its figures."""
-    figures = figures_in(whole, intake, window)
+    figures = figures_in(whole, intake, window, out)
 
     def draw(width: int) -> Iterable[RenderableType]:
         view = overview_of(window.narrow(whole), whole, figures, overview_cells(width))
@@ -107,9 +109,12 @@ def print_report(
     return figures
 
 
-def figures_in(whole: Audit, intake: Intake, window: Window) -> Figures:
+def figures_in(whole: Audit, intake: Intake, window: Window, out: str) -> Figures:
     """The figures of a window of an audit. A host is missing if it was fetched regularly before the window."""
-    missing = missing_hosts(replace(window, since=None).narrow(whole).verdicts, window.since)
+    remembered = crawled_before(out, intake).filter(
+        window.on_host, pl.col("_when") <= window.until if window.until else True
+    )
+    missing = missing_hosts(replace(window, since=None).narrow(whole).verdicts, remembered, window.since)
     return figures_of(window.narrow(whole), intake, missing)
 
 

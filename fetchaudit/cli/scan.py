@@ -108,7 +108,7 @@ def watch(
             keep=keep,
         )
         if metrics is not None:
-            write_metrics(metrics, audit, Window(), figures_in(audit, intake, Window()), out)
+            write_metrics(metrics, audit, Window(), figures_in(audit, intake, Window(), out), out)
         return audit
 
     # A service manager's request to stop is as good as Ctrl-C.

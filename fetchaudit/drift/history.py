@@ -12,7 +12,7 @@ from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.frames import by_profile
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.marks import MARKED
-from fetchaudit.model.tables import FLAG, HISTORY, IS_OK, SIGNATURE, conform, in_fetch_order
+from fetchaudit.model.tables import FLAG, HISTORY, IN_A_RUN, IS_OK, SIGNATURE, conform, in_fetch_order
 
 IS_SAMPLE = pl.col("_site").is_null()
 
@@ -25,7 +25,9 @@ def remembered(history: pl.DataFrame, gone: pl.DataFrame, config: Config) -> pl.
     """A history with some more fetches in it. `gone` has rows of the verdicts table, of the same pages."""
     if gone.is_empty():
         return history
-    gone = in_fetch_order(gone).with_columns(rotates=False, pending=False)
+    gone = in_fetch_order(gone).with_columns(
+        rotates=False, pending=False, is_crawled=~IN_A_RUN & pl.col("ts").is_not_null()
+    )
     sites = pl.concat([history, conform(gone, HISTORY)]).filter(~IS_SAMPLE).sort("_when").unique(_SITE, keep="last")
     learnt = gone.filter(IS_OK | pl.col("rule").is_in([*DRIFT_RULES]), pl.col("_view").is_not_null())
     learnt = learnt.with_columns(_site=pl.lit(None, pl.Binary), is_odd=pl.col("rule").is_in([*URL_RULES, MARKED]))

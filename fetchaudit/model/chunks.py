@@ -50,7 +50,7 @@ def chunk_facts(record: Json, url_name: str | None = None) -> ChunkFacts:
         ),
         next((name for name in map(fields.get, _FILES) if isinstance(name, str) and name), None),
         next((int(one) for one in map(fields.get, _ORDERS) if _is_a_count(one)), None),  # type: ignore[arg-type]
-        as_id(fields.get("ref_doc_id")),
+        as_id(first(fields, "ref_doc_id", "doc_id", "document_id")),
         title if isinstance(title := about.get("title"), str) else None,
     )
 

@@ -224,6 +224,8 @@ HISTORY: Columns = {
     **{name: BASELINE[name] for name in ("host", "page", *SIGNATURE, "rotates", "pending", "_site")},
     "fetch_id": TEXT,
     "_when": TIME,
+    # The fetch was a crawl's, and had a time of its own or from its path.
+    "is_crawled": FLAG,
 }
 
 

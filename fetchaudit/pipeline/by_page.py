@@ -70,7 +70,9 @@ def replay_pages(job: Job, task: tuple[int, bool, Departures]) -> Counts:
     fetches, baseline = with_marks(fetches, job.marks), history_before(baseline, fetches)
     # A baseline has learnt the same earlier logs, so where it knows a page, the history would count them twice.
     own_samples = history.join(baseline, on=("page", "_view"), how="anti", maintain_order="left")
-    samples = pl.concat([conform(baseline.with_columns(fetch_id=None, _when=None), HISTORY), own_samples])
+    samples = pl.concat(
+        [conform(baseline.with_columns(fetch_id=None, _when=None, is_crawled=False), HISTORY), own_samples]
+    )
     duplicates = records - fetches.height
     if job.classic:
         fetches = fetches.with_columns(left_text=None)

@@ -26,10 +26,10 @@ from fetchaudit.pipeline.rows import ADDRESSES
 from fetchaudit.pipeline.shuffle import Channel, deliver
 from fetchaudit.pipeline.workspace import ScannedFile, load_last_scan
 from fetchaudit.store import files, formats, publishing
-from fetchaudit.store.audit import Audit, OpenTable, open_audit, open_table
+from fetchaudit.store.audit import Audit, open_audit
 from fetchaudit.store.formats import Retention
+from fetchaudit.store.history import open_history
 
-HISTORY_FILE = f"{publishing.PRIVATE_FOLDER}/history.parquet"
 # How many samples are remembered of pages that no current log has.
 MOST_ABSENT_SAMPLES = 500_000
 _ROWS_AT_ONCE, _SAMPLES_A_ROW = 100_000, 3
@@ -65,7 +65,7 @@ class Departures(NamedTuple):
 
 def open_past(out: str, paths: Sequence[str] | None, keep: timedelta | None, *, forget: bool = False) -> Past:
     """The past of these paths, or for None of the last scan's. An earlier `keep` holds until it is changed."""
-    stored = None if forget else _stored_history(out)
+    stored = None if forget else open_history(out)
     before = (stored and stored.stamp.retention) or Retention([])
     located = before.paths if paths is None else sorted({masked_path(files.locate(path)) for path in paths})
     if not (stored and are_the_same_logs(before.paths, located)):
@@ -88,14 +88,6 @@ def open_past(out: str, paths: Sequence[str] | None, keep: timedelta | None, *, 
     return Past(retention, stored.rows, weight=weight)
 
 
-def _stored_history(out: str) -> OpenTable | None:
-    if not files.exists(path := f"{out}/{HISTORY_FILE}"):
-        return None
-    if (stored := open_table(path, "history")) is None:
-        raise AuditError(f"{path} is damaged: restore it from a backup, or start afresh with --forget")
-    return stored
-
-
 def are_the_same_logs(before: list[str], now: list[str]) -> bool:
     """Whether two lists of paths mean the same logs. A shell spells `logs/*.jsonl` differently every night."""
     return not set(before).isdisjoint(now) and not any(map(files.exists, set(before) - set(now)))
@@ -103,7 +95,7 @@ def are_the_same_logs(before: list[str], now: list[str]) -> bool:
 
 def history_as_baseline(out: str) -> pl.DataFrame:
     """The samples of a folder's history, with the columns of a baseline."""
-    stored = _stored_history(out)
+    stored = open_history(out)
     samples = (stored.rows if stored else pl.LazyFrame(schema=HISTORY)).filter(IS_SAMPLE).sort("page", "_view", "_when")
     return conform(samples.with_columns(last_fetch_id=None, last_when=None, is_earlier=False).collect(), BASELINE)
 

@@ -47,6 +47,7 @@ from fetchaudit.store import files, formats, publishing
 from fetchaudit.store.audit import Audit, open_audit, write_table
 from fetchaudit.store.baselines import read_baseline, write_baseline
 from fetchaudit.store.exports import KnownExports
+from fetchaudit.store.history import HISTORY_FILE
 from fetchaudit.store.marks import MARKS_FILE, marks_digest, read_marks
 
 _GATES = ("default", "classic")
@@ -291,7 +292,7 @@ def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, S
 def _write_table(job: Job, task: tuple[str, Intake, formats.Retention]) -> None:
     (table, intake, retention), audit_id, staging = task, job.work.rpartition("/")[2], staging_of(job)
     if table == "history":
-        path, columns = f"{staging}/{history.HISTORY_FILE}", HISTORY
+        path, columns = f"{staging}/{HISTORY_FILE}", HISTORY
         metadata = formats.stamp(table, audit_id, retention=retention)
     else:
         path, columns = publishing.table_path(staging, table), TABLES[table]

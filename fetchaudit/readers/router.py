@@ -7,6 +7,7 @@ from fetchaudit.model.chunks import chunk_facts
 from fetchaudit.model.config import Config
 from fetchaudit.model.loose_json import Json
 from fetchaudit.model.records import Location, Record, Step
+from fetchaudit.model.text import digest
 from fetchaudit.model.urls import is_web_url
 from fetchaudit.readers.base import WRONG_TYPE_ERRORS, BadRecord, Context, Dialect, wrong_type_reason
 from fetchaudit.readers.crawls.fields import Fields
@@ -87,7 +88,10 @@ class Router:
             return self._owned(value, self._placed(dialect.read(value)))
         fields = Fields(value, self._context)
         if not fields.url and "body" in fields.values and getattr(self._context.source.rows, "needs_no_url", False):
-            fields.url = chunk_facts(value).url or f"no-url-{self._context.position}"
+            # The chunks of one file are judged together, as those of one page are.
+            facts = chunk_facts(value)
+            name = digest(facts.file) if fields.is_chunk and facts.file else self._context.position
+            fields.url = facts.url or f"no-url-{name}"
             fields.where["url"] = "url"
         is_whole = fields.is_step or fields.is_chunk
         # An envelope may have a url of its own, where the crawl began.

@@ -44,12 +44,12 @@ class Diff(Struct):
     missing_hosts: list[str] = []
 
 
-def diff_since(verdicts: pl.LazyFrame, since: datetime) -> Diff:
+def diff_since(verdicts: pl.LazyFrame, remembered: pl.LazyFrame, since: datetime) -> Diff:
     """Compare pages as they stand now with how they stood at a time. A fetch that may be later counts as later."""
     is_earlier = (pl.col("_latest") < since).fill_null(False)
     diff = diff_of(verdicts.filter(is_earlier), verdicts)
     diff.pages_after = _count_pages(verdicts.filter(~is_earlier))
-    diff.missing_hosts = missing_hosts(verdicts, since)
+    diff.missing_hosts = missing_hosts(verdicts, remembered, since)
     return diff
 
 
@@ -73,12 +73,18 @@ def diff_of(before: pl.LazyFrame, after: pl.LazyFrame) -> Diff:
     )
 
 
-def missing_hosts(verdicts: pl.LazyFrame, since: datetime | None = None) -> list[str]:
-    """The hosts that were fetched regularly before a time, and not since. By default that is the logs' last day."""
+def missing_hosts(verdicts: pl.LazyFrame, remembered: pl.LazyFrame, since: datetime | None = None) -> list[str]:
+    """The hosts that were fetched regularly before a time, and not since. By default that is the logs' last day.
+
+    `remembered` has the `fetch_id`, `host` and `_when` of fetches whose logs are gone.
+    """
     if not (last := verdicts.select(pl.col("ts").max()).collect().item()):
         return []
+    gone = remembered.join(verdicts.filter("_is_kept"), on="fetch_id", how="anti")
+    gone = gone.with_columns(run_id=pl.lit(None, pl.String), ts="_when", _latest="_when")
+    fetches = pl.concat(rows.select("host", "run_id", "ts", "_when", "_latest") for rows in (verdicts, gone))
     is_earlier = (pl.col("ts").is_not_null() & (pl.col("_latest") < (since or last - _ONE_ROUND))).fill_null(False)
-    return _regular_but_absent(verdicts.filter(is_earlier), verdicts.filter(~is_earlier))
+    return _regular_but_absent(fetches.filter(is_earlier), fetches.filter(~is_earlier))
 
 
 def _regular_but_absent(before: pl.LazyFrame, after: pl.LazyFrame) -> list[str]:

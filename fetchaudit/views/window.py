@@ -43,6 +43,12 @@ class Window:
         limits = (("since", self.since), ("until", self.until))
         return ", ".join([*self.hosts, *(f"{word} {at:%Y-%m-%d %H:%M} UTC" for word, at in limits if at)])
 
+    @property
+    def on_host(self) -> pl.Expr:
+        """An expression for the rows whose `host` is one of the window's, or under one."""
+        host = pl.col("host")
+        return pl.any_horizontal(not self.hosts, *((host == one) | host.str.ends_with(f".{one}") for one in self.hosts))
+
     def narrow(self, audit: Audit) -> Audit:
         """Narrow an audit to what may be inside the window.
 
@@ -50,10 +56,7 @@ class Window:
         """
         if self == Window():
             return audit
-        host, day = pl.col("host"), pl.col("day").cast(TIME)
-        on_host = pl.any_horizontal(
-            not self.hosts, *((host == name) | host.str.ends_with(f".{name}") for name in self.hosts)
-        )
+        on_host, day = self.on_host, pl.col("day").cast(TIME)
         runs = _timed_runs(audit).filter(self._overlaps(pl.col("start"), pl.col("_latest")))
         if self.hosts:
             runs = runs.join(_visits(audit).filter(on_host), on="run_id", how="semi")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import signal
 from pathlib import Path
@@ -13,6 +14,7 @@ from fetchaudit import AuditError, Gate
 from fetchaudit.pipeline import history, placement
 from fetchaudit.store import files
 from fetchaudit.store.audit import open_audit
+from fetchaudit.store.history import HISTORY_FILE
 from scripts.synthetic import pages
 
 URL = "https://site.example/page"
@@ -173,7 +175,7 @@ def test_the_history_outlasts_a_kill(shortened, monkeypatch, moves):
 
 
 def test_a_damaged_history_is_never_dropped_in_silence(shortened):
-    Path("out", history.HISTORY_FILE).write_bytes(b"PAR1")
+    Path("out", HISTORY_FILE).write_bytes(b"PAR1")
     with pytest.raises(AuditError, match=r"history\.parquet is damaged"):
         fetchaudit.scan(shortened[0], out="out")
     assert by_id(fetchaudit.scan(shortened[0], out="out", forget=True))["n3"] == "OK"
@@ -237,3 +239,12 @@ def test_kept_rows_are_not_dropped_for_a_missing_table(write):
     Path("out/hosts.parquet").unlink()
     with pytest.raises(AuditError, match="a table is missing or damaged"):
         fetchaudit.scan(folder, out="out")
+
+
+def test_a_host_goes_missing_although_each_night_overwrites_the_log(cli, write):
+    folder, missing = write({"items.jsonl": b""}), []
+    for day, hosts in enumerate(["ab", "ab", "ab", "a", "a"]):
+        night = [fetch(pages.article(name), f"https://{name}.example/", 24 * day) for name in hosts]
+        (folder / "items.jsonl").write_bytes(jsonl(night))
+        missing.append(json.loads(cli("scan", folder, "--json").out)["missing_hosts"])
+    assert missing == [[], [], [], ["b.example"], ["b.example"]]

@@ -79,7 +79,10 @@ def test_only_the_failure_that_a_claim_is_tied_to_is_blamed(scan):
 def test_an_inferred_edge_quotes_its_evidence_and_follows_the_value(scan):
     edges = scan(run(WALL, "Say the density is 1.485.", "Then use 1.4850 for it.")).edges.collect()
     assert ("s1", "s2", "unsourced_value") in edges.select("from_step", "to_step", "kind").rows()
-    assert edges.filter(from_step="s2")["evidence"].item() == 'repeats 1.4850: "Then use 1.4850 for it."'
+    assert (
+        edges.filter(from_step="s2")["evidence"].item()
+        == 'repeats 1.4850 from an earlier step: "Then use 1.4850 for it."'
+    )
 
 
 def test_recovery_and_disclosure(scan):

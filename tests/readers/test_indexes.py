@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from logs import DATA, column, fetch, only, run
 
+import fetchaudit
 from fetchaudit.readers.stores import pickles
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
@@ -139,6 +140,42 @@ def test_a_faiss_store_is_streamed_and_never_run(scan, monkeypatch):
     assert not Path("sprung").exists()
 
 
+def test_interleaved_loads_are_told_apart_by_their_documents(scan):
+    loads = [one | {"doc_id": name} for text, name in ((WALL * 9, "w"), (TEXT, "g")) for one in cut_up(text, name=name)]
+    assert bad_ids(scan(sorted(loads, key=lambda one: one["start_index"]))) == ["w0", "w1"]
+    assert bad_ids(scan([one | {"doc_id": one["chunk_id"]} for one in cut_up(BANNER * 6 + TEXT)])) == []
+
+
+def test_a_wall_is_found_beside_its_page_in_a_dump_with_no_order(scan):
+    chunks = [one for n in range(9) for one in cut_up(pages.prose(n, 600), f"{URL}{n}", f"c{n}-", has_order=False)]
+    chunks += [
+        {"chunk_id": name, "url": f"{URL}3", "text": text} for name, text in (("wall", WALL), ("banner", BANNER))
+    ]
+    Random(1).shuffle(chunks)
+    assert bad_ids(scan(chunks)) == ["wall"]
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [{"chunk": 1}, {"embedding": [0.1, 0.2]}, {"question": "How much?", "contexts": ["A single costs 14.60."]}],
+    ids=str,
+)
+def test_a_response_stays_a_fetch_whatever_is_logged_beside_it(scan, beside):
+    audit = scan([fetch(body, URL) | beside for body in (pages.article(1), pages.challenge())])
+    assert (sorted(column(audit.verdicts, "verdict")), column(audit.chunks, "url")) == (["BLOCKED", "OK"], [])
+
+
+def test_a_documents_own_url_comes_before_its_source(scan):
+    audit = scan([{"url": URL, "page_content": WALL, "metadata": {"source": "https://ferry.example/sitemap.xml"}}])
+    assert column(audit.verdicts, "url") == [URL]
+
+
+def test_annotate_judges_the_chunks_of_a_file_together():
+    texts = [BANNER, TEXT[:900], "Home Fares Contact", TEXT[900:]]
+    rows = [{"page_content": text, "metadata": {"source": "fares.pdf", 7: "odd key"}} for text in texts]
+    assert [row["usable"] for row in fetchaudit.annotate(rows)] == [True] * 4
+
+
 def answered(documents, answer=f"It is free, says {URL}", hour=50):
     steps = run({"kind": "retrieval", "documents": documents}, {"kind": "answer", "text": answer})
     return [step | {"ts": fetch("", hour=hour)["ts"]} for step in steps]
@@ -181,7 +218,7 @@ def test_a_chunk_that_is_only_an_id_and_in_no_index_leaves_its_answer_unverified
 @pytest.mark.parametrize("copy", [answered([{"url": URL, "text": TEXT}]), cut_up(TEXT)], ids=["retrieved", "indexed"])
 def test_a_good_copy_in_an_index_does_not_mend_a_broken_page(scan, copy):
     audit = scan({"crawl.jsonl": [fetch("Service Unavailable", URL, 1, status=503)], "later.jsonl": copy})
-    assert (only(audit.pages)["verdict"], only(audit.pages)["last_good"]) == ("HTTP_ERROR", None)
+    assert (only(audit.pages)["verdict"], only(audit.pages)["last_good"]) == ("FETCH_ERROR", None)
     assert column(audit.incidents, "open") == [True]
 
 

@@ -100,7 +100,7 @@ def test_a_file_that_cannot_be_written_exits_2_and_keeps_the_tables(cli, write):
     assert pl.read_parquet("fetchaudit-out/verdicts.parquet").height == 1
 
 
-@pytest.mark.parametrize("window", [(), ("--host", "shop.example", "--since", "2026-09-05")], ids=["all", "window"])
+@pytest.mark.parametrize("window", [(), ("--host", "shop.example", "--since", "2026-03-05")], ids=["all", "window"])
 def test_every_offered_command_works_and_keeps_the_window(cli, sample_out, window):
     shutil.copytree(sample_out, "out")
     cli("report", "--out", "out", "--html", "page.html", *window)
@@ -115,6 +115,10 @@ def test_every_offered_command_works_and_keeps_the_window(cli, sample_out, windo
         if command[0] == "mark"
     }
     reading = dict.fromkeys(tuple(command) for command in offered if command[0] != "mark")
-    assert [command for command in (*reading, *marks.values()) if cli(*command).code] == []
+    assert [
+        command
+        for command in (*reading, *sorted(marks.values(), key=lambda one: "--known" not in one))
+        if cli(*command).code
+    ] == []
     lists = [command for command in reading if command[0] in ("refetch", "answers", "review", "report")]
     assert [command for command in lists if window and "--since" not in command] == []

@@ -112,7 +112,16 @@ class Fields(Found):
             self.url = None
         self.is_step = "step_id" in self.values and self.values["step_id"] != ""
         is_cut_up = self.layout.chunked or self.values.get("chunk", "") != ""
-        self.is_chunk = is_cut_up and not self.is_step and isinstance(self.values.get("body"), str)
+        self.is_chunk = is_cut_up and not self.is_step and self._may_be_a_chunk()
+
+    def _may_be_a_chunk(self) -> bool:
+        """A scraper may number its batches as `chunk`, or keep an `embedding` beside each response."""
+        if not isinstance(body := self.values.get("body"), str):
+            return False
+        sign = self.where.get("chunk")
+        if self.layout.chunked or sign not in ("chunk", "embedding") or sign == self.where["body"]:
+            return True
+        return not (body.lstrip().startswith("<") or (sign == "embedding" and "status" in self.values))
 
     @property
     def shows_a_response(self) -> bool:

@@ -33,7 +33,7 @@ FIELDS: Paths = {
     "ts": (
         *("ts", "timestamp", "fetched_at", "crawled_at", "scraped_at", "retrieved_at", "crawl_time", "fetch_time"),
         *("crawl_date", "scrape_time", "scraped_date", "crawl_timestamp", "downloaded_at", "visited_at", "fetch_date"),
-        *("@timestamp", "datetime", "metadata.timestamp"),
+        *("@timestamp", "datetime", "metadata.timestamp", "indexed_at", "ingested_at"),
     ),
     "status": (
         *("status_code", "http_status", "http_status_code", "http_code", "response_code", "response_status"),
@@ -73,8 +73,8 @@ DETAILS: Paths = {
     "sent_size": (),
     "request_headers": (),
     "chunk": (
-        *("chunk_id", "chunk_index", "chunk_number", "chunk", "chunk_text", "embedding"),
-        *("metadata.start_index", "metadata.chunk_index", "metadata.chunk_id"),
+        *("chunk_id", "chunk_index", "chunk_number", "chunk_text"),
+        *("metadata.start_index", "metadata.chunk_index", "metadata.chunk_id", "chunk", "embedding"),
     ),
     "request_body": (
         *("request_body", "request.body", "request.postData", "request.data", "request.json", "post_data"),
@@ -220,7 +220,7 @@ LAYOUTS = (
         "LangChain",
         (("page_content", "metadata"), ("page_content", "metadata.source"), ("kwargs.page_content",)),
         {
-            "url": ("metadata.source", "metadata.url", "metadata.sourceURL", "kwargs.metadata.source", "url"),
+            "url": ("url", "metadata.source", "metadata.url", "metadata.sourceURL", "kwargs.metadata.source"),
             "body": ("page_content", "kwargs.page_content"),
             "content_type": (),
         },

@@ -4,14 +4,18 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby, islice, pairwise
+from itertools import compress, groupby, islice, pairwise
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from fetchaudit.extract import parse_bodies
+from fetchaudit.gate import judge
 from fetchaudit.model.chunks import chunk_digest
+from fetchaudit.model.config import Config
+from fetchaudit.model.enums import UNUSABLE
 from fetchaudit.model.records import INDEX_TOOL, Chunk, Fetch, RoughTime
 from fetchaudit.model.text import whole_characters
 
@@ -22,6 +26,7 @@ _LEAST_OVERLAP, _MOST_OVERLAP = 16, 2000
 _MOST_CHUNKS = 20_000
 _CHUNKS_OF_A_NOTICE, _TITLES_OF_NOTICE_AND_PAGE = 2, 2
 _ROWS_AT_ONCE = 1000
+_ANY_URL = "https://index.example/page"
 
 
 class _Entry(NamedTuple):
@@ -79,14 +84,24 @@ class Joiner:
             counts = (
                 "SELECT count(*), total(texts) FROM (SELECT count(DISTINCT digest) texts FROM chunks GROUP BY page)"
             )
-            pages, texts = spool.execute(counts).fetchone()
+            urls, texts = spool.execute(counts).fetchone()
             # Where a page's chunks seldom follow each other, their order in the store means nothing.
-            is_in_order = 2 * self._same_page_as_previous >= texts - 2 * pages
-            for (_, url), rows in groupby(
-                spool.execute("SELECT page, url, entry FROM chunks ORDER BY page, rowid"), itemgetter(0, 1)
-            ):
-                while entries := [_DECODER.decode(row[2]) for row in islice(rows, _MOST_CHUNKS)]:
-                    yield from _pages(url, _versions(entries, is_in_order=is_in_order))
+            is_in_order = 2 * self._same_page_as_previous >= texts - 2 * urls
+            for pages in self._some_pages_at_a_time():
+                versions = [_versions(entries, is_in_order=is_in_order) for _, entries in pages]
+                for (url, _), own in zip(pages, versions if is_in_order else _with_walls_apart(versions), strict=True):
+                    yield from _pages(url, own)
+
+    def _some_pages_at_a_time(self) -> Iterator[list[tuple[str, Version]]]:
+        pages, chunks = [], 0
+        stored = self._spool.execute("SELECT page, url, entry FROM chunks ORDER BY page, rowid")
+        for (_, url), rows in groupby(stored, itemgetter(0, 1)):
+            while entries := [_DECODER.decode(row[2]) for row in islice(rows, _MOST_CHUNKS)]:
+                pages.append((url, entries))
+                if (chunks := chunks + len(entries)) >= _ROWS_AT_ONCE:
+                    yield pages
+                    pages, chunks = [], 0
+        yield pages
 
     def _flush(self) -> None:
         self._spool.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?)", self._waiting)
@@ -99,9 +114,12 @@ def _versions(entries: Version, *, is_in_order: bool) -> list[Version]:
         return [entries]
     loads: dict[object, Version] = defaultdict(list)
     pauses, last = 0, None
+    # Some pipelines give each chunk or section a document's id of its own. Loads are documents that overlap.
+    places = {entry.chunk.document if entry.chunk.order is None else entry.chunk.order for entry in entries}
+    has_documents = len(places) < len(entries) or len(entries) <= _CHUNKS_OF_A_NOTICE
     for entry in sorted(entries, key=lambda entry: entry.ts or 0):
         pauses += last is not None and (entry.ts or 0) - last > _ONE_LOAD
-        loads[pauses, entry.chunk.document].append(entry)
+        loads[pauses, entry.status, has_documents and entry.chunk.document].append(entry)
         last = entry.ts or 0
     versions = []
     for load in (sorted(load, key=attrgetter("number")) for load in loads.values()):
@@ -139,6 +157,32 @@ def _by_arrival(load: Version) -> list[Version]:
         starts.append(now.number != before.number + 1 or now.chunk.digest == opening or is_retitled)
         opening = now.chunk.digest if starts[-1] else opening
     return _split(load, starts)
+
+
+def _with_walls_apart(pages: list[list[Version]]) -> list[list[Version]]:
+    """Where a store has no order, only its text shows that a chunk is a wall which was loaded beside the real page."""
+    unordered = [one for versions in pages for one in versions if len(one) > 1 and one[0].chunk.order is None]
+    entries = [entry for version in unordered for entry in version]
+    found = _are_unusable([Fetch(_ANY_URL, entry.text, pageable=True, is_retrieved=True) for entry in entries])
+    walls = {entry.number for entry in compress(entries, found)}
+    mixed = [version for version in unordered if any(entry.number in walls for entry in version)]
+    is_garbage = _are_unusable([Fetch(_ANY_URL, _joined(version), pageable=True) for version in mixed])
+    walls -= {entry.number for version in compress(mixed, is_garbage) for entry in version}
+    return [
+        [
+            part
+            for version in versions
+            for is_a_wall in (True, False)
+            if (part := [entry for entry in version if (entry.number in walls) == is_a_wall])
+        ]
+        for versions in pages
+    ]
+
+
+def _are_unusable(fetches: list[Fetch]) -> list[bool]:
+    config = Config()
+    profiles = config.profiles((one.url, "") for one in fetches)
+    return [one.verdict in UNUSABLE for one in judge(fetches, parse_bodies(fetches, config), profiles)]
 
 
 def _split(load: Version, starts: list[bool]) -> list[Version]:

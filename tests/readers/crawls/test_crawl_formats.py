@@ -44,7 +44,7 @@ def test_containers(scan, name):
 def test_dialects_are_read_and_named(cli, write, name):
     report = json.loads(cli("scan", write([DIALECTS[name](*page) for page in PAGES.items()]), "--json").out)
     assert (report["verdicts"]["OK"], report["verdicts"]["BLOCKED"]) == (1, 1)
-    assert [found["dialect"] for found in report["intake"]["formats"]] == [name]
+    assert [found["dialect"] for found in report["intake"]["formats"]] == [name.replace("LangChain", "chunks")]
 
 
 def test_one_object_a_file_beside_files_that_are_not_logs(cli, write):

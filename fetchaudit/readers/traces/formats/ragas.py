@@ -23,8 +23,13 @@ class Ragas(Dialect):
     _samples = 0
 
     def matches(self, record: Json) -> bool:
-        """Whether a record has a question, and a list of what was retrieved for it."""
-        return isinstance(_question(record), str) and isinstance(unstring(first(record, *self.keys)), list)
+        """Whether a record has a question, and a list of what was retrieved for it, and is no fetch."""
+        is_a_fetch = "url" in record and not record.keys().isdisjoint(("status", "status_code", "body", "html"))
+        return (
+            not is_a_fetch
+            and isinstance(_question(record), str)
+            and isinstance(unstring(first(record, *self.keys)), list)
+        )
 
     def read(self, record: Json) -> Iterator[Step]:
         """Yield the question, the retrieval and any answer."""
