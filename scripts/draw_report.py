@@ -26,6 +26,8 @@ def find_browser() -> str | None:
 
 
 def start_browser(playwright):
+    if "firefox" in Path(find_browser()).name:
+        return playwright.firefox.launch(channel="moz-firefox", executable_path=find_browser())
     return playwright.chromium.launch(executable_path=find_browser(), args=[*_OFFLINE, "--disable-gpu"])
 
 

@@ -36,6 +36,7 @@ _XML_MARKUP = re.compile(r"<!\[CDATA\[|\]\]>|<[A-Za-z/?!][^<>]*>")
 
 
 def kind_of(source: str) -> ContentKind:
+    """Whether a body is HTML, JSON, XML or plain text, going by how it starts and ends."""
     if not source.startswith("<"):
         if _JSON.match(source, 0, _START_CHARS):
             return ContentKind.JSON
@@ -51,6 +52,7 @@ def kind_of(source: str) -> ContentKind:
 
 
 def json_document(source: str) -> Document:
+    """The document of a JSON body, which is not parsed, so that a cut one can be read too."""
     keys = [*dict.fromkeys(_KEY.findall(source, 0, _KEY_CHARS))][:_MOST_KEYS]
     keys += [EMPTY_LIST] if _EMPTY_LIST.search(source, 0, _START_CHARS) else []
     # Brackets inside strings upset the quick count; only then are the strings taken out.
@@ -75,6 +77,7 @@ def _left_open(source: str) -> int:
 
 
 def xml_document(source: str) -> Document:
+    """The document of an XML body, such as a feed or a site map."""
     root = found[1] if (found := _ROOT.match(source, 0, _START_CHARS)) else None
     closed = source.rfind(f"</{root}") >= 0 or bool(_LONE_ELEMENT.fullmatch(source))
     # Without a declaration, an opening tag may be prose in angle brackets.

@@ -31,6 +31,7 @@ _SEPARATORS = " |·•/\\>»«-–—*,:;[]()"
 
 
 def text_document(source: str, long_chars: int) -> Document:
+    """The document of a body in plain text or Markdown."""
     fenced, images, links = source, 0, []
     if "](" in source:
         fenced, images = _IMAGE.subn("", source)

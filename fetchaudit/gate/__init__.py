@@ -9,8 +9,10 @@ __all__ = ["default_rules", "excerpts", "judge", "judge_classically", "rule_name
 
 
 def default_rules() -> list[Rule]:
+    """The gate's rules, in the order in which they decide."""
     return list(RULES)
 
 
 def rule_names() -> set[str]:
+    """The names of the gate's rules, with those that look at a whole site."""
     return {*BY_NAME, *SITE_RULES}

@@ -31,6 +31,7 @@ _TAG_START = re.compile("(?i)<[a-z]")
 
 
 def classic_judgement(body: str) -> Judgement:
+    """Judge a body by its markers, by whether it is empty, and by its share of text."""
     lower = body.lower()
     if marker := _MARKER.search(lower):
         return Judgement(Verdict.BLOCKED, "classic_marker", f'marker "{marker[0]}" in the markup')

@@ -51,6 +51,7 @@ class RoughTime(int):
     is_from_path: bool
 
     def __new__(cls, start: int, span: int = DAY - 1, is_from_path: bool = False) -> "RoughTime":
+        """Make a time that lies somewhere in the `span` microseconds after `start`."""
         time = super().__new__(cls, start)
         time.span, time.is_from_path = span, is_from_path
         return time

@@ -39,7 +39,7 @@ def visit(browser, sample_page):
         pages.append(page)
         page.on("request", lambda request: request.url.startswith(file.as_uri()) or faults.append(request.url))
         page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error.message))
         page.goto(file.as_uri() + address)
         return page
 

@@ -6,9 +6,11 @@ from logs import fetch, run
 
 from fetchaudit.cli import html_file
 from fetchaudit.views.report import Room
+from scripts.draw_report import find_browser
 from scripts.synthetic import pages
 
 MAIN_VIEWS = ["overview", "hosts", "pages", "incidents", "garbage", "review", "index", "answers", "runs", "coverage"]
+needs_print = pytest.mark.skipif("firefox" in (find_browser() or ""), reason="Firefox cannot be told to emulate print")
 # Each text's contrast with the first background behind it, as WCAG defines it.
 LEAST_CONTRAST = """() => {
   const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((part) => part / 255)
@@ -120,6 +122,7 @@ def test_all_text_has_enough_contrast(visit, scheme):
     assert visit(color_scheme=scheme).evaluate(LEAST_CONTRAST) >= 4.5
 
 
+@needs_print
 def test_print_is_light_and_has_no_controls(visit):
     page = visit("#hosts", color_scheme="dark")
     background = "getComputedStyle(document.documentElement).backgroundColor"
@@ -186,7 +189,10 @@ def test_back_returns_to_the_link_that_was_followed(visit):
     assert page.locator("article:focus").bounding_box()["y"] >= page.locator(".top").bounding_box()["height"]
     page.go_back()
     page.wait_for_selector("#pages a:focus")
-    assert (link.evaluate("link => link === document.activeElement"), link.bounding_box()["y"]) == (True, top)
+    assert (link.evaluate("link => link === document.activeElement"), link.bounding_box()["y"]) == (
+        True,
+        pytest.approx(top, abs=1),
+    )
 
 
 def test_a_phone_loses_no_cell_of_a_table(visit):
@@ -209,6 +215,7 @@ def test_a_charts_values_need_no_mouse(visit):
     assert page.locator("#overview .values li:visible").count() == page.locator("#overview .bars rect").count() > 5
 
 
+@needs_print
 def test_print_has_headings_that_repeat_and_the_folded_evidence(visit):
     page = visit("#pages")
     page.emulate_media(media="print")

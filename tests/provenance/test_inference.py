@@ -43,6 +43,17 @@ STATES = [
     ([WALL, "The page says access denied, so the offer may be over."], "exposed"),
     ([WALL, "Sorry, I have nothing on that."], "exposed"),
     ([WALL, "Which shop did you mean?"], "exposed"),
+    ([WALL, {"kind": "write", "text": "#!/bin/sh\n# Makes the report for Norrby\npython3 report.py"}], "exposed"),
+    (
+        [
+            WALL,
+            {
+                "kind": "write",
+                "text": "class Lamp:\n\n\n  @property\n  def on(self):\n    # As in 4.25\n\n    raise LampError",
+            },
+        ],
+        "exposed",
+    ),
     ([WALL, "Done."], "exposed"),
     # Support decides, whatever URL stands beside a claim.
     ([SNIPPET, WALL, f"The lamp is by Ottavio Brenn, says {BAD_URL}"], "exposed"),

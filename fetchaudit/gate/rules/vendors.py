@@ -16,6 +16,8 @@ _CONFIRMING_RULES = ("challenge", "denied")
 
 
 class Vendor(msgspec.Struct, frozen=True):
+    """A maker of firewalls or bot checks, with the markup and the headers that its pages have."""
+
     name: str
     markup: tuple[str, ...]
     headers: tuple[str, ...] = ()
@@ -37,6 +39,7 @@ class Vendor(msgspec.Struct, frozen=True):
         return None
 
     def as_rule(self) -> Rule:
+        """The rule that finds this vendor's pages, with a page that it flags and one that it must not."""
         about = "The page shows this vendor's markup" + " or header" * bool(self.headers) + ", and little else to read"
         script = f"<script>load('{self.markup[0]}')</script>"
         article = "<h1>Tides</h1><p>High water is at noon, and the slipway is clear for three hours on either side.</p>"
@@ -45,6 +48,7 @@ class Vendor(msgspec.Struct, frozen=True):
 
 
 def markup_ends(document: Document) -> str:
+    """The start and the end of a page's markup, where scripts are loaded."""
     half = _MARKUP_CHARS // 2
     return (
         document.source if len(document.source) <= _MARKUP_CHARS else document.source[:half] + document.source[-half:]
