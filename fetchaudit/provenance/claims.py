@@ -31,7 +31,7 @@ _FENCED_CODE = re.compile(r"(?ms)^ *(```|~~~)(?!\s*(?:json|csv|markdown|md|text)
 _STYLE_OR_TAG = re.compile(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s(?![^<>]*href=)[^<>]*)?>")
 _LINE_OF_CODE = re.compile(
     r"\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif|raise|assert) "
-    r"|(?:class|if|else|for|while|with|try|except)\b.*:$|@\w[\w.]*(?:\(|$)|[)\]]+[,:]?$"
+    r"|(?:class|if|else|for|while|with|try|except)\b.*:$|@\w[\w.]*(?:\(|$)|\w+=\S|[)\]]+[,:]?$"
     r"|from \S+ import |[\w.]+\(.*\)$)"
     r"|.*(?:[{]|[;]\s*[}]?)$"
 )

@@ -73,6 +73,14 @@ def index_view(audit: Audit, most: int) -> IndexView:
         .join(audit.verdicts.select("fetch_id", "url", "host", "verdict", "rule", "status", "reason"), on="fetch_id")
         .join(reached, on="fetch_id", how="left")
         .with_columns(pl.col("runs").fill_null([]))
+        # A page that was loaded many times is listed once.
+        .sort("fetch_id")
+        .group_by("url", "verdict", maintain_order=True)
+        .agg(
+            pl.col("fetch_id", "host", "rule", "status", "reason").first(),
+            pl.col("chunks").sum(),
+            pl.col("runs").explode().drop_nulls().unique().sort(),
+        )
         .sort(pl.col("runs").list.len(), "chunks", "url", "fetch_id", descending=[True, True, False, False])
     )
     ranked = indexes.sort("bad", *_INDEX, descending=[True, False, False, False]).head(most)

@@ -13,6 +13,7 @@ from logs import DATA, column, fetch, only, run
 import fetchaudit
 from fetchaudit.readers.stores import pickles
 from fetchaudit.store.audit import open_audit
+from fetchaudit.views.chunks import index_view
 from scripts.synthetic import pages
 
 URL, WALL = (
@@ -235,3 +236,9 @@ def test_the_sample_logs_take_a_wall_from_crawl_to_index_to_answer(cli, sample_o
     assert (figures["bad_chunks"] > 0, figures["answers_from_bad_chunks"]) == (True, 1)
     (answer,) = (one for one in json.loads(cli("answers", "--json", "--out", sample_out).out) if one["user_id"])
     assert answer["url"] in {one["url"] for one in json.loads(cli("chunks", "--json", "--out", sample_out).out)}
+
+
+def test_a_page_that_was_indexed_on_many_days_is_listed_once(cli, write):
+    loads = [one | {"ts": f"2026-03-0{day}T00:00:00Z"} for day in "123" for one in cut_up(WALL, name=f"d{day}-")]
+    cli("scan", write(loads))
+    assert [page.chunks for page in index_view(open_audit("fetchaudit-out")[0], 10).pages.rows] == [3]

@@ -44,7 +44,7 @@ LEGEND = "· all good   ▁▄█ share unusable"
 _BESIDE_HOST_STRIP = 28
 _BESIDE_URL_STRIP = 13
 _LEAST_PATH_CHARS = 10
-_LEAST_HOST_CHARS = 24
+_LEAST_HOST_CHARS = 16
 _INCIDENTS_WIDTH = 90
 _MOST_SUBDOMAINS = 5
 
@@ -146,23 +146,26 @@ def bar(share: float, width: int, style: str) -> Text:
 
 def incident_table(incidents: list[IncidentRow], width: int) -> Table:
     """Draw incidents as a table, with their evidence if the screen is wide."""
-    is_wide = width >= WIDE_SCREEN
-    numbers = map(right, ("lasted", "fetches", "runs"))
-    table = listing(wide("where", share=2), "verdict", "from", *numbers, "", *[wide("evidence", share=3)] * is_wide)
+    columns: dict[str, list[Text]] = {
+        "verdict": [label(one.verdict) for one in incidents],
+        "from": [Text(moment(one.start, (other.start for other in incidents))) for one in incidents],
+        "lasted": [Text(duration(one.start, one.end)) for one in incidents],
+        "fetches": [Text(f"{one.fetches:,}") for one in incidents],
+        "runs": [Text(f"{one.runs or ''}") for one in incidents],
+        "": [Text("open", "bold red") if one.open else Text("over", "dim") for one in incidents],
+    }
+    columns = {name: cells for name, cells in columns.items() if any(cells)}
+    room = width - 2 - sum(2 + max(len(name), *map(len, cells)) for name, cells in columns.items())
+    headers = [right(name) if name in ("lasted", "fetches", "runs") else name for name in columns]
+    if width >= WIDE_SCREEN:
+        columns["evidence"], room = [plain(one.reason, "dim") for one in incidents], room // 2 - 2
+        headers.append(wide("evidence"))
+    table = listing(wide("where"), *headers)
     table.width = width
-    for incident in incidents:
+    for incident, *cells in zip(incidents, *columns.values(), strict=True):
         urls = "" if incident.url else f" {incident.urls:,} URLs"
-        where = short_url(incident.url) or shorten(incident.host, max(_LEAST_HOST_CHARS, width // 5) - len(urls))
-        table.add_row(
-            Text.assemble(plain(where), (urls, "dim")),
-            label(incident.verdict),
-            moment(incident.start, (other.start for other in incidents)),
-            duration(incident.start, incident.end),
-            f"{incident.fetches:,}",
-            f"{incident.runs or ''}",
-            Text("open", "bold red") if incident.open else Text("over", "dim"),
-            *[plain(incident.reason, "dim")] * is_wide,
-        )
+        where = short_url(incident.url) or shorten(incident.host, max(_LEAST_HOST_CHARS, room) - len(urls))
+        table.add_row(Text.assemble(plain(where), (urls, "dim")), *cells)
     return table
 
 
