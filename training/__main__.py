@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--errors", type=Path, metavar="FILE", help="with --validate: write what is wrong to this file")
     options = parser.parse_args()
 
-    dice, written = random.Random(0), written_pages()
+    dice, written = random.Random(1), written_pages()
     real = [one for folder in options.corpora for one in read_corpus(folder, options.set_aside.split(","))]
     made = with_urls([*written_examples(written, dice), *variants(real, written, dice)], dice)
     examples = [one for one in real + made if one.kind]

@@ -80,6 +80,9 @@ def written_examples(pages: list[Written], dice: random.Random) -> Iterator[Exam
             fetches = [Fetch(URL, f"{page.title}\n{page.text}")]
         if page.kind == GOOD and page.is_page:
             fetches.append(Fetch(URL, page.text.splitlines()[-1].partition(". ")[0].rstrip(".") + "."))
+            # An endpoint's plain reply is a few words with no full stop.
+            words = page.text.splitlines()[-1].rstrip(".").split()
+            fetches += [Fetch(URL, " ".join(words[: dice.randint(3, 6)]))] * (len(words) > 6 and "tiny" in page.file)
         weight = page.weight / len(fetches)
         yield from (Example(fetch, page.kind, SOURCE, f"{SOURCE} {number}", weight) for fetch in fetches)
 

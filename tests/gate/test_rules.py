@@ -107,3 +107,8 @@ def test_an_apis_message_needs_a_surer_score_than_a_page(monkeypatch):
     monkeypatch.setattr(scoring, "likelihoods", lambda wording, shapes, urls, weights: np.full(len(urls), 0.6))
     reply, page = judged('{"message": "The tide turns at noon"}'), judged("<p>The tide turns at noon.</p>")
     assert (reply.verdict, reply.score, page.verdict != "OK", page.score) == ("OK", 0.36, True, 0.6)
+
+
+@pytest.mark.parametrize("reply", ["Order saved ref ab", "All systems normal", "Tide high at noon", "Job queued id xk"])
+def test_a_few_plain_words_from_an_endpoint_are_no_shell(reply):
+    assert judged(reply).verdict == "OK"

@@ -53,7 +53,7 @@ error_notice = Rule(
     "error_notice",
     Verdict.ERROR_PAGE,
     "An error page of no clear kind",
-    hit="<p>Error. This site is gone or offline.</p>",
+    hit="<p>Error. This site is down, moved or expired.</p>",
     near_miss="<h1>Mug</h1><p>Stoneware, 300 ml, $12.99. Sorry, this item is temporarily out of stock.</p>",
 )
 

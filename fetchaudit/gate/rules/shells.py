@@ -59,7 +59,7 @@ needs_javascript = Rule(
 @rule(
     Verdict.EMPTY_SHELL,
     hit="<p>Loading, please wait...</p>",
-    near_miss="<p>Loading bay 3 opens at six on weekdays.</p>",
+    near_miss="<p>Loading the kiln takes two people and an hour.</p>",
     where=lambda batch: batch.flag.envelope_warning & batch.is_short,
 )
 def placeholder(case: Case) -> str | None:
