@@ -19,7 +19,7 @@ from fetchaudit.pipeline.shuffle import deliver
 from fetchaudit.readers.sources import file_places
 from fetchaudit.store import files
 
-BUCKET_ROWS = 100_000
+BUCKET_ROWS = 75_000
 _NO_STEP = dict.fromkeys(("run_id", "step_id"), pl.lit(None, TEXT))
 # Of a record's file: its rank, the time that stands for it in sorting, when it was last written, and the position and
 # time of its first timed record.

@@ -152,7 +152,8 @@ def _sentences(row: int, text: str) -> Iterator[Sentence]:
     parts = ((number, part) for number, block in enumerate(ended) for part in block.split(_BREAK))
     for _, (number, part) in zip(range(_MOST_SENTENCES), parts, strict=False):
         urls = [url.rstrip(".,;:!?") for url in _URL.findall(part)] if "/" in part or "www." in part else []
-        words = _DATE.sub(" ", _URL.sub(" ", _LINK_TEXT.sub(_only_figures, part)) if urls else part)
+        words = _URL.sub(" ", _LINK_TEXT.sub(_only_figures, part)) if urls else part
+        words = _DATE.sub(" ", words) if "-" in words[4:] else words
         specifics = [*_specifics(words, is_bare=is_bare, cites=bool(urls))][:_MOST_SPECIFICS]
         # An id in a link can be invented like any other.
         ids = (one for url in urls for one in re.findall(r"[A-Za-z0-9]+", url) if len(one) >= _LEAST_ID_CHARS)

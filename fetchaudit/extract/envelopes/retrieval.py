@@ -14,10 +14,10 @@ from fetchaudit.model.urls import is_web_url
 
 # Under these names a search gives a page's whole text.
 _PAGE_TEXTS = ("raw_content", "rawContent", "markdown", "full_content")
-# A result with none of these is not worth decoding.
-_TELLING_KEY = re.compile(
-    r"""(?:_content|Content|chunk|_text|markdown|file_id|metadata|chunk_id)\\?["']?[:=]|"id": ?"http"""
-)
+_TELLING_KEYS = {
+    word: re.compile(rf"""{word}\\?["']?[:=]""")
+    for word in ("_content", "Content", "chunk", "_text", "markdown", "file_id", "metadata", "chunk_id")
+} | {'"id"': re.compile('"id": ?"http')}
 _KEY_CHARS = 20_000
 # How retriever tools write each chunk for the model.
 _SOURCE_LINE = re.compile(r"(?:\A|\n\n)(?:Source|URL): (?:\{[^\n]*?')?(https?://[^\s']+)[^\n]*\n(?:Content: )?")
@@ -33,7 +33,7 @@ def retrieved_steps(step: Step) -> list[Step]:
         return [
             _chunk_step(step, {"url": url, "text": chunk}) for url, chunk in zip(parts[::2], parts[1::2], strict=True)
         ]
-    if not (text.lstrip()[:1] in "[{(" and (is_retriever or _TELLING_KEY.search(text, 0, _KEY_CHARS))):
+    if not (text.lstrip()[:1] in "[{(" and (is_retriever or _has_a_telling_key(text[:_KEY_CHARS]))):
         return []
     if (value := unstring(text)) is text:
         value = read_literal(text) if "page_content=" in text else None
@@ -41,6 +41,11 @@ def retrieved_steps(step: Step) -> list[Step]:
     if steps and step.kind == StepKind.TOOL:
         steps.append(_like(step, StepKind.TOOL, text=as_text(value)))
     return steps
+
+
+def _has_a_telling_key(text: str) -> bool:
+    # A search for each word is many times quicker than one pattern for them all.
+    return any(word in text and key.search(text) for word, key in _TELLING_KEYS.items())
 
 
 def _taken_from(value: object, step: Step, is_retriever: bool, depth: int) -> Iterator[Step]:
