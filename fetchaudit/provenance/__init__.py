@@ -91,7 +91,7 @@ def _summarise(steps: pl.DataFrame) -> pl.DataFrame:
         end=pl.col("ts").max(),
         _latest=pl.coalesce(pl.col("_latest").filter(pl.col("ts").is_not_null()).max(), pl.col("_latest").max()),
         steps=pl.len(),
-        fetches=is_fetch.sum(),
+        fetches=(is_fetch | pl.col("verdict").is_not_null()).sum(),
         unread=pl.col("unread").count(),
         unusable=IS_UNUSABLE.sum(),
         unjudged=IS_UNJUDGED_STEP.sum(),

@@ -242,3 +242,8 @@ def test_a_page_that_was_indexed_on_many_days_is_listed_once(cli, write):
     loads = [one | {"ts": f"2026-03-0{day}T00:00:00Z"} for day in "123" for one in cut_up(WALL, name=f"d{day}-")]
     cli("scan", write(loads))
     assert [page.chunks for page in index_view(open_audit("fetchaudit-out")[0], 10).pages.rows] == [3]
+
+
+def test_a_retrieved_chunk_counts_among_the_fetches_of_its_run(scan):
+    found = only(scan(answered([{"url": URL, "text": WALL}, {"id": "from-a-file", "text": TEXT}])).runs)
+    assert (found["unusable"], found["fetches"]) == (1, 1)
