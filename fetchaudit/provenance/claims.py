@@ -1,69 +1,56 @@
-"""Takes an agent's own texts apart into sentences, and finds what each cites and which specifics it states.
+"""Finds what each sentence of an agent's cites, and which specifics it states, for many sentences at once.
 
 A *specific* is what a sentence could not say without a source: a figure, a name, a code, or a word of a quotation.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from enum import Enum
-from itertools import groupby, permutations
+from collections.abc import Sequence
+from enum import StrEnum
+from itertools import chain, groupby, islice, pairwise, permutations
 from operator import attrgetter
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from fetchaudit.provenance import wording
+from fetchaudit.provenance.sentences import split
 from fetchaudit.provenance.sources import FIGURE, address_key, figure_keys, page_key, word_keys
 
+Item = TypeVar("Item")
+
+_MAY_HAVE_A_URL = r"://|www\.|\.[a-z]{2,6}/"
 _URL = re.compile(
     r"(?:https?://|www\.|(?<![\w@./-])(?=[\w.-]{4,67}+/)[\w.-]{1,60}\.[a-z]{2,6}/)"
     r"""(?:[^\s<>"'`()\[\]{}|\\*，。）]++|(?<==)\*\*\*|\([^\s()]{1,80}\))+"""
 )
-_FIGURE_OR_WORD = re.compile(
-    rf"(?=[0-9])(?<![^\W_])(?P<figure>{FIGURE})(?![A-Za-z]*[0-9])|[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]{{3,}}"
-)
-# The next figure or word, after any small words in ASCII. Those matter only in a quotation, or beside a citation.
-_PAST_SMALL_WORDS = re.compile(
-    rf"(?:[a-z]*+(?:[ ,.;:'()/-]++|\Z))*+(?:(?P<shown>{_FIGURE_OR_WORD.pattern})|.|\Z)", re.DOTALL
-)
-_QUOTATION = re.compile(r'(?<![^\s*])["“«„]([^\s"][^"“”«»„\n]{12,400})["”»“]')
-_FENCED_CODE = re.compile(r"(?ms)^ *(```|~~~)(?!\s*(?:json|csv|markdown|md|text)\b)[^\n]*\n.*?(?:^ *\1|\Z)")
-_STYLE_OR_TAG = re.compile(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s(?![^<>]*href=)[^<>]*)?>")
-_LINE_OF_CODE = re.compile(
-    r"\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif|raise|assert) "
-    r"|(?:class|if|else|for|while|with|try|except)\b.*:$|@\w[\w.]*(?:\(|$)|\w+=\S|[)\]]+[,:]?$"
-    r"|from \S+ import |[\w.]+\(.*\)$)"
-    r"|.*(?:[{]|[;]\s*[}]?)$"
-)
-# A line that starts like this does not continue the one before it.
-_BLOCK_START = re.compile(r"""\s*(?:[-*+•|#>\[{"]|\d{1,3}[.)] |https?://|[^\s:]{1,30}(?: [^\s:]{1,30})?: )""")
-_SENTENCE_END = re.compile(r"([.!?](?<=[^\sA-Z].)(?=\s+[^a-z0-9(\[\s])|[。！？])\s*|\\n")
-_BREAK = "\0"
-_JSON_KEY = re.compile(r'(?=[",\[{])(?:"?,\s*|"?\[?\{\s*)\\*"\w{1,40}\\*": ?(?:\[\s*)?"?')
-_JSON_ITEM_END = re.compile(r'",\s*"|"\s*[\]}]+(?=\s*(?:[,"\0\]}]|$))|[\]}]+(?=\s*(?:[,"\0\]}]|$))')
 _LINK_TEXT = re.compile(r"\[[^\[\]]{0,300}\](?=\()")
-_DATE = re.compile(r"\d{4}-\d\d(?:-\d\d)?(?:[T ]\d\d:\d\d(?::[\d.]+)?(?:Z|[+-]\d\d:?\d\d)?)?")
-# Such a label is a heading.
-_LABEL = re.compile(r"\W*\*\*[^*]{1,80}\*\*")
-_WRAPPED_FROM_CHARS = 40
+_LETTER = "[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]"
 # A capital after one of these says nothing of a word.
 _OPENERS = '.!?:|*"“([#>-–—•_/'
-_POINTER = re.compile(r"(?i)(?:\\|\.[a-z]+:|\b(?:line|step) |\d{4}-(?:\d\d-)?|\[\^?)\Z")
-_LIST_NUMBER = re.compile(r"(?i)[\s#*>(\[|-]*(?:(?:step|part|section|phase) )?[0-9.]{1,4}(?:[.):]\**\s|(?<=#.{2})\s)")
-_RESULT_OF_A_SUM = re.compile(r"[0-9].*(?:[=≈→]|\\approx)[\s*$€£~-]{0,6}(?:\\boxed\{)?\Z")
-_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_EQUALS = r"(?:[=≈→]|\\approx)[\s*$€£~-]{0,6}(?:\\boxed\{)?"
+_WITH_DIGITS = rf"(?:{_EQUALS})?(?:{FIGURE})(?:[A-Za-z]*[0-9]{_LETTER}*)?|[{_LETTER}--0-9]+[0-9]{_LETTER}*"
+_CAPITALISED = rf"(?:[{re.escape(_OPENERS)}][ \t]*)?(?:[{_LETTER}&&\p{{Lu}}]{_LETTER}|{_LETTER}+[A-Z]){_LETTER}+"
+_YEAR = "^(?:1[5-9]|20)[0-9]{2}$"
+_QUOTATION = r'(?:^|[\s*])["“«„][^\s"][^"“”«»„\n]{12,}["”»“]'
+_LIST_NUMBER = r"(?i)^[\s#*>(\[|-]*(?:(?:step|part|section|phase) )?[0-9.]{1,4}[.):]\**\s|^#+ [0-9.]\s"
+_DATE = r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9.]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?)?"
+# Such a number points to a place in a text.
+_POINTER = rf"(?:\\|\.[A-Za-z]+:|(?i-u:\b(?:line|step) )|\[\^?)(?:{FIGURE})"
+# Such a label is a heading.
+_LABEL = r"^\W*\*\*[^*]{1,80}\*\*"
 _RARE_DIGITS, _RARE_CHARS, _LEAST_ID_CHARS = 3, 4, 7
-_LEAST_CONTENT_CHARS = 5
-_MOST_SENTENCES, _MOST_SPECIFICS, _MOST_TERMS = 2000, 100, 8
-# In a text of no more words, every word counts.
-_BARE_ANSWER_WORDS, _BARE_LINK_WORDS = 10, 4
+_LEAST_CONTENT_CHARS, _MOST_QUOTED_CHARS = 5, 400
+_MOST_SPECIFICS, _MOST_TERMS = 100, 8
+_BARE_LINK_WORDS = 4
 # With a larger share of capitalised words, a line is a heading, or its language capitalises nouns.
 _MOST_CAPITALS = 0.6
-# With a larger share of lines of code, a text is a program, and its comments claim nothing either.
-_MOST_CODE = 0.2
+
+sentence, words, shown, sort = pl.col("sentence"), pl.col("words"), pl.col("shown"), pl.col("sort")
 
 
-class Sort(Enum):
+class Sort(StrEnum):
     """What kind of specific a word or figure is."""
 
     # Two texts hardly share such a figure by chance.
@@ -80,31 +67,27 @@ class Sort(Enum):
 FIGURES = (Sort.RARE_FIGURE, Sort.FIGURE, Sort.YEAR)
 # These can be followed back to the one source that holds them.
 FOLLOWED = (Sort.RARE_FIGURE, Sort.CODE)
+_AMOUNTS = (Sort.RARE_FIGURE, Sort.FIGURE)
+_SORTS = {one.value: one for one in Sort}
 
 
-class Specific(Struct, gc=False):
+class Specific(Struct, frozen=True, gc=False):
     """One specific of a sentence. A source that has any of its `keys` supports it."""
 
     shown: str
     sort: Sort
-    # The sentence works it out, from other figures that it shows.
-    is_derived: bool = False
-    keys: tuple[float, ...] = ()
-
-    @property
-    def precision(self) -> float:
-        """The unit of a figure's last digit that is not a padding zero."""
-        decimals = re.search(r"[.,](\d{1,2}|(?<=\.)\d+)$", self.shown)
-        zeros = len(re.sub(r"\D", "", self.shown[len(self.shown.rstrip("0,.")) :]))
-        return float(f"1e{-len(decimals[1]) if decimals else zeros}")
+    keys: tuple[float, ...]
+    # It follows an equals sign, and figures stand before that.
+    is_a_result: bool
+    # The unit of a figure's last digit that is not a padding zero.
+    precision: float
 
 
 class Citation(Struct, gc=False):
-    """A URL in a sentence, with its `page_key` and its `address_key`."""
+    """The `page_key` and the `address_key` of a URL in a sentence."""
 
-    url: str
-    page: int = 0
-    address: int = 0
+    page: int
+    address: int
 
 
 class Sentence(Struct, gc=False):
@@ -118,50 +101,59 @@ class Sentence(Struct, gc=False):
     citations: list[Citation]
     specifics: list[Specific]
     # It says that a fetch failed, or sends the reader to look, and so claims nothing.
-    is_excuse: bool = False
-    is_attempt: bool = False
-    is_doubt: bool = False
+    is_excuse: bool
+    is_attempt: bool
+    is_doubt: bool
     # It says what a source says, or that something does not exist.
-    is_report: bool = False
-    is_denial: bool = False
+    is_report: bool
+    is_denial: bool
+
+    def works_out(self, specific: Specific) -> bool:
+        """Whether a figure is given as a result, or is the sum, difference, product or ratio of two before it."""
+        if specific.is_a_result or specific.sort not in _AMOUNTS:
+            return specific.is_a_result
+        figures = [one for one in self.specifics if one.sort in _AMOUNTS][:_MOST_TERMS]
+        before = figures[: figures.index(specific)] if specific in figures else []
+        terms = permutations([one.keys[0] for one in before if one.keys[0] > 0], 2)
+        results = (one for a, b in terms for one in (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b))
+        return any(abs(result - specific.keys[0]) <= specific.precision / 2 for result in results)
 
 
 def sentences_of(rows: Sequence[int], texts: Sequence[str]) -> dict[int, list[Sentence]]:
     """The sentences of each step's text, by its row."""
-    sentences = [sentence for row, text in zip(rows, texts, strict=True) for sentence in _sentences(row, text)]
-    _add_keys(sentences)
-    flags = wording.flags_of(pl.Series([sentence.text for sentence in sentences], dtype=pl.String))
-    for sentence, found in zip(sentences, flags.iter_rows(), strict=True):
-        sentence.is_excuse, sentence.is_attempt, sentence.is_doubt, sentence.is_report, sentence.is_denial = found
+    parts, links = _without_links(split(rows, texts).with_row_index("sentence"))
+    text, url = pl.col("text"), pl.col("url")
+    is_item = text.str.contains(r"^(?:[-*] |\|)") | ~words.str.contains(r"\p{L}")
+    cited = map(Citation, *links.select(page=page_key(url), address=address_key(url)).to_dict(as_series=False).values())
+    stated = _specifics_of(
+        parts.filter(~pl.col("is_program")), links.join(parts.filter("is_program"), "sentence", "anti")
+    )
+    sentences = map(
+        Sentence,
+        *parts.select("row", "block", "text", is_item=is_item).to_dict(as_series=False).values(),
+        _by_sentence([*cited], links["sentence"], parts.height),
+        _by_sentence(_as_specifics(stated), stated["sentence"], parts.height),
+        *wording.flags_of(parts["text"]).to_dict(as_series=False).values(),
+    )
     by_row = {row: [*group] for row, group in groupby(sentences, attrgetter("row"))}
     for group in by_row.values():
         _excuse_lists(group)
     return by_row
 
 
-def _sentences(row: int, text: str) -> Iterator[Sentence]:
-    prose = _json_as_prose(text) if '":' in text and _JSON_KEY.search(text) else text
-    prose = _FENCED_CODE.sub("", prose) if "```" in prose or "~~~" in prose else prose
-    prose = _STYLE_OR_TAG.sub(" ", prose) if "<" in prose else prose
-    lines = prose.splitlines()
-    is_code = [bool(_LINE_OF_CODE.match(line[:500])) for line in lines]
-    is_program = prose.startswith("#!") or sum(is_code) > max(2, _MOST_CODE * sum(map(bool, lines)))
-    blocks = _blocks(["" if code else line for line, code in zip(lines, is_code, strict=True)])
-    is_bare = len(prose.split(maxsplit=_BARE_ANSWER_WORDS)) <= _BARE_ANSWER_WORDS
-    ended = (_SENTENCE_END.sub(lambda end: f"{end[1] or ''}{_BREAK}", block) for block in blocks)
-    parts = ((number, part) for number, block in enumerate(ended) for part in block.split(_BREAK))
-    for _, (number, part) in zip(range(_MOST_SENTENCES), parts, strict=False):
-        urls = [url.rstrip(".,;:!?") for url in _URL.findall(part)] if "/" in part or "www." in part else []
-        words = _URL.sub(" ", _LINK_TEXT.sub(_only_figures, part)) if urls else part
-        words = _DATE.sub(" ", words) if "-" in words[4:] else words
-        specifics = [*_specifics(words, is_bare=is_bare, cites=bool(urls))][:_MOST_SPECIFICS]
-        # An id in a link can be invented like any other.
-        ids = (one for url in urls for one in re.findall(r"[A-Za-z0-9]+", url) if len(one) >= _LEAST_ID_CHARS)
-        specifics += [Specific(one, Sort.CODE) for one in ids if not one.isalpha()]
-        specifics *= not is_program
-        is_item = part.startswith(("- ", "* ", "|")) or not any(map(str.isalpha, words))
-        if part.strip():
-            yield Sentence(row, number, part, is_item, [*map(Citation, urls)], specifics)
+def _by_sentence(items: list[Item], owners: pl.Series, count: int) -> list[list[Item]]:
+    return [items[a:b] for a, b in pairwise(np.searchsorted(owners.to_numpy(), np.arange(count + 1)).tolist())]
+
+
+def _without_links(parts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The sentences with their `words`, which leave out links and dates, and then the `url` of each link."""
+    candidates = parts.filter(pl.col("text").str.contains(_MAY_HAVE_A_URL)).select("sentence", "text").rows()
+    urls = [(number, url.rstrip(".,;:!?")) for number, text in candidates for url in _URL.findall(text)]
+    links = pl.DataFrame(urls, {"sentence": pl.UInt32, "url": pl.String}, orient="row")
+    rest = pl.Series([_URL.sub(" ", _LINK_TEXT.sub(_only_figures, text)) for _, text in candidates], dtype=pl.String)
+    bare = parts["text"].clone().scatter([number for number, _ in candidates], rest)
+    cites = sentence.is_in(links["sentence"].implode())
+    return parts.with_columns(words=bare.str.replace_all(_DATE, " "), cites=cites), links
 
 
 def _only_figures(link: re.Match[str]) -> str:
@@ -169,86 +161,111 @@ def _only_figures(link: re.Match[str]) -> str:
     return link[0][1:-1] if link[0].count(" ") < _BARE_LINK_WORDS and re.search("[0-9]{2}", link[0]) else " "
 
 
-def _json_as_prose(text: str) -> str:
-    """Lay out any JSON in a text as prose: an object or a list's item is a paragraph, and a value a sentence."""
-    text = re.sub(r"\\+([nt\"])", lambda escape: {"n": "\n", "t": " ", '"': '"'}[escape[1]], text)
-    return _JSON_ITEM_END.sub("\n\n", _JSON_KEY.sub(_BREAK, text))
+def _specifics_of(parts: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
+    """The `sentence`, `shown`, `sort` and `is_a_result` of each specific, in the order of the sentences."""
+    content = f"{_LETTER}{{{_LEAST_CONTENT_CHARS},}}"
+    quotations = _each(parts, words.str.extract_all(_QUOTATION)).filter(
+        shown.str.len_chars() <= _MOST_QUOTED_CHARS, shown.str.strip_chars().str.count_matches(" ", literal=True) > 1
+    )
+    strong = pl.concat([_figures_and_codes(parts), _names(parts)], how="diagonal")
+    plain = pl.concat(
+        [
+            _each(quotations, shown.str.extract_all(content)).with_columns(sort=pl.lit(Sort.QUOTED.value)),
+            _each(parts.filter("cites"), words.str.extract_all(content)).with_columns(sort=pl.lit(Sort.WORD.value)),
+        ]
+    ).filter(~shown.str.contains("[0-9]"), ~_is_no_name(), pl.struct(sentence, shown).is_first_distinct())
+    # An id in a link can be invented like any other.
+    ids = _each(links, pl.col("url").str.extract_all(f"[A-Za-z0-9]{{{_LEAST_ID_CHARS},}}"))
+    ids = ids.filter(shown.str.contains("[0-9]")).with_columns(sort=pl.lit(Sort.CODE.value))
+    every = pl.concat(
+        [strong, plain.join(strong, ["sentence", "shown"], "anti", maintain_order="left"), ids], how="diagonal"
+    )
+    return (
+        every.sort("sentence", maintain_order=True)
+        .filter(_place() < _MOST_SPECIFICS)
+        .with_columns(pl.col("is_a_result").fill_null(False))
+    )
 
 
-def _blocks(lines: list[str]) -> Iterator[str]:
-    """The paragraphs, list items and table rows of a text, each on one line."""
-    block = ""
-    for line in lines:
-        if len(block) >= _WRAPPED_FROM_CHARS and line.strip() and not _BLOCK_START.match(line) and block[0] not in "#|":
-            block = f"{block} {line.strip()}"
-            continue
-        yield from filter(None, [block])
-        block = line.strip()
-    yield from filter(None, [block])
+def _each(parts: pl.DataFrame, found: pl.Expr) -> pl.DataFrame:
+    """A row for each item of a list that is found in a sentence."""
+    return parts.select("sentence", shown=found).explode("shown").drop_nulls()
 
 
-def _specifics(text: str, *, is_bare: bool, cites: bool) -> Iterator[Specific]:
-    quotations = [found.span(1) for found in _QUOTATION.finditer(text) if found[1].count(" ") > 1]
-    if cites or quotations:
-        matches = [(one[0], one.start(), one["figure"]) for one in _FIGURE_OR_WORD.finditer(text)]
-    else:
-        matches = [(one[1], one.start(1), one["figure"]) for one in _PAST_SMALL_WORDS.finditer(text) if one[1]]
-    if not matches:
-        return
-    capitals = sum(shown[0].isupper() for shown, _, _ in matches)
-    words = len(matches) if cites or quotations or not capitals else len(_FIGURE_OR_WORD.findall(text))
-    has_names = is_bare or cites or (capitals <= _MOST_CAPITALS * words and not text.startswith("#"))
+def _place() -> pl.Expr:
+    """An expression for a row's place among those of its sentence, which stand together."""
+    index = pl.int_range(pl.len())
+    return index - pl.when(sentence.ne_missing(sentence.shift())).then(index).forward_fill()
+
+
+def _is_no_name() -> pl.Expr:
+    """An expression for abbreviations, months and weekdays, which an agent may well work out for itself."""
+    return shown.str.contains(rf"^(?:\p{{Lu}}+s?|{wording.CALENDAR})$")
+
+
+def _figures_and_codes(parts: pl.DataFrame) -> pl.DataFrame:
+    found = _each(
+        parts, words.str.replace(_LIST_NUMBER, "").str.replace_all(_POINTER, " ").str.extract_all(_WITH_DIGITS)
+    )
+    bare, length = shown.str.replace(f"^{_EQUALS}", ""), shown.str.len_chars()
+    digits = shown.str.replace_many([*".,:'\u202f\u00a0"], [""]).str.strip_chars("0").str.len_bytes()
+    sorts = (
+        pl.when(shown.str.contains(_YEAR))
+        .then(pl.lit(Sort.YEAR.value))
+        .when(shown.str.contains(f"^(?:{FIGURE})$") & (length > 1))
+        .then(
+            pl.when(digits >= _RARE_DIGITS, length >= _RARE_CHARS)
+            .then(pl.lit(Sort.RARE_FIGURE.value))
+            .otherwise(pl.lit(Sort.FIGURE.value))
+        )
+        .when(shown.str.contains(f"^{_LETTER}{{{_RARE_CHARS},}}$") & ~_is_no_name())
+        .then(pl.lit(Sort.CODE.value))
+    )
+    found = found.with_columns(bare, is_a_result=(bare != shown) & (sentence == sentence.shift()))
+    return found.with_columns(sort=sorts).drop_nulls("sort")
+
+
+def _names(parts: pl.DataFrame) -> pl.DataFrame:
+    """The capitalised words that do not owe their capital to their place, to a heading or to their language."""
+    capitals, count, is_bare = pl.col("capitals"), pl.col("count"), pl.col("is_bare")
+    parts = parts.with_columns(words.str.replace(_LABEL, "")).with_columns(
+        shown=("." + words).str.extract_all(_CAPITALISED)
+    )
+    parts = parts.with_columns(capitals=shown.list.len()).filter(capitals > 0)
+    parts = parts.with_columns(count=words.str.count_matches(f"{FIGURE}|{_LETTER}{{3,}}")).filter(
+        is_bare | pl.col("cites") | ((capitals <= _MOST_CAPITALS * count) & ~words.str.starts_with("#"))
+    )
     # An answer of a few words and no full stop, or of capitalised words alone, is a name from its first word on.
-    is_a_name = is_bare and (text[-1:].isalnum() or capitals == words > 1)
-    has_a_sum = any(sign in text for sign in ("=", "≈", "→", "\\approx"))
-    label = found.end() if (found := _LABEL.match(text)) else 0
-    numbering = found.end() if (found := _LIST_NUMBER.match(text)) else 0
-    for shown, start, is_figure in matches:
-        if is_figure:
-            before = text[max(0, start - 100) : start]
-            if start >= numbering and len(shown) > 1 and not _POINTER.search(before[-12:]):
-                yield Specific(shown, _sort_of_figure(shown), has_a_sum and bool(_RESULT_OF_A_SUM.search(before)))
-        elif not shown.isalpha():
-            yield from [Specific(shown, Sort.CODE)] * (len(shown) >= _RARE_CHARS and not wording.is_calendar(shown))
-        elif (
-            shown.islower()
-            or not has_names
-            or start < label
-            or (text[:start].rstrip()[-1:] in _OPENERS and not is_a_name)
-        ):
-            if len(shown) >= _LEAST_CONTENT_CHARS and any(first <= start < last for first, last in quotations):
-                yield Specific(shown, Sort.QUOTED)
-            elif len(shown) >= _LEAST_CONTENT_CHARS and cites:
-                yield Specific(shown, Sort.WORD)
-        elif len(shown) >= _RARE_CHARS and not shown.rstrip("s").isupper() and not wording.is_calendar(shown):
-            yield Specific(shown, Sort.NAME)
+    is_a_name = is_bare & (words.str.contains(r"\w$") | ((capitals == count) & (count > 1)))
+    bare = shown.str.strip_chars_start(f"{_OPENERS} \t")
+    found = parts.select(sentence, shown, is_a_name=is_a_name).explode("shown")
+    found = found.filter((bare == shown) | pl.col("is_a_name")).select(sentence, bare, sort=pl.lit(Sort.NAME.value))
+    return found.filter(shown.str.contains(rf"^\p{{L}}{{{_RARE_CHARS},}}$"), ~_is_no_name())
 
 
-def _sort_of_figure(shown: str) -> Sort:
-    if _YEAR.fullmatch(shown):
-        return Sort.YEAR
-    is_rare = len(re.sub(r"\D", "", shown).strip("0")) >= _RARE_DIGITS and len(shown) >= _RARE_CHARS
-    return Sort.RARE_FIGURE if is_rare else Sort.FIGURE
+def _as_specifics(stated: pl.DataFrame) -> list[Specific]:
+    """A `Specific` for each row. Equal rows share one."""
+    columns = ("shown", "sort", "is_a_result")
+    distinct = stated.select(columns).unique()
+    is_figure = sort.is_in([one.value for one in FIGURES])
+    figures, others = distinct.filter(is_figure), distinct.filter(~is_figure)
+    forms = [*map(_forms, others["shown"])]
+    hashes = iter(word_keys([*chain.from_iterable(forms)]))
+    keys = [*zip(figure_keys(figures["shown"]), strict=True), *(tuple(islice(hashes, len(one))) for one in forms)]
+    distinct = pl.concat([figures.with_columns(precision=_precision()), others.with_columns(precision=0.0)])
+    made = [
+        Specific(text, _SORTS[name], key, *rest) for (text, name, *rest), key in zip(distinct.rows(), keys, strict=True)
+    ]
+    return [
+        made[index]
+        for index in stated.join(distinct.with_row_index(), columns, maintain_order="left")["index"].to_list()
+    ]
 
 
-def _add_keys(sentences: list[Sentence]) -> None:
-    """Work out the keys of all specifics and citations, in one go for each kind."""
-    specifics = [specific for sentence in sentences for specific in sentence.specifics]
-    figures = [*{one.shown for one in specifics if one.sort in FIGURES}]
-    keys: dict[str, tuple[float, ...]] = {
-        shown: (key,) for shown, key in zip(figures, figure_keys(pl.Series(figures, dtype=pl.String)), strict=True)
-    }
-    words = [*{one.shown for one in specifics} - keys.keys()]
-    forms = iter(word_keys([form for word in words for form in _forms(word)]))
-    keys |= {word: tuple(next(forms) for _ in _forms(word)) for word in words}
-    for specific in specifics:
-        specific.keys = keys[specific.shown]
-    citations, url = [one for sentence in sentences for one in sentence.citations], pl.col("url")
-    urls = pl.DataFrame({"url": [one.url for one in citations]}, {"url": pl.String})
-    for one, found in zip(citations, urls.select(page=page_key(url), address=address_key(url)).rows(), strict=True):
-        one.page, one.address = found
-    for sentence in sentences:
-        _mark_sums([one for one in sentence.specifics if one.sort in (Sort.RARE_FIGURE, Sort.FIGURE)])
+def _precision() -> pl.Expr:
+    decimals = shown.str.extract(r"(?:\.[0-9]+|,[0-9]{1,2})$", 0).str.len_bytes().cast(pl.Int64) - 1
+    zeros = shown.str.extract("[0,.]*$", 0).str.count_matches("0", literal=True)
+    return ("1e" + pl.coalesce(-decimals, zeros).cast(pl.String)).cast(pl.Float64)
 
 
 def _forms(word: str) -> tuple[str, ...]:
@@ -256,15 +273,6 @@ def _forms(word: str) -> tuple[str, ...]:
     if not word.isalpha():
         return (word,)
     return word, f"{word}s", *(word[:-cut] for cut in (1, 2, 3) if len(word) - cut >= _LEAST_CONTENT_CHARS - 1)
-
-
-def _mark_sums(figures: list[Specific]) -> None:
-    """Mark each figure that is the sum, difference, product or ratio of two before it."""
-    for count, figure in enumerate(figures[2:_MOST_TERMS], 2):
-        value, leeway = figure.keys[0], figure.precision / 2
-        terms = permutations([one.keys[0] for one in figures[:count] if one.keys[0] > 0], 2)
-        results = (one for a, b in terms for one in (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b))
-        figure.is_derived |= any(abs(result - value) <= leeway for result in results)
 
 
 def _excuse_lists(sentences: list[Sentence]) -> None:

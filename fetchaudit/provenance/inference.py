@@ -42,6 +42,8 @@ class RunStep(NamedTuple):
     # The run, or one of its sub-agents, has a good fetch of this page.
     is_read: bool
     is_retried: bool
+    # No later step can repeat what it says.
+    is_last: bool
     # The agent's own text, where it can matter.
     text: str | None
     words: bytes | None
@@ -142,8 +144,9 @@ class Walk:
                     yield from text.citation(sentence, self._failed[page], is_read_elsewhere=is_read_elsewhere)
         if text:
             yield from chain(text.unsupported(), text.assertions(step.kind))
-        is_poisoned = any(origin.carries == Carries.POISON for _, origin in uses)
-        self._support.add_own(step.row, sentences, self._failures.by_order(), is_poisoned=is_poisoned)
+        if not step.is_last:
+            is_poisoned = any(origin.carries == Carries.POISON for _, origin in uses)
+            self._support.add_own(step.row, sentences, self._failures.by_order(), is_poisoned=is_poisoned)
 
     def _uses(self, step: RunStep, claims: list[Sentence]) -> Iterator[tuple[Finding, Origin]]:
         """The findings on the specifics that can be followed back to one step."""
@@ -211,6 +214,7 @@ def _prepared(steps: pl.DataFrame) -> Iterator[list[list[RunStep]]]:
         declares=pl.col("depends_on").is_not_null(),
         is_read=IS_OK.any().over("family", "page_key"),
         is_retried=pl.col("row") < pl.col("row").max().over("run_id", "page_key"),
+        is_last=pl.col("parent_run_id").is_null() & (pl.col("row") == pl.col("row").max().over("family")),
         is_cut=pl.col("is_cut").fill_null(False) | IS_UNJUDGED_STEP | pl.col("unread").is_not_null(),
     ).sort("family", pl.col("parent_run_id").is_null(), "row")
     families: list[list[RunStep]] = []

@@ -1,6 +1,6 @@
 """Where each specific that a run states came from: a sound source, a bad body, or the agent itself."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from fetchaudit.provenance.claims import FIGURES, Sentence, Sort, Specific
@@ -27,19 +27,25 @@ class Support:
 
     def __init__(self) -> None:
         self.origins: dict[float, Origin] = {}
+        # The keys whose origin is sound.
+        self._sound: set[float] = set()
         self._figures: list[bytes] = []
         # The log holds less of some source than the agent was given.
         self.has_gaps = False
 
-    def add_source(self, row: int, keys: Iterable[float], figures: bytes | None) -> None:
+    def add_source(self, row: int, keys: set[float], figures: bytes | None) -> None:
         """Note what a prompt, a good page or a tool's result holds. It makes sound whatever it confirms."""
-        origin = Origin(row)
-        self.origins.update((key, origin) for key in keys if not self.has(key))
+        self._add(keys - self._sound, Origin(row))
         self._figures.append(figures or b"")
 
     def add_unless_known(self, keys: Iterable[float], origin: Origin) -> None:
         """Note specifics that count only where nothing else holds them."""
-        self.origins.update((key, origin) for key in keys if key not in self.origins)
+        self._add([key for key in keys if key not in self.origins], origin)
+
+    def _add(self, keys: Collection[float], origin: Origin) -> None:
+        self.origins |= dict.fromkeys(keys, origin)
+        if origin.carries is None:
+            self._sound.update(keys)
 
     def add_own(self, row: int, sentences: list[Sentence], ties: Ties, *, is_poisoned: bool) -> None:
         """Note the specifics that the agent is the first to state, in a step that may rest on a bad body."""
@@ -50,27 +56,25 @@ class Support:
                 if is_poisoned and specific.sort == Sort.RARE_FIGURE:
                     # A new figure beside a poisoned one is taken to be worked out from it.
                     origin = Origin(row, Carries.POISON, is_own=True)
-                elif specific.is_derived and specific not in missing:
+                elif specific not in missing and sentence.works_out(specific):
                     origin = Origin(row, is_quiet=True)
                 else:
                     origin = Origin(
                         row, Carries.SUSPICION, True, ties, is_quiet=not (is_figure and specific in missing)
                     )
-                self.origins[specific.keys[0]] = origin
+                self._add(specific.keys[:1], origin)
 
     def has(self, key: float) -> bool:
         """Whether a sound source holds this key."""
-        return (origin := self.origins.get(key)) is not None and origin.carries is None
+        return key in self._sound
 
     def missing(self, sentence: Sentence) -> list[Specific]:
         """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""
-        missing = [one for one in sentence.specifics if not self._supports(one)]
-        has_all_terms = all(one.is_derived or one.sort not in FIGURES for one in missing)
-        return [one for one in missing if not one.is_derived] if has_all_terms else missing
+        missing = [one for one in sentence.specifics if self._sound.isdisjoint(one.keys) and not self._is_rounded(one)]
+        has_all_terms = missing and all(sentence.works_out(one) for one in missing if one.sort in FIGURES)
+        return [one for one in missing if one.sort not in FIGURES] if has_all_terms else missing
 
-    def _supports(self, specific: Specific) -> bool:
-        if any(map(self.has, specific.keys)):
-            return True
+    def _is_rounded(self, specific: Specific) -> bool:
         value = specific.keys[0]
         if value in self.origins and not self.origins[value].is_own:
             return False

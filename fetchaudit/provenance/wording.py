@@ -1,14 +1,12 @@
 """The words by which an agent reports a failure, an attempt or a source. Nothing else in blame needs a language."""
 
-import re
-
 import polars as pl
 
 _SOURCE = r"(?:(?:web ?)?(?:page|site)|article|post|document(?:ation)?|docs|paper|report|author|listing|link|blog)"
 _SAYS = r"(?:says|said|states|stated|argues|explains|describes|lists|shows|mentions|confirms|notes|reports|recommends)"
-_CALENDAR = re.compile(
+CALENDAR = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
-    r"|Nov(?:ember)?|Dec(?:ember)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|FY)\d*"
+    r"|Nov(?:ember)?|Dec(?:ember)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|FY)[0-9]*"
 )
 _LIKE_A_URL = r"""(?:https?://|www\.|[A-Za-z0-9.-]+\.[a-z]{2,6}/)[^\s<>"'`)\]|\\]*"""
 
@@ -75,8 +73,3 @@ def flags_of(sentences: pl.Series) -> pl.DataFrame:
     is_excuse = (has(FAILED_FETCH) | (~is_report & (has(_FAILURE) | has(_LOOK_YOURSELF)))) & ~is_denial
     flags = is_excuse, has(_TRYING), has(_DOUBT) & ~is_report, is_report, is_denial
     return pl.DataFrame({str(number): flag for number, flag in enumerate(flags)})
-
-
-def is_calendar(word: str) -> bool:
-    """Whether a word is a month or a weekday, which an agent may well work out from a date."""
-    return bool(_CALENDAR.fullmatch(word))
