@@ -27,7 +27,7 @@ _MEASURE = re.compile(r"(?:^|[ $€£¥])-?[0-9]{1,4}[.,][0-9]{1,2}(?:[ %°€]|
 _QUANTITY = re.compile(r"(?<![\w.,:/#=-])(?:[0-9]{1,4}|[0-9]{1,3}(?:,[0-9]{3})+)(?![\w:/-]|[.,][0-9])")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _NOT_A_QUANTITY = re.compile(
-    r"(?i)\b(?:ref|reference|id|ticket|code|error|incident|request|case|number|no|nr|position|attempt|node|server)"
+    r"\b(?:ref|reference|id|ticket|code|error|incident|request|case|number|no|nr|position|attempt|node|server)"
     r"\W{1,4}[0-9,]+|\b[0-9,]+ ?(?:ms|s|sec\w*|min\w*|hours?|ahead|people ahead)\b"
     rf"|\b[0-9]{{1,2}} {_MONTH}\b(?: [0-9]{{4}})?|\b{_MONTH} [0-9]{{1,2}}\b(?:,? [0-9]{{4}})?"
 )
@@ -90,7 +90,7 @@ def _may_vary(text: bytes) -> bool:
 
 
 def _quantities(text: str, url: str) -> int:
-    counts = _QUANTITY.findall(_NOT_A_QUANTITY.sub("", text))
+    counts = _QUANTITY.findall(_NOT_A_QUANTITY.sub("", text.lower())) if _QUANTITY.search(text) else []
     # A notice may quote the number that it was asked for.
     own = [count for count in counts if count not in re.findall(r"\d+", url)]
     return xxh32_intdigest(" ".join(own).encode()) if own else 0

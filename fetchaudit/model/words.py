@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,8 +42,8 @@ _BETWEEN_TEXTS = bytes([_TEXT_BREAK, _SPACE])
 class Words:
     """The words of many texts in one row. Text `n` has those from `firsts[n]`, a break, up to `firsts[n + 1]`."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        encoded = map(str.encode, texts, repeat("utf-8"), repeat("replace"))
+    def __init__(self, texts: Sequence[str | bytes]) -> None:
+        encoded = [text.encode("utf-8", "replace") if isinstance(text, str) else text for text in texts]
         self._written = _BETWEEN_TEXTS.join([b" ", *encoded, b" " * 2 * _WINDOW_BYTES])
         # The texts in one case and without punctuation, byte for byte beside the written ones.
         folded = bytearray(self._written).translate(_FOLDING)

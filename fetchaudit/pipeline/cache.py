@@ -94,7 +94,7 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
                     _write_rows(entry, maker)
         maker.add_rejects(key, intake.take_rejects())
         if len(entry.shards) % _SHARDS_PER_BATCH == 0:
-            maker.flush()
+            maker.flush(has_more=True)
             _share_intakes(entry.shards[-_SHARDS_PER_BATCH:])
     _share_intakes(entry.shards)
     maker.flush()

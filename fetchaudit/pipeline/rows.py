@@ -149,7 +149,7 @@ class RowMaker:
                 self._fetches.append((shard, serial, family, fetch))
                 self._chars += len(fetch.body or "")
         if self._chars >= _BATCH_CHARS or len(self._fetches) + len(self._steps) >= _BATCH_RECORDS:
-            self.flush()
+            self.flush(has_more=True)
 
     def add_rejects(self, shard: str, rejects: list[tuple[int | None, str]]) -> None:
         """Take the positions and causes of what could not be read."""
@@ -157,10 +157,11 @@ class RowMaker:
         if len(self._rejects) >= _BATCH_RECORDS:
             self.flush()
 
-    def flush(self) -> None:
-        """Turn the records in hand into rows."""
+    def flush(self, *, has_more: bool = False) -> None:
+        """Turn the records in hand into rows. Another process may do that, if this one has more to read."""
         if rows := len(self._fetches) + len(self._steps) + len(self._rejects):
-            self._batches.append(started(partial(_rows_of, self._job, self._fetches, self._steps, self._rejects)))
+            part = partial(_rows_of, self._job, self._fetches, self._steps, self._rejects)
+            self._batches.append(started(part, here=not has_more))
             self.finished_rows += rows + sum(map(len, map(attrgetter("chunks"), map(itemgetter(3), self._fetches))))
         self._fetches, self._steps, self._rejects, self._chars = [], [], [], 0
 

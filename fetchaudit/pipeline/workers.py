@@ -28,7 +28,6 @@ Waiting = deque[tuple[Future[Outcome], Callable[[], Outcome]]]
 # Told the name of the stage, how many of its tasks are done, and how many there are.
 Progress = Callable[[str, int, int], None]
 
-_FEW_PARTS = 3
 # Each process has one core to itself.
 _WORKER_ENVIRONMENT = dict.fromkeys(("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1")
 # Allocators would hand each batch's memory back to the system, and fault it in again for the next.
@@ -150,15 +149,12 @@ class Helpers:
 
     def __init__(self, pool: Callable[[], Executor], count: int) -> None:
         self._pool, self._count = pool, count
-        self._parts = 0
+        self._started: list[Future[None]] = []
         self._busy: list[Future[Any]] = []
 
     def offer(self, part: Callable[[], Outcome]) -> Future[Outcome] | None:
-        """Hand a part to a process, if one is free. They are started only for a task of several parts."""
-        self._parts += 1
-        if not self._count or self._parts < _FEW_PARTS:
-            return None
-        if self._parts == _FEW_PARTS:
+        """Hand a part to a process, if one is free. The first offer starts them."""
+        if self._count and not self._started:
             with _starting_processes():
                 self._started = [self._pool().submit(_load_the_code) for _ in range(self._count)]
         self._busy = [future for future in self._busy if not future.done()]
@@ -171,9 +167,9 @@ class Helpers:
 _HELPERS: ContextVar[Helpers | None] = ContextVar("helpers", default=None)
 
 
-def started(part: Callable[[], Outcome]) -> Callable[[], Outcome]:
+def started(part: Callable[[], Outcome], *, here: bool) -> Callable[[], Outcome]:
     """Do a part of a task now, or have an idle process begin it. What is returned gives its outcome."""
-    helpers = _HELPERS.get()
+    helpers = None if here else _HELPERS.get()
     if future := helpers and helpers.offer(part):
         # A part that cannot be sent, or whose process dies, is done here after all.
         kept = [part]

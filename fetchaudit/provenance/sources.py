@@ -1,6 +1,5 @@
 """What a prompt, page or tool result holds: its words, addresses and figures, kept as numbers in place of its text."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from fetchaudit.model.frames import column_of, named_by
 from fetchaudit.model.tables import FLAG, TEXT, Columns
+from fetchaudit.model.text import whole_characters
 from fetchaudit.model.urls import page_read
 from fetchaudit.model.words import Words
 
@@ -28,10 +28,10 @@ _ADDRESS = r"""^[^\s<>"'`\]|\\]+"""
 _WORDS_BELOW = -10_000
 # With less between one URL and the next, a result is a list of links and titles, and shows nothing of their pages.
 _LEAST_SNIPPET_BYTES = 220
-_CHARS_AT_ONCE = 300_000
+_BYTES_AT_ONCE = 300_000
 # A logger's note that it kept only the start of a result.
-_CUT_NOTE = re.compile(r"(?i)(?:truncated|omitted|\d+ more \w+|\.\.\.|…)[^\n\w]{0,5}(?:[\w ,]{0,30}[\])>])?\s*$")
-_LEAST_CUT_CHARS = 150
+_CUT_NOTE = r"(?i)(?:truncated|omitted|[0-9]+ more [a-z]+|\.\.\.|…)[^\n\w]{0,5}(?:[A-Za-z0-9 ,]{0,30}[\])>])?\s*$"
+_LEAST_CUT_BYTES, _CUT_NOTE_CHARS = 150, 60
 # An agent may round a figure, or give it in thousands, in millions or as a percentage.
 _SCALES = np.array([1, 1e3, 1e6, 1e9, 1e12, 1e-2, 1e2, 1e-3, 1e4, 1e8])
 
@@ -43,29 +43,27 @@ def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:
 
 def held_by(texts: Sequence[str | None], visible: Sequence[str | None]) -> pl.DataFrame:
     """The `HELD` columns of what an agent was given. `visible` has the text of each that is markup."""
-    plain = [text and _unescaped(text) for text in texts]
-    column = column_of("text", [*plain], TEXT)
-    words = np.sort(np.concatenate([*_address_hashes(column), *_word_hashes(plain)]))
+    plain = _unescaped(column_of("text", [*texts], TEXT))
+    words = np.sort(
+        np.concatenate([*_address_hashes(plain), *_word_hashes(plain.cast(pl.Binary).fill_null(b"").to_list())])
+    )
     words = words[np.diff(words, prepend=-1) != 0]
-    is_cut = [bool(text and len(text) >= _LEAST_CUT_CHARS and _CUT_NOTE.search(text[-60:])) for text in plain]
+    is_cut = plain.str.tail(_CUT_NOTE_CHARS).str.contains(_CUT_NOTE) & (plain.str.len_bytes() >= _LEAST_CUT_BYTES)
     columns = (
-        _by_row(words >> 32, words.astype(np.uint32), plain),
-        _figures_in(column, plain),
+        _by_row(words >> 32, words.astype(np.uint32), texts),
+        _figures_in(plain, texts),
         _figures_in(column_of("text", [*visible], TEXT), visible),
-        is_cut,
+        is_cut.fill_null(False),
     )
     return pl.DataFrame(dict(zip(HELD, columns, strict=True)), HELD)
 
 
-def _unescaped(text: str) -> str:
+def _unescaped(texts: pl.Series) -> pl.Series:
     """In a result that is JSON, an escape would run into the word that follows."""
+    escapes = _found(texts, r"\\\\?u[0-9a-fA-F]{4}")[1].unique()
+    characters = {one: whole_characters(chr(int(one[-4:], 16))) for one in escapes}
     # A terminal wraps a long URL after a hyphen.
-    text = text.replace("-\n", "-")
-    if "\\" not in text:
-        return text
-    if "\\u" in text:
-        text = text.replace("\\\\u", "\\u").encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
-    return text.replace("\\n", " ").replace("\\t", " ").replace("\\/", "/")
+    return texts.str.replace_many(characters | {"\\n": " ", "\\t": " ", "\\/": "/", "-\n": "-"})
 
 
 def _found(texts: pl.Series, pattern: str) -> tuple[NDArray[np.int64], pl.Series]:
@@ -91,13 +89,13 @@ def _address_hashes(texts: pl.Series) -> list[NDArray[np.int64]]:
     return [rows << 32 | hashes, (rows << 32 | hashes ^ 1)[shown]]
 
 
-def _word_hashes(texts: Sequence[str | None]) -> list[NDArray[np.int64]]:
+def _word_hashes(texts: Sequence[bytes]) -> list[NDArray[np.int64]]:
     """The hash of each word, with the number of its text in the upper half."""
-    ends = np.cumsum([len(text or "") for text in texts]) // _CHARS_AT_ONCE
+    ends = np.cumsum([len(text) for text in texts]) // _BYTES_AT_ONCE
     bounds = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
     found = []
     for start, stop in pairwise(bounds):
-        words = Words([text or "" for text in texts[start:stop]])
+        words = Words(texts[start:stop])
         rows = np.repeat(np.arange(start, stop), np.diff(words.firsts))
         found.append(rows << 32 | words.hashes[:-1])
     return found
@@ -145,7 +143,12 @@ def snippet_key(address: int) -> int:
 
 
 def _address_hash(url: pl.Expr) -> pl.Expr:
-    bare = url.str.strip_chars_end("/.,;:!?)*").str.replace(r"^(?:[a-z]*://)?(?:www\.)?([^#]*?)/?(?:#.*)?$", "$1")
+    bare = (
+        url.str.replace("^[a-z]*://", "")
+        .str.strip_prefix("www.")
+        .str.replace("#.*", "")
+        .str.strip_chars_end("/.,;:!?)*")
+    )
     return (bare.hash() // (1 << 32)).cast(pl.UInt32)
 
 

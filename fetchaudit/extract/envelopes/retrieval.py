@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 
+from ahocorasick_rs import BytesAhoCorasick
 from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes.literals import read_literal
@@ -14,10 +16,11 @@ from fetchaudit.model.urls import is_web_url
 
 # Under these names a search gives a page's whole text.
 _PAGE_TEXTS = ("raw_content", "rawContent", "markdown", "full_content")
-_TELLING_KEYS = {
-    word: re.compile(rf"""{word}\\?["']?[:=]""")
-    for word in ("_content", "Content", "chunk", "_text", "markdown", "file_id", "metadata", "chunk_id")
-} | {'"id"': re.compile('"id": ?"http')}
+_KEY_ENDS = ("_content", "Content", "chunk", "_text", "markdown", "file_id", "metadata", "chunk_id")
+_AFTER_A_KEY = map("".join, product(("", "\\"), ("", '"', "'"), ":="))
+_TELLING_KEYS = BytesAhoCorasick(
+    [key.encode() for key in (*map("".join, product(_KEY_ENDS, _AFTER_A_KEY)), '"id": "http', '"id":"http')]
+)
 _KEY_CHARS = 20_000
 # How retriever tools write each chunk for the model.
 _SOURCE_LINE = re.compile(r"(?:\A|\n\n)(?:Source|URL): (?:\{[^\n]*?')?(https?://[^\s']+)[^\n]*\n(?:Content: )?")
@@ -44,8 +47,7 @@ def retrieved_steps(step: Step) -> list[Step]:
 
 
 def _has_a_telling_key(text: str) -> bool:
-    # A search for each word is many times quicker than one pattern for them all.
-    return any(word in text and key.search(text) for word, key in _TELLING_KEYS.items())
+    return bool(_TELLING_KEYS.find_matches_as_indexes(text.encode(errors="replace")))
 
 
 def _taken_from(value: object, step: Step, is_retriever: bool, depth: int) -> Iterator[Step]:

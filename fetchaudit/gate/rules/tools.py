@@ -78,8 +78,9 @@ def _summary(name: str, verdict: Verdict, got: str, hit: str, near_miss: str, wo
         document = case.document
         if not _is_complaint(document.source[:_COMPLAINT_CHARS]):
             return None
-        found = pattern.search(document.text, 0, _COMPLAINT_CHARS)
-        return f"the tool's model says {quoted(found[0])}" if found else None
+        # A pattern that ignores case would take four times as long.
+        found = pattern.search(document.text[:_COMPLAINT_CHARS].lower())
+        return f"the tool's model says {quoted(document.text[slice(*found.span())])}" if found else None
 
     hit_fetch, near_fetch = (Fetch(EXAMPLE_URL, text, tool="WebFetch", summary=True) for text in (hit, near_miss))
     return Rule(
@@ -100,7 +101,7 @@ SUMMARY_RULES = (
         "a wall",
         hit="I cannot answer: the page is only a captcha that asks the visitor to verify that they are human.",
         near_miss="The article compares three captcha services by price, and recommends the second for small shops.",
-        words=r"(?i)(?:is|be|shows?|showing|displays?|only|just|behind|by) (?:an? |the )?(?:[a-z]+ )?"
+        words=r"(?:is|be|shows?|showing|displays?|only|just|behind|by) (?:an? |the )?(?:[a-z]+ )?"
         r"(?:captcha|(?:security|bot|browser|human) (?:check|challenge|verification)"
         r"|cloudflare (?:challenge|verification)"
         r"|(?:login|sign-in|consent) (?:page|screen|wall|form)|paywall|access[ -]denied"
@@ -112,7 +113,7 @@ SUMMARY_RULES = (
         "undecoded bytes",
         hit="The provided content is raw binary PDF data with compressed streams, so I cannot read any text in it.",
         near_miss="The page lists the annual reports, each as a PDF, from 2019 to 2025.",
-        words=r"(?i)raw (?:pdf|binary)|binary(?:/[a-z]+)? (?:pdf|data|format"
+        words=r"raw (?:pdf|binary)|binary(?:/[a-z]+)? (?:pdf|data|format"
         r"|stream)|(?:encoded|compressed) (?:binary |pdf |image )?"
         r"(?:data|streams?|content)|corrupted or|pdf (?:binary|stream|object)",
     ),
@@ -122,7 +123,7 @@ SUMMARY_RULES = (
         "only scripts or an empty page",
         hit="The provided content contains only JavaScript and CSS code, not the actual article.",
         near_miss="The tutorial shows how to centre an element with CSS grid, with no JavaScript.",
-        words=r"(?i)requires javascript|without javascript|enable javascript|javascript (?:is required|(?:to"
+        words=r"requires javascript|without javascript|enable javascript|javascript (?:is required|(?:to"
         r"|must) be enabled)"
         r"|(?:only (?:contains|shows|includes)|(?:contains|shows|includes) only|consists (?:only"
         r"|entirely) of|is (?:only|just))"
@@ -141,7 +142,7 @@ SUMMARY_RULES = (
         "an error page",
         hit="The page is a 404 error page saying that it was not found, so there is nothing to extract.",
         near_miss="The page gives the ferry times for May. It does not mention fares.",
-        words=r"(?i)(?:is|be|shows?|displays?|only|just) an? \"?(?:404|page not found|50\d|server error"
+        words=r"(?:is|be|shows?|displays?|only|just) an? \"?(?:404|page not found|50\d|server error"
         r"|maintenance)[^.\n]{0,20}"
         r"(?:page|error|message|notice)",
     ),
@@ -151,7 +152,7 @@ SUMMARY_RULES = (
         "a page that was cut off",
         hit="The provided content is truncated: it cuts off mid-sentence before the section that you asked about.",
         near_miss="The guide explains how to cut off the water supply before changing a tap.",
-        words=r"(?i)(?:content|document|page|text|excerpt|list)(?:, which)? (?:(?:appears to "
+        words=r"(?:content|document|page|text|excerpt|list)(?:, which)? (?:(?:appears to "
         r"|seems to )?ends? (?:abruptly|mid-|at |in the )"
         r"|(?:is|was|appears(?: to be)?|has been) (?:truncated|cut off)|cuts off)",
     ),

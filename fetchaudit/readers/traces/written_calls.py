@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import regex
+
 from fetchaudit.model.loose_json import dicts, first, unstring
 from fetchaudit.readers.traces.calls import Call, Event, Returned, Said, call_in
 from fetchaudit.readers.traces.tool_use import Purpose, purpose_of
@@ -47,11 +49,11 @@ _URL = r"""https?://[^\s<>"'`\]]+"""
 _CODE = re.compile(
     r"(?s)(?:```(python|py|tool_code|bash|sh)\n|<(?:code|python|execute\w*)>)(.*?)(?:```|</(?:code|python|execute\w*)>|\Z)"
 )
-# A name, nothing but punctuation and the words of a call, and a URL.
-_CALL_OF_A_URL = re.compile(
-    r"""(?<![\w.])([A-Za-z][\w.]{2,40}+)(?: ?\[|[(>"'])"""
-    r"""(?:[\s"':,=({\[<>]|urls?|link|arguments|args|param\w*+|action_input|input)"""
-    rf"{{0,40}}+({_URL})(?!\S*\]\()"
+# A name, nothing but punctuation and the words of a call, and a URL. Looking back from each URL is quickest.
+_CALL_OF_A_URL = regex.compile(
+    r"""http(?<=(?<![\w.])([A-Za-z][\w.]{2,40})(?: ?\[|[(>"'])"""
+    r"""(?:[\s"':,=({\[<>]|urls?|link|arguments|args|param\w*|action_input|input){0,40}http)"""
+    r"""(s?://[^\s<>"'`\]]++)(?!\S*\]\()"""
 )
 
 
@@ -129,6 +131,6 @@ def _possible_calls(text: str) -> Iterator[Call]:
     if code := _CODE.search(text):
         yield Call(None, "bash" if code[1] in ("bash", "sh") else "python", code[2].strip(), True, True)
         return
-    for name, url in _CALL_OF_A_URL.findall(text):
+    for name, rest in _CALL_OF_A_URL.findall(text):
         if purpose_of(name) in (Purpose.WEB_PAGE, Purpose.FETCH):
-            yield Call(None, name, url.removesuffix(")"), True, True)
+            yield Call(None, name, f"http{rest}".removesuffix(")"), True, True)
