@@ -80,6 +80,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command that the arguments name, and exit with its code."""
     # Start-up is mostly imports: spare them garbage collection, and NumPy's idle threads.
     gc.set_threshold(200_000)
+    # A thread takes in each worker's rows, and waits this long for its turn at every block of them.
+    sys.setswitchinterval(0.0005)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A stream that was closed before the start is None.
     sys.stdout, sys.stderr = sys.stdout or StringIO(), sys.stderr or StringIO()

@@ -198,6 +198,8 @@ def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
                 walk = Walk(finished, said, wanted, addresses)
                 edges += (edge for step in run for edge in walk.take(step))
                 finished[run_id] = walk
+            # Each walk refers to this, and a cycle would outlast many thousands of runs.
+            finished.clear()
     return pl.DataFrame(edges, EDGE, orient="row")
 
 
