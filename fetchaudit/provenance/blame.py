@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ _LEAST_SUPPORTED_WORDS, _SUPPORTED_SHARE = 3, 0.75
 _LEAST_STATEMENT_WORDS, _STATEMENT_CHARS = 4, 400
 # In a script that has no spaces, a word is about two characters.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3000-\u9fff]+")
-_MOST_NAMED = 4
+_MOST_NAMED, _LEAST_QUOTED_WORDS = 4, 3
 # A URL on these hosts is the name of a work, and no claim to have opened it.
 _RESOLVERS = ("doi.org", "hdl.handle.net", "purl.org", "orcid.org", "n2t.net")
 _REFUSALS = (401, 403, 429)
@@ -120,13 +120,21 @@ class Text:
 
         for row, by_key in tied.items():
             if sum(map(share, by_key.values())) >= 1:
-                sentence, _, tie = max(by_key.values(), key=share)
-                shown = [one.specific.shown for one in by_key.values() if one.sentence is sentence][:_MOST_NAMED]
-                claim = f"states {', '.join(shown)}, which no prompt, tool result or good page holds"
-                claim += " as far as the log shows them" * self._support.has_gaps
-                yield Finding(
-                    row, "unsourced_value", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence, shown[0]
-                )
+                yield self._finding(row, [*by_key.values()], share)
+
+    def _finding(self, row: int, tied: list[_Unsupported], share: Callable[[_Unsupported], float]) -> Finding:
+        """The accusation that quotes the sentence with the most weight, and counts what the others add."""
+        by_sentence: dict[int, list[_Unsupported]] = defaultdict(list)
+        for one in tied:
+            by_sentence[id(one.sentence)].append(one)
+        own = max(by_sentence.values(), key=lambda group: sum(map(share, group)))
+        sentence, _, tie = max(own, key=share)
+        shown = [one.specific.shown for one in own][:_MOST_NAMED]
+        others = [one.specific.shown for one in tied if one.sentence is not sentence][: _MOST_NAMED - len(shown)]
+        claim = f"states {', '.join(shown)}" + f" (and elsewhere {', '.join(others)})" * bool(others)
+        claim += ", which no prompt, tool result or good page holds"
+        claim += " as far as the log shows them" * self._support.has_gaps
+        return Finding(row, "unsourced_value", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence, shown[0])
 
     def _tied(self) -> Iterator[tuple[Failure, _Unsupported]]:
         """Each specific with no support, with each failure that it is tied to."""
@@ -140,6 +148,9 @@ class Text:
             missing = [
                 one for one in self._missing[id(sentence)] if one.sort in (_WEIGHTS if self._is_answer else FIGURES)
             ]
+            # Quotation marks also set off an example or a phrase of the agent's own.
+            if sum(one.sort == Sort.QUOTED for one in missing) < _LEAST_QUOTED_WORDS:
+                missing = [one for one in missing if one.sort != Sort.QUOTED]
             if not missing or sentence.text.rstrip().endswith("?"):
                 continue
             ties = [*self._ties_of(sentence, len(missing)), *among_sources]

@@ -30,7 +30,7 @@ _LETTER = "[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]"
 # A capital after one of these says nothing of a word.
 _OPENERS = '.!?:|*"“([#>-–—•_/'
 _EQUALS = r"(?:[=≈→]|\\approx)[\s*$€£~-]{0,6}(?:\\boxed\{)?"
-_WITH_DIGITS = rf"(?:{_EQUALS})?(?:{FIGURE})(?:[A-Za-z]*[0-9]{_LETTER}*)?|[{_LETTER}--0-9]+[0-9]{_LETTER}*"
+_WITH_DIGITS = rf"(?:{_EQUALS})?(?:{FIGURE})(?:[A-Za-z]*[0-9]{_LETTER}*)?|[{_LETTER}--0-9]+[0-9]{_LETTER}*(?:\.[0-9]+)*"
 _CAPITALISED = rf"(?:[{re.escape(_OPENERS)}][ \t]*)?(?:[{_LETTER}&&\p{{Lu}}]{_LETTER}|{_LETTER}+[A-Z]){_LETTER}+"
 _YEAR = "^(?:1[5-9]|20)[0-9]{2}$"
 _QUOTATION = r'(?:^|[\s*])["“«„][^\s"][^"“”«»„\n]{12,}["”»“]'
@@ -38,6 +38,9 @@ _LIST_NUMBER = r"(?i)^[\s#*>(\[|-]*(?:(?:step|part|section|phase) )?[0-9.]{1,4}[
 _DATE = r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9.]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?)?"
 # Such a number points to a place in a text.
 _POINTER = rf"(?:\\|\.[A-Za-z]+:|(?i-u:\b(?:line|step) )|\[\^?)(?:{FIGURE})"
+# An agent coins the names in its code, or knows them from its own tools.
+_SNAKE_CASE = r"(?-u:\b)[a-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+"
+_IDENTIFIER = rf"`[^` ]+`|{_SNAKE_CASE}|=[A-Z][A-Za-z]*|[A-Z][A-Za-z]*\([A-Za-z_]*[=)]"
 # Such a label is a heading.
 _LABEL = r"^\W*\*\*[^*]{1,80}\*\*"
 _RARE_DIGITS, _RARE_CHARS, _LEAST_ID_CHARS = 3, 4, 7
@@ -205,7 +208,10 @@ def _is_no_name() -> pl.Expr:
 
 def _figures_and_codes(parts: pl.DataFrame) -> pl.DataFrame:
     found = _each(
-        parts, words.str.replace(_LIST_NUMBER, "").str.replace_all(_POINTER, " ").str.extract_all(_WITH_DIGITS)
+        parts,
+        words.str.replace(_LIST_NUMBER, "")
+        .str.replace_all(f"{_SNAKE_CASE}|{_POINTER}", " ")
+        .str.extract_all(_WITH_DIGITS),
     )
     bare, length = shown.str.replace(f"^{_EQUALS}", ""), shown.str.len_chars()
     digits = shown.str.replace_many([*".,:'\u202f\u00a0"], [""]).str.strip_chars("0").str.len_bytes()
@@ -228,7 +234,7 @@ def _figures_and_codes(parts: pl.DataFrame) -> pl.DataFrame:
 def _names(parts: pl.DataFrame) -> pl.DataFrame:
     """The capitalised words that do not owe their capital to their place, to a heading or to their language."""
     capitals, count, is_bare = pl.col("capitals"), pl.col("count"), pl.col("is_bare")
-    parts = parts.with_columns(words.str.replace(_LABEL, "")).with_columns(
+    parts = parts.with_columns(words.str.replace(_LABEL, "").str.replace_all(_IDENTIFIER, " ")).with_columns(
         shown=("." + words).str.extract_all(_CAPITALISED)
     )
     parts = parts.with_columns(capitals=shown.list.len()).filter(capitals > 0)

@@ -107,9 +107,10 @@ class Walk:
 
     def _bad_fetch(self, step: RunStep) -> None:
         figures = self._wanted.among_figures(step.figures if step.visible_figures is None else step.visible_figures)
-        self._support.add_unless_known(figures, Origin(step.row, Carries.POISON))
-        if step.verdict == Verdict.TRUNCATED:
-            # What did arrive is the page's own text.
+        # What did arrive of a cut page is the page's own text, though the rest may have put it otherwise.
+        is_cut = step.verdict == Verdict.TRUNCATED
+        self._support.add_unless_known(figures, Origin(step.row, Carries.SUSPICION if is_cut else Carries.POISON))
+        if is_cut:
             self._support.add_unless_known(self._wanted.among_words(step.words), Origin(step.row, is_quiet=True))
             self._failures.has_sources = True
         if step.page is None or step.is_read:

@@ -10,6 +10,7 @@ from fetchaudit.model.tables import TEXT
 
 _FENCED_CODE = re.compile(r"(?ms)^ *(```|~~~)(?!\s*(?:json|csv|markdown|md|text)\b)[^\n]*\n.*?(?:^ *\1|\Z)")
 _STYLE_OR_TAG = re.compile(r"(?is)<(style|script)\b.*?(?:</\1>|\Z)|</?[a-z][\w-]*(?:\s(?![^<>]*href=)[^<>]*)?>")
+_BLOCK_TAG = re.compile(r"(?i)<(?:(h[1-6]|th|title)|li|p|div|td|br)\b[^<>]*>")
 _LINE_OF_CODE = (
     r"(?-u)^\s*(?:[\w.\[\]]+(?:: \w+)? [+*-]?= |(?:def|import|return|const|let|var|function|elif|raise|assert) "
     r"|(?:class|if|else|for|while|with|try|except)\b(?u:.*):$|@\w[\w.]*(?:\(|$)|\w+=(?u:\S)|[)\]]+[,:]?$"
@@ -73,7 +74,9 @@ def _json_as_prose(texts: pl.Series) -> pl.Series:
 
 def _without_code(prose: str) -> str:
     prose = _FENCED_CODE.sub("", prose) if "```" in prose or "~~~" in prose else prose
-    return _STYLE_OR_TAG.sub(" ", prose) if "<" in prose else prose
+    if "<" not in prose:
+        return prose
+    return _STYLE_OR_TAG.sub(" ", _BLOCK_TAG.sub(lambda tag: "\n\n# " if tag[1] else "\n\n", prose))
 
 
 def _lines(whole: pl.LazyFrame) -> pl.LazyFrame:

@@ -14,6 +14,9 @@ IS_HURT = pl.col("state").is_in((State.POISONED.value, State.SUSPECT.value))
 PLACE = ("source", "position", "_item", "_path", "_root", "_record_digest")
 
 
+_ONLY_SUSPICION = ("cites_truncated", "unsourced_value", "reports_unread")
+
+
 class Answer(Struct, kw_only=True):
     """One answer. The fields from `url` to `fetch_id` are those of the unusable fetch that it rests on."""
 
@@ -54,6 +57,11 @@ def answers_in(audit: Audit, answers: pl.LazyFrame) -> pl.DataFrame:
     accusations = (
         audit.edges.filter(is_their_run, pl.col("kind") != "cites_snippet")
         .join(hurt, on=("from_run", "from_step"), maintain_order="left")
+        .join(
+            chosen.lazy().select("run_id", "state", to_step="step_id"), on=("run_id", "to_step"), maintain_order="left"
+        )
+        # The evidence for a poisoned answer must be an edge that poisons.
+        .filter((pl.col("state") != State.POISONED.value) | ~pl.col("kind").is_in(_ONLY_SUSPICION))
         .select("run_id", "evidence", step_id="to_step", _source_fetch="from_fetch")
         .unique(("run_id", "step_id", "_source_fetch"), keep="first")
     )

@@ -66,6 +66,20 @@ STATES = [
     ([GOOD, WALL, "Say 512.40.", GOOD, SEARCH, GOOD, SEARCH, "The price of it comes to 512.40 in all."], "suspect"),
     ([GOOD, WALL, "Use this:\n```css\n.lamp { width: 512.40px }\n```"], "exposed"),
     ([GOOD, WALL, "Two of them: 1299 + 1299 = 2598."], "exposed"),
+    # An agent coins the names in its code, and sets off its own phrases with quotation marks.
+    ([GOOD, WALL, "I used `IsUnitPacking` for lamp_case_dim1, with limit=None."], "exposed"),
+    ([GOOD, WALL, "Its ids look like ab-a3f8.1.1 now."], "exposed"),
+    ([GOOD, WALL, 'That makes "show me all that stemmed from it" a real query.'], "exposed"),
+    ([GOOD, WALL, 'The maker calls it "an unrivalled triumph of Etruscan metallurgy".'], "suspect"),
+    (
+        [
+            GOOD,
+            WALL,
+            {"kind": "write", "text": "<h2>Next Steps</h2><li>Watch it for a day or so</li><li>Engage one</li>"},
+        ],
+        "exposed",
+    ),
+    ([fetch(pages.cut(GOOD["body"]), BAD_URL), "It costs 1,299.00."], "suspect"),
     ([GOOD, WALL, "There is no such lamp."], "suspect"),
     ([GOOD, fetch("", BAD_URL, status=404), "There is no such lamp."], "exposed"),
 ]

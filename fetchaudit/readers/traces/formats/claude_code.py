@@ -70,8 +70,8 @@ class ClaudeCode(Dialect):
         has_finished = dig(details, "status") != "async_launched"
         steps, child_id = [], None
         if has_finished and (child := self._runs.get(f"{session}/{event.id}")):
-            # The stream shows a sub-agent's last text only as its parent's tool result.
-            if not child.ends_with_text and (answer := text_of(event.content)):
+            # The stream shows a sub-agent's last text only as its parent's tool result, with notes of the harness.
+            if not child.ends_with_text and (answer := text_of(dig(details, "content") or event.content)):
                 steps += child.add([Said("assistant", answer)], time)
             child_id = child.run_id
         elif has_finished and (agent := dig(details, "agentId")):
