@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
-from functools import partial
 from typing import Annotated, TypeVar
 
 from msgspec.structs import asdict
@@ -61,14 +60,8 @@ def host(
     until: options.Until = None,
 ) -> None:
     """Show when a host broke, and whether it recovered."""
-    window = Window.parse(since, until, None)
-    show(
-        lambda width: draw_host(
-            _inside(window, out, partial(host_view, given=name, most_cells=host_cells(width))),
-            unless_default(out),
-            width,
-        )
-    )
+    window, folder = Window.parse(since, until, None), unless_default(out)
+    show(lambda width: draw_host(_inside(window, out, host_view, name, host_cells(width)), folder, width))
 
 
 def url(
@@ -78,24 +71,18 @@ def url(
     until: options.Until = None,
 ) -> None:
     """Show one URL's history, and what changed."""
-    window = Window.parse(since, until, None)
-    show(
-        lambda width: draw_url(
-            _inside(window, out, partial(url_view, given=address, most_cells=url_cells(width))),
-            unless_default(out),
-            width,
-        )
-    )
+    window, folder = Window.parse(since, until, None), unless_default(out)
+    show(lambda width: draw_url(_inside(window, out, url_view, address, url_cells(width)), folder, width))
 
 
-def _inside(window: Window, out: str, view_of: Callable[[Audit], View]) -> View:
+def _inside(window: Window, out: str, view_of: Callable[[Audit, str, int], View], given: str, cells: int) -> View:
     """The view of a window of the audit, or of all of it if the window has no such fetch."""
     whole, _ = open_audit(out)
     if window == Window():
-        return view_of(whole)
+        return view_of(whole, given, cells)
     with suppress(AuditError):
-        return view_of(window.narrow(whole))
-    view = view_of(whole)
+        return view_of(window.narrow(whole), given, cells)
+    view = view_of(whole, given, cells)
     warn(f"It was not fetched {window}, so this shows all its fetches.")
     return view
 

@@ -12,9 +12,7 @@ from fetchaudit.model.config import Config, Profile
 from fetchaudit.model.frames import by_profile
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.marks import MARKED
-from fetchaudit.model.tables import FLAG, HISTORY, IN_A_RUN, IS_OK, SIGNATURE, conform, in_fetch_order
-
-IS_SAMPLE = pl.col("_site").is_null()
+from fetchaudit.model.tables import FLAG, HISTORY, IN_A_RUN, IS_OK, IS_SAMPLE, SIGNATURE, conform, in_fetch_order
 
 _SERIES, _SITE = ("page", "_view"), ("host", "_view")
 _STATE = {"row": pl.UInt32(), "rotates": FLAG, "pending": FLAG}

@@ -14,6 +14,8 @@ METADATA_KEY = "fetchaudit"
 
 
 IS_UNUSABLE = pl.col("verdict").is_in(sorted(UNUSABLE))
+# A row of a history is a sample of a page, unless it holds what is known of a site.
+IS_SAMPLE = pl.col("_site").is_null()
 IS_OK = pl.col("verdict") == "OK"
 IS_JUDGED = pl.col("verdict") != "UNJUDGED"
 # A fetch that tells how its page stands. One with no body may show that the page works, as a 304 does.

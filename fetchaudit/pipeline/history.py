@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fetchaudit.drift.history import IS_SAMPLE, remembered, within_room
+from fetchaudit.drift.history import remembered, within_room
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.frames import digests, masked_column
 from fetchaudit.model.secrets import masked_path
-from fetchaudit.model.tables import BASELINE, COUNT, HISTORY, IN_A_RUN, TABLES, TEXT, conform
+from fetchaudit.model.tables import BASELINE, COUNT, HISTORY, IN_A_RUN, IS_SAMPLE, TABLES, TEXT, conform
 from fetchaudit.pipeline import by_site, shuffle
 from fetchaudit.pipeline.ingest import Reading, with_first_lines
 from fetchaudit.pipeline.job import Job

@@ -187,7 +187,7 @@ def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
     edges: list[Edge] = []
     for families in _prepared(steps):
         own = [step for family in families for step in family if step.text]
-        said = sentences_of([step.row for step in own], [step.text or "" for step in own])
+        said = sentences_of([step.row for step in own], [step.text or "" for step in own]) if own else {}
         for family in families:
             sentences = [sentence for step in family for sentence in said.get(step.row, ())]
             keys = {key for sentence in sentences for one in sentence.specifics for key in one.keys}

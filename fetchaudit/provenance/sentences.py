@@ -16,7 +16,7 @@ _LINE_OF_CODE = (
     r"|(?:class|if|else|for|while|with|try|except)\b(?u:.*):$|@\w[\w.]*(?:\(|$)|\w+=(?u:\S)|[)\]]+[,:]?$"
     r"|from (?u:\S+) import |[\w.]+\((?u:.*)\)$)"
 )
-_END_OF_CODE = r"(?:[{]|;\s*[}]?)$"
+_SIGN_OF_CODE = r"(?:[{]|;\s*[}]?)$| :=(?: |$)"
 # A line that starts like this does not continue the one before it.
 _BLOCK_START = r"""^(?:[-*+•|#>\[{"]|[0-9]{1,3}[.)] |https?://|[^ :]{1,30}(?: [^ :]{1,30})?: )"""
 _SENTENCE_END = r"([^\sA-Z][.!?])\s+([^a-z0-9(\[\s])"
@@ -86,7 +86,7 @@ def _lines(whole: pl.LazyFrame) -> pl.LazyFrame:
     return (
         whole.with_columns(text.str.replace_all("\r\n?", "\n").str.split("\n"))
         .explode("text")
-        .with_columns(is_code=start.str.contains(_LINE_OF_CODE) | start.str.contains(_END_OF_CODE))
+        .with_columns(is_code=start.str.contains(_LINE_OF_CODE) | start.str.contains(_SIGN_OF_CODE))
         .with_columns(
             pl.when(is_code).then(pl.lit("")).otherwise(text.str.strip_chars()).alias("text"),
             is_program=(text.first().str.starts_with("#!") | is_mostly_code).over(row),

@@ -4,7 +4,7 @@ import polars as pl
 
 from fetchaudit.model.errors import AuditError
 from fetchaudit.model.intake import Intake
-from fetchaudit.model.tables import HISTORY
+from fetchaudit.model.tables import HISTORY, IS_SAMPLE
 from fetchaudit.store import files, publishing
 from fetchaudit.store.audit import OpenTable, open_table
 
@@ -24,4 +24,4 @@ def crawled_before(out: str, intake: Intake) -> pl.LazyFrame:
     """The `fetch_id`, `host` and `_when` of each fetch of a crawl that the history of an audit remembers."""
     stored = open_history(files.locate(out)) if intake.remembered else None
     rows = stored.rows if stored else pl.LazyFrame(schema=HISTORY)
-    return rows.filter("is_crawled", pl.col("_site").is_null()).select("fetch_id", "host", "_when")
+    return rows.filter("is_crawled", IS_SAMPLE).select("fetch_id", "host", "_when")

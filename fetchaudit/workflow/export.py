@@ -26,7 +26,7 @@ from fetchaudit.workflow.outputs import ScannedPlaces
 _NATIVE_FIELDS = ("url", "status", "method", "final_url", "content_type", "error", "tool", "body")
 _GONE = (HTTPStatus.NOT_FOUND.value, HTTPStatus.GONE.value)
 # The chunks of one document are logged within this time of each other.
-_ONE_LOAD = timedelta(hours=1)
+_LONGEST_PAUSE = timedelta(hours=1)
 
 
 class Doubtful(StrEnum):
@@ -156,7 +156,7 @@ def _latest(verdicts: pl.LazyFrame, is_chosen: pl.Expr, *, keeps_gone_pages: boo
     chosen = fetches.filter(pl.col("is_chosen") & ~pl.col("is_gone").last().over("page"))
     is_in_pieces, piece, when = pl.col("is_part").last().over("page"), pl.col("piece"), pl.col("_when")
     # A document was loaded again where its first piece comes again, or after a pause.
-    starts_anew = (piece == piece.first()) | (when - when.shift() > _ONE_LOAD).fill_null(False)
+    starts_anew = (piece == piece.first()) | (when - when.shift() > _LONGEST_PAUSE).fill_null(False)
     load = starts_anew.cum_sum()
     pieces = chosen.filter(is_in_pieces).filter((load == load.max()).over("page"))
     whole = chosen.filter(~is_in_pieces & pl.col("page").is_last_distinct())

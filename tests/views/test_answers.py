@@ -52,3 +52,10 @@ def test_run_takes_the_name_of_its_log_and_show_takes_a_step(cli):
     assert json.loads(cli("run", "thread.jsonl", "--json").out)["answer_state"] == "poisoned"
     assert cli("show", "r", "s3").out.strip() == LONG
     assert "Just a moment" in cli("show", "r", "s2").out
+
+
+def test_the_evidence_of_a_poisoned_answer_is_what_poisons_it(cli, write):
+    wall = WALL | {"body": pages.challenge(48213)}
+    cli("scan", write({"count.jsonl": run(wall, "The count is 48,213.", "So 48213 came. Marisol led 512.40 of them.")}))
+    found = next(one for one in json.loads(cli("answers", "--json").out) if one["source"].endswith("count.jsonl"))
+    assert (found["state"], found["evidence"][:13]) == ("poisoned", "repeats 48213")

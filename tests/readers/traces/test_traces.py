@@ -61,6 +61,16 @@ def test_a_sub_agent_carries_its_state_to_the_parent(scan):
     assert (only(result)["state"], only(audit.edges.filter(kind="sub_agent"))["from_run"]) == ("poisoned", "s/job")
 
 
+def test_a_note_of_the_harness_is_not_part_of_a_sub_agents_answer(scan):
+    parent = claude_code(
+        anthropic("Task", lambda _: {"prompt": TASK}, [("job", "", "Sorry.\nagentId: ad77b8b9")], "Done.")
+    )
+    parent[2]["tool_use_result"] = {"content": [{"type": "text", "text": "Sorry."}]}
+    child = claude_code(anthropic()[:-1], parent_tool_use_id="job")
+    audit = scan([*parent[:2], *child, *parent[2:]])
+    assert only(audit.steps.filter(run_id="s/job", kind="answer"))["excerpt"] == "Sorry."
+
+
 def test_a_call_that_returns_several_pages(scan):
     result = json.dumps({"results": [{"url": url, "raw_content": body} for url, body in PAGES.items()]})
     assert_tells_the_story(
