@@ -27,7 +27,7 @@ from training.written import written_examples, written_pages
 
 WEIGHTS = Path(__file__).parents[1] / "fetchaudit/gate/scorer/weights.npz"
 # The thresholds `score` and `doubtful` are put where these shares of unseen sites' short good pages lie above them.
-FALSE_ALARMS, DOUBTS = 0.0135, 0.05
+FALSE_ALARMS, DOUBTS = 0.017, 0.05
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 
 from fetchaudit.gate.scorer.features import Floats, Wording, damping, parts_of
 from fetchaudit.gate.scorer.weights import FARTHEST_INPUT, INPUT_STEPS, KIND_SHIFT, LEAF_STEPS, Kinds, Network, Trees
+from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.words import HASH_BITS, Words
 from training.corpus import GOOD, Example, batch_of
 from training.written import SOURCE, Written, fragments
@@ -30,8 +31,8 @@ _PASSAGE_CHARS = 100
 _TREES, _DEPTH, _UNITS = 200, 4, 48
 # A flag that is seldom set must not swamp the other inputs where it is.
 _LEAST_SPREAD = 0.2
-# Beside a made-up example.
-_REAL_WEIGHT = 3
+# Beside a made-up example. Real pages that are not HTML are scarce, and their garbage most of all.
+_REAL_WEIGHT, _TEXT_WEIGHT, _TEXT_GARBAGE_WEIGHT = 4, 12, 18
 # A longer text holds more than the notice.
 _NOTICE_CHARS = 400
 
@@ -138,7 +139,14 @@ def _fit_linear(rows: sparse.csr_matrix, is_notice: NDArray[np.bool_], weights: 
 
 
 def sample_weights(examples: Sequence[Example]) -> Floats:
-    return np.array([example.weight * (_REAL_WEIGHT if example.label else 1) for example in examples])
+    def factor(example: Example) -> int:
+        if not example.label:
+            return 1
+        if example.document.kind == ContentKind.HTML:
+            return _REAL_WEIGHT
+        return _TEXT_WEIGHT if example.kind == GOOD else _TEXT_GARBAGE_WEIGHT
+
+    return np.array([example.weight * factor(example) for example in examples])
 
 
 def fit_network(features: Floats, is_garbage: NDArray[np.bool_], weights: Floats, members: int) -> Network:

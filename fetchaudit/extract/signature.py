@@ -23,14 +23,19 @@ _VARYING_BYTES = b"0123456789/"
 _VARYING_WORD = re.compile(r"(?<![A-Za-z_.:%?=&~+-])[A-Za-z_.:%?=&~+-]*+[0-9/][A-Za-z0-9_.:%?=&~+/-]*")
 # A price or a reading is content: pages that differ in one are different pages.
 _MEASURE = re.compile(r"(?:^|[ $€£¥])-?[0-9]{1,4}[.,][0-9]{1,2}(?:[ %°€]|[.,] |$)|[$€£¥] ?[0-9]+")
+_SIGN_OF_A_MEASURE = re.compile(r"[.,$€£¥] ?[0-9]")
 # So is a count, as in "25 results". An id, a time to wait, a place in a queue and a date are not.
-_QUANTITY = re.compile(r"(?<![\w.,:/#=-])(?:[0-9]{1,4}|[0-9]{1,3}(?:,[0-9]{3})+)(?![\w:/-]|[.,][0-9])")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_NOT_A_QUANTITY = re.compile(
-    r"\b(?:ref|reference|id|ticket|code|error|incident|request|case|number|no|nr|position|attempt|node|server)"
-    r"\W{1,4}[0-9,]+|\b[0-9,]+ ?(?:ms|s|sec\w*|min\w*|hours?|ahead|people ahead)\b"
-    rf"|\b[0-9]{{1,2}} {_MONTH}\b(?: [0-9]{{4}})?|\b{_MONTH} [0-9]{{1,2}}\b(?:,? [0-9]{{4}})?"
+# A pattern that starts with a digit skips quickly to the next.
+_QUANTITY = re.compile(
+    r"[0-9](?<![\w.,:/#=-].)(?:[0-9]{0,3}|[0-9]{0,2}(?:,[0-9]{3})+)(?![\w:/-]|[.,][0-9])"
+    rf"(?! (?:ms|s|sec\w*|min\w*|hours?|ahead|people ahead)\b|(?<![0-9,]{{3}}) {_MONTH}\b)"
 )
+_BEFORE_NO_QUANTITY = re.compile(
+    r"\b(?:(?:ref|reference|id|ticket|code|error|incident|request|case|number|no|nr|position|attempt|node|server)"
+    rf"\W{{1,4}}[0-9,]+|{_MONTH} [0-9]{{1,2}}(?:,? [0-9]{{4}})?|[0-9]{{1,2}} {_MONTH} [0-9]{{4}})\Z"
+)
+_LEAD_CHARS = 20
 _SENTENCE_IN_JSON = re.compile(r'(?<![^ ":,])(?:[^ ":,]++ ){3}[^ ":,]')
 _MOST_VARYING_WORDS = 8
 # The reply depends on a request body, so other fetches of the URL say nothing of it.
@@ -61,7 +66,7 @@ def _signature(fetch: Fetch, document: Document, encoded: bytes, sketch: bytes |
     is_notice, varying, quantities = len(text) <= NOTICE_CHARS, 0, 0
     if not is_notice or _may_vary(encoded):
         template = text if is_notice else text[:_START_CHARS]
-        measures = "".join(_MEASURE.findall(template)) if _may_vary(template.encode(errors="replace")) else ""
+        measures = "".join(_MEASURE.findall(template)) if _SIGN_OF_A_MEASURE.search(template) else ""
         template, varying = _VARYING_WORD.subn("#", template)
         fingerprint = digest(template + measures)
     # A page of figures is not a notice, and nor is JSON without a sentence in it.
@@ -90,9 +95,13 @@ def _may_vary(text: bytes) -> bool:
 
 
 def _quantities(text: str, url: str) -> int:
-    counts = _QUANTITY.findall(_NOT_A_QUANTITY.sub("", text.lower())) if _QUANTITY.search(text) else []
     # A notice may quote the number that it was asked for.
-    own = [count for count in counts if count not in re.findall(r"\d+", url)]
+    lower, asked = text.lower(), re.findall(r"\d+", url)
+    own = [
+        found[0]
+        for found in _QUANTITY.finditer(lower)
+        if found[0] not in asked and not _BEFORE_NO_QUANTITY.search(lower, found.start() - _LEAD_CHARS, found.end())
+    ]
     return xxh32_intdigest(" ".join(own).encode()) if own else 0
 
 

@@ -26,6 +26,10 @@ _ABOUT_THE_REPLY = re.compile(
     r"(?i)\{\s*\"[\w@-]*(?:err|mess|msg|code|stat|detail|note|info|succe|ok|time|type|title|req|trace|res|ret|data"
     r"|reason|descr|fault|exception|meta|sys|rpc|version|url)"
 )
+# Its "Disallow" reads like a refusal.
+_ROBOTS_FILE = re.compile(
+    r"(?i)(?:#[^\n]*+\s++)*+user-agent ?: ?(?:\*|[\w.-]+)\s*(?:$|#|(?:user-agent|disallow|allow|crawl-delay) ?:)"
+)
 _UNCLEAR = {Verdict.BLOCKED: "wall_notice", Verdict.ERROR_PAGE: "error_notice"}
 _OF_A_SUMMARY = {
     Verdict.BLOCKED: "summary_of_wall",
@@ -43,6 +47,8 @@ def is_scorable(batch: Batch) -> Mask:
     scorable: Mask = batch.flag.is_examined & (batch.length.text > 0)
     for row in ((batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS)).nonzero()[0].tolist():
         scorable[row] = _may_be_a_refusal(batch.documents[row])
+    for row in (scorable & batch.is_text).nonzero()[0].tolist():
+        scorable[row] = not _ROBOTS_FILE.match(batch.documents[row].source)
     for rule in (http.no_body_due, http.asset):
         for row, _ in rule.findings(batch):
             scorable[row] = False

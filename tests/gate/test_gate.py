@@ -34,6 +34,8 @@ GOOD = {
     ),
     "terse JSON": '{"ok": true}',
     "JSON with brackets in a string": '{"note": "open { and ["}',
+    "robots file": "# Generated\nUser-agent: *\nDisallow: /wiki/Special:Search",
+    "record of a status": '{"probe": "front page", "status": 404, "message": "Gone"}',
     "record of a failure": '{"job": "b12", "status": "failed", "error": "Tests timed out", "duration": 312}',
     "polling reply": '{"status": "pending", "message": "Job is queued, please wait"}',
     "empty list": html("Careers", "<h1>Careers</h1><p>There are no open positions. Please check back later.</p>"),
@@ -72,6 +74,7 @@ BAD = {
     "Japanese 404": (html("ページが見つかりません", "<h1>ページが見つかりません</h1>"), "ERROR_PAGE"),
     "maintenance": (pages.MAINTENANCE, "ERROR_PAGE"),
     "parked": (html("site.example", "<p>This domain is for sale.</p>"), "ERROR_PAGE"),
+    "API error in Finnish": ('{"status": 503, "message": "Palvelu nukkuu"}', "ERROR_PAGE"),
     "API error": ('{"error": "backend unreachable"}', "ERROR_PAGE"),
     "GraphQL error": ('{"data": null, "errors": [{"message": "no such field"}]}', "ERROR_PAGE"),
     "an object's name": ("<Response [200]>", "EMPTY_SHELL"),
@@ -184,3 +187,18 @@ def test_the_classic_gate_is_the_three_checks_and_no_more(scan):
         "<script " * 20_000: "OK",
     }
     assert verdicts(scan([fetch(body, status=500) for body in cases], gate="classic")) == list(cases.values())
+
+
+@pytest.mark.parametrize(
+    ("body", "path", "verdict"),
+    [
+        ("", "robots.txt", "OK"),
+        ("User-agent: *", "robots.txt", "OK"),
+        ("<h1>404 Not Found</h1>", "robots.txt", "ERROR_PAGE"),
+        ("Weiter lesen", "2026/neue-mole-im-hafen", "EMPTY_SHELL"),
+        ("healthy", "api/is-it-up", "OK"),
+        ("4.20", "tide-at-noon", "OK"),
+    ],
+)
+def test_a_few_characters_are_judged_by_what_the_url_asks_for(body, path, verdict):
+    assert sanity_check(body, f"https://site.example/{path}", 200)[0] == verdict

@@ -4,6 +4,7 @@ import re
 
 from fetchaudit.gate.batch import Case
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted, quoted_on_page, rule
+from fetchaudit.gate.scorer.features import names_a_file
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
 
@@ -19,6 +20,11 @@ _SMALL_PRINT_SHARE = 0.6
 _MENU_LINKS, _LABEL_CHARS = 6, 14
 _SMALL_PRINT = re.compile(r"(?i)©|privacy|datenschutz|confidentialité|privacidad|конфиденциальност")
 
+# A page's name beside its site's, and a few words that make no sentence.
+_TITLE = re.compile(r"[^\W\d][^|\n]{2,}(?: \| [^\W\d][^|\n]{2,}){1,2}(?<![.!?])")
+_LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,3}")
+_ARTICLE_PATH = re.compile(r"/[^\W_]+(?:-[^\W_]+){2,}(?:/|\.html?)?(?:[?#]|$)")
+
 _MENU = "".join(
     f"* [{name}](/{name.lower()})\n" for name in ("Products", "Pricing", "Blog", "About", "Contact", "Privacy")
 )
@@ -32,6 +38,9 @@ _MENU = "".join(
 )
 def empty(case: Case) -> str | None:
     """An empty body, or a tool's envelope around nothing."""
+    # An empty one allows everything.
+    if case.fetch.url.endswith("/robots.txt"):
+        return None
     return f"0 characters inside the {case.fetch.envelope} wrapper" if case.fetch.envelope else "the body is empty"
 
 
@@ -105,4 +114,18 @@ def links_only(case: Case) -> str | None:
     return f"only links: {quoted(document.text)}" if is_lone or is_menu else None
 
 
-RULES = (empty, logged_object, needs_javascript, placeholder, skeleton, links_only)
+@rule(
+    Verdict.EMPTY_SHELL,
+    hit="Rope and twine | Harbour Stores",
+    near_miss=Fetch("https://site.example/api/tide", "High water | noon"),
+    where=lambda batch: batch.is_text & batch.is_whole & (batch.length.source <= batch.limits.shell_chars),
+)
+def title_only(case: Case) -> str | None:
+    """Only a page's title, or only a label where the URL names an article. An API or a file may say as little."""
+    text, url = case.document.text, case.fetch.url
+    is_label = _LABEL.fullmatch(text) and _ARTICLE_PATH.search(url)
+    is_page = (is_label or _TITLE.fullmatch(case.document.source)) and not names_a_file(url)
+    return f"the whole body is {quoted(text)}" if is_page else None
+
+
+RULES = (empty, logged_object, needs_javascript, placeholder, title_only, skeleton, links_only)

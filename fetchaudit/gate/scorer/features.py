@@ -145,15 +145,17 @@ def damping(words: Positions) -> Floats:
 def close_features(parts: Sequence[Parts], urls: Sequence[str], table: NDArray[np.int8]) -> Floats:
     """The features that cost too much to work out for every page: its style, and what its URL says it is about."""
     echoes = [*map(echoed_words, parts, urls)]
-    counts = [
-        (*_style(one), len(echo), bool(_FILE_NAME.search(url.partition("?")[0])))
-        for one, echo, url in zip(parts, echoes, urls, strict=True)
-    ]
+    counts = [(*_style(one), len(echo), names_a_file(url)) for one, echo, url in zip(parts, echoes, urls, strict=True)]
     if not any(echoes):
         return np.concatenate((np.log1p(counts), np.zeros((len(counts), 2))), 1)
     words = Words([" ".join(echo) for echo in echoes])
     weights = np.add.reduceat(words.weights(table) * ~words.is_break[:, None], words.firsts, dtype=np.int64)[:-1]
     return np.hstack((np.log1p(counts), weights / damping(np.diff(words.firsts))[:, None]))
+
+
+def names_a_file(url: str) -> bool:
+    """Whether a URL is that of a data file or an API, and so may well return only a few characters."""
+    return bool(_FILE_NAME.search(url.partition("?")[0]))
 
 
 def _style(parts: Parts) -> tuple[int, ...]:
