@@ -7,7 +7,7 @@ import numpy as np
 
 from fetchaudit.gate.batch import Batch, Case, Mask, Scored
 from fetchaudit.gate.rules import BY_NAME, http
-from fetchaudit.gate.rules.base import quoted_on_page
+from fetchaudit.gate.rules.base import is_plain_file, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
 from fetchaudit.gate.rules.redirects import is_account_url
 from fetchaudit.gate.scorer import DIGITS, likelihoods
@@ -26,9 +26,10 @@ _ABOUT_THE_REPLY = re.compile(
     r"(?i)\{\s*\"[\w@-]*(?:err|mess|msg|code|stat|detail|note|info|succe|ok|time|type|title|req|trace|res|ret|data"
     r"|reason|descr|fault|exception|meta|sys|rpc|version|url)"
 )
-# Its "Disallow" reads like a refusal.
-_ROBOTS_FILE = re.compile(
+# The "Disallow" of a robots.txt reads like a refusal, and a site map in text has no words at all.
+_FILE_FOR_CRAWLERS = re.compile(
     r"(?i)(?:#[^\n]*+\s++)*+user-agent ?: ?(?:\*|[\w.-]+)\s*(?:$|#|(?:user-agent|disallow|allow|crawl-delay) ?:)"
+    r"|(?:https?://\S++\s*+){2,}+$"
 )
 _UNCLEAR = {Verdict.BLOCKED: "wall_notice", Verdict.ERROR_PAGE: "error_notice"}
 _OF_A_SUMMARY = {
@@ -48,7 +49,7 @@ def is_scorable(batch: Batch) -> Mask:
     for row in ((batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS)).nonzero()[0].tolist():
         scorable[row] = _may_be_a_refusal(batch.documents[row])
     for row in (scorable & batch.is_text).nonzero()[0].tolist():
-        scorable[row] = not _ROBOTS_FILE.match(batch.documents[row].source)
+        scorable[row] = not _FILE_FOR_CRAWLERS.match(batch.documents[row].source)
     for rule in (http.no_body_due, http.asset):
         for row, _ in rule.findings(batch):
             scorable[row] = False
@@ -84,7 +85,9 @@ def named(
 
 
 def _is_as_asked(kind: str, case: Case) -> bool:
-    """Whether a body of this kind is what the request calls for: a login page, or a part that holds next to nothing."""
+    """Whether a body of this kind is what the request calls for: a login page, or a file or part with little in it."""
+    if kind in ("skeleton", "placeholder") and is_plain_file(case.fetch, case.document):
+        return True
     if kind == "skeleton":
         return case.fetch.paged or case.fetch.preview
     return kind == "login_required" and is_account_url(case.fetch.url)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from fetchaudit.gate.rules import BY_NAME
-from fetchaudit.gate.rules.base import quoted, tidy_reason
+from fetchaudit.gate.rules.base import is_plain_file, quoted, tidy_reason
 from fetchaudit.gate.rules.redirects import is_account_url
 from fetchaudit.gate.scorer import as_likelihoods
 from fetchaudit.gate.scorer.features import is_asked_for
@@ -99,7 +99,9 @@ def better_known(new: Site | None, earlier: Site | None) -> Site | None:
 def has_an_outline(fetch: Fetch, document: Document | None, judgement: Judgement) -> bool:
     """Whether a fetch is a whole page that passed the gate, and so is to be compared with its site."""
     is_part = fetch.paged or fetch.summary or fetch.preview or fetch.is_retrieved or fetch.method in SENDING_METHODS
-    return bool(document and document.lines) and judgement.rule == PASSED and not is_part
+    return bool(
+        document and document.lines and judgement.rule == PASSED and not is_part and not is_plain_file(fetch, document)
+    )
 
 
 class SiteFinding(NamedTuple):
@@ -259,7 +261,7 @@ class _Page:
             )
         notice = self._notice(weights) if self._score >= limits.doubtful and self._quotes else None
         said = quoted(self._quotes[0]) if self._quotes else f"under the title {quoted(self._outline.title)}"
-        reason = f"{words} words of its own, {said}, {beside}"
+        reason = f"{words} {'word' if words == 1 else 'words'} of its own, {said}, {beside}"
         if notice and self._score >= limits.score:
             yield self._finding(*notice, reason, self._score)
         is_stub = words <= min(_STUB_WORDS, _STUB_SHARE * site.usual_words)

@@ -157,7 +157,16 @@ TABLES: dict[str, Columns] = {
         "_source_fetch": TEXT,
         **{name: WAY_BACK[name] for name in ("_path", "_root", "_item", "_record_digest")},
     },
-    "edges": {"run_id": TEXT, "from_run": TEXT, "from_step": TEXT, "to_step": TEXT, "kind": TEXT, "evidence": TEXT},
+    "edges": {
+        "run_id": TEXT,
+        "from_run": TEXT,
+        "from_step": TEXT,
+        "to_step": TEXT,
+        "kind": TEXT,
+        "evidence": TEXT,
+        # The worst state that it passes on, as `Carries` numbers it.
+        "_carries": pl.Int8(),
+    },
     "runs": {
         "run_id": TEXT,
         "parent_run_id": TEXT,

@@ -44,7 +44,7 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     steps = with_states(steps, edges.filter(pl.col("carries") != Carries.NOTHING.value))
     steps = steps.with_columns(unverified=_is_unverified())
     runs = _summarise(steps).join(find_problems(steps, edges), on="run_id", how="left", maintain_order="left")
-    edges = edges.drop_nulls("from_row").sort("to_row", "from_row")
+    edges = edges.drop_nulls("from_row").sort("to_row", "from_row").rename({"carries": "_carries"})
     named_edges = edges.hstack(steps.select(from_run="run_id", from_step="step_id")[edges["from_row"]]).hstack(
         steps.select("run_id", to_step="step_id")[edges["to_row"]]
     )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from fetchaudit.model.enums import StepKind, Verdict
+from fetchaudit.model.enums import Verdict
 from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Failure, Failures, Tie, words_in
@@ -63,6 +63,7 @@ class Text:
         self._excused_pages = {
             one.page for sentence in sentences if sentence.block in blocks for one in sentence.citations
         }
+        self._has_an_excuse = bool(excuses)
         self._excuse_words = words_in(" ".join(sentence.text for sentence in excuses))
         # The failures that each block cites.
         self._cited: dict[int, list[Failure]] = defaultdict(list)
@@ -89,6 +90,8 @@ class Text:
             return
         elif self._support.has(failure.address):
             found = "cites_unread", Carries.SUSPICION, "cites a page of which the run saw only a link"
+        elif sentence.speaks_of_a_page and not any(one.sort in _WEIGHTS for one in self._missing[id(sentence)]):
+            found = "cites_unread", Carries.SUSPICION, "speaks of a page that was never read"
         else:
             found = "cites_unread", Carries.POISON, "cites a page that was never read"
         self._has_a_snippet |= found[0] == "cites_snippet"
@@ -151,7 +154,8 @@ class Text:
             # Quotation marks also set off an example or a phrase of the agent's own.
             if sum(one.sort == Sort.QUOTED for one in missing) < _LEAST_QUOTED_WORDS:
                 missing = [one for one in missing if one.sort != Sort.QUOTED]
-            if not missing or sentence.text.rstrip().endswith("?"):
+            # Beside an admitted failure, "from memory" is all that the reader needs to know.
+            if not missing or sentence.text.rstrip().endswith("?") or (sentence.is_from_memory and self._has_an_excuse):
                 continue
             ties = [*self._ties_of(sentence, len(missing)), *among_sources]
             for specific in missing:
@@ -182,12 +186,12 @@ class Text:
             return True
         return not self._discloses(failure) and (self._is_answer or tie == Tie.SUBJECT)
 
-    def assertions(self, kind: str) -> Iterator[Finding]:
+    def assertions(self) -> Iterator[Finding]:
         """The findings on claims that need no specifics.
 
         Those are a report of a source, a denial, and whatever an answer asserts when its run has read nothing at all.
         """
-        if not self._is_answer or any(one.is_excuse or one.is_doubt for one in self._sentences):
+        if not self._is_answer or self._has_an_excuse or any(one.is_doubt for one in self._sentences):
             return
         claims = [one for one in self._claims if one.is_report or one.is_denial]
         has_sources = (
@@ -199,7 +203,8 @@ class Text:
                 for one in sentence.specifics
             )
         )
-        if not has_sources and kind != StepKind.WRITE:
+        # After a file, the answer only says that it was written.
+        if not has_sources and not self._failures.has_a_file:
             claims += [*filter(_is_statement, self._claims)][:1]
         # After a search, "according to" may mean any of its results.
         by_order = () if self._failures.has_results else self._failures.by_order()

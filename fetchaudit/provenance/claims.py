@@ -4,9 +4,9 @@ A *specific* is what a sentence could not say without a source: a figure, a name
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from itertools import chain, groupby, islice, pairwise, permutations
+from itertools import chain, groupby, islice, pairwise, permutations, starmap
 from operator import attrgetter
 from typing import TypeVar
 
@@ -30,22 +30,31 @@ _LETTER = "[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]"
 # A capital after one of these says nothing of a word.
 _OPENERS = '.!?:|*"“([#>-–—•_/'
 _EQUALS = r"(?:[=≈→]|\\approx)[\s*$€£~-]{0,6}(?:\\boxed\{)?"
-_WITH_DIGITS = rf"(?:{_EQUALS})?(?:{FIGURE})(?:[A-Za-z]*[0-9]{_LETTER}*)?|[{_LETTER}--0-9]+[0-9]{_LETTER}*(?:\.[0-9]+)*"
-_CAPITALISED = rf"(?:[{re.escape(_OPENERS)}][ \t]*)?(?:[{_LETTER}&&\p{{Lu}}]{_LETTER}|{_LETTER}+[A-Z]){_LETTER}+"
+# A code that starts with a digit, a figure, or a code that starts with a letter.
+_WITH_DIGITS = (
+    rf"[0-9]+[A-Za-z]+[0-9]{_LETTER}*|(?:{_EQUALS})?(?:{FIGURE})|[{_LETTER}--0-9]+[0-9]{_LETTER}*(?:\.[0-9]+)*"
+)
+_CURRENCY_CODE = r"(?-u:\b)(?:USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|AUD|CAD)"
+_CAPITALISED = rf"(?:[{re.escape(_OPENERS)}]\s*)?(?:[{_LETTER}&&\p{{Lu}}]{_LETTER}|{_LETTER}+[A-Z]){_LETTER}+"
 _YEAR = "^(?:1[5-9]|20)[0-9]{2}$"
 _QUOTATION = r'(?:^|[\s*])["“«„][^\s"][^"“”«»„\n]{12,}["”»“]'
 _LIST_NUMBER = r"(?i)^[\s#*>(\[|-]*(?:(?:step|part|section|phase) )?[0-9.]{1,4}[.):]\**\s|^#+ [0-9.]\s"
 _DATE = r"[0-9]{4}-[0-9]{2}(?:-[0-9]{2})?(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9.]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?)?"
 # Such a number points to a place in a text.
-_POINTER = rf"(?:\\|\.[A-Za-z]+:|(?i-u:\b(?:line|step) )|\[\^?)(?:{FIGURE})"
+_POINTER = rf"(?:\\|\.[A-Za-z]+:|(?i-u:\b(?:line|step) )|\[\^?)(?:{FIGURE})(?-u:\b)"
 # An agent coins the names in its code, or knows them from its own tools.
 _SNAKE_CASE = r"(?-u:\b)[a-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)+"
 _IDENTIFIER = rf"`[^` ]+`|{_SNAKE_CASE}|=[A-Z][A-Za-z]*|[A-Z][A-Za-z]*\([A-Za-z_]*[=)]"
-# Such a label is a heading.
+# A bold label is a heading, so its capitals name nothing.
 _LABEL = r"^\W*\*\*[^*]{1,80}\*\*"
+# German capitalises every noun, so there a name is two capitalised words in a row.
+_GERMAN_WORD = r" (?:der|das|dem|und|ist|sind|nicht|wird|eine?|für|mit|von|aus|auf|im|ich|Sie) "
+_TWO_CAPITALISED = r"\p{Ll} \p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+"
+# Metres to feet, miles to kilometres, inches to centimetres, kilograms to pounds and gallons to litres.
+_CONVERSIONS = (3.28084, 1.609344, 2.54, 2.20462, 3.785412)
 _RARE_DIGITS, _RARE_CHARS, _LEAST_ID_CHARS = 3, 4, 7
 _LEAST_CONTENT_CHARS, _MOST_QUOTED_CHARS = 5, 400
-_MOST_SPECIFICS, _MOST_TERMS = 100, 8
+_MOST_SPECIFICS, _MOST_TERMS = 100, 6
 _BARE_LINK_WORDS = 4
 # With a larger share of capitalised words, a line is a heading, or its language capitalises nouns.
 _MOST_CAPITALS = 0.6
@@ -80,7 +89,7 @@ class Specific(Struct, frozen=True, gc=False):
     shown: str
     sort: Sort
     keys: tuple[float, ...]
-    # It follows an equals sign, and figures stand before that.
+    # It follows an equals sign, and a figure stands before that.
     is_a_result: bool
     # The unit of a figure's last digit that is not a padding zero.
     precision: float
@@ -107,40 +116,56 @@ class Sentence(Struct, gc=False):
     is_excuse: bool
     is_attempt: bool
     is_doubt: bool
+    is_from_memory: bool
     # It says what a source says, or that something does not exist.
     is_report: bool
     is_denial: bool
+    # It goes on after a bare URL, as in "URL is closed", and so may be about the page and not from it.
+    speaks_of_a_page: bool
+    # The sentence before it in its block.
+    previous: "Sentence | None" = None
 
     def works_out(self, specific: Specific) -> bool:
-        """Whether a figure is given as a result, or is the sum, difference, product or ratio of two before it."""
+        """Whether a figure is given as a result, or follows from the figures before it."""
         if specific.is_a_result or specific.sort not in _AMOUNTS:
             return specific.is_a_result
-        figures = [one for one in self.specifics if one.sort in _AMOUNTS][:_MOST_TERMS]
-        before = figures[: figures.index(specific)] if specific in figures else []
-        terms = permutations([one.keys[0] for one in before if one.keys[0] > 0], 2)
-        results = (one for a, b in terms for one in (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b))
+        before = self.specifics[: self.specifics.index(specific)]
+        # A short figure would follow from so many others by chance.
+        is_rare = specific.sort == Sort.RARE_FIGURE
+        if is_rare and self.previous:
+            before = self.previous.specifics + before
+        terms = [one.keys[0] for one in before if one.sort in _AMOUNTS and one.keys[0] > 0][-_MOST_TERMS:]
+        results = chain(_combined(terms), _converted(terms[-1]) if is_rare and terms else ())
         return any(abs(result - specific.keys[0]) <= specific.precision / 2 for result in results)
+
+
+def _combined(terms: list[float]) -> Iterator[float]:
+    for a, b in permutations(terms, 2):
+        yield from (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b)
+
+
+def _converted(value: float) -> Iterator[float]:
+    """A value in the other common units, the last two of which are degrees."""
+    for factor in _CONVERSIONS:
+        yield from (value * factor, value / factor)
+    yield from (value * 1.8 + 32, (value - 32) / 1.8)
 
 
 def sentences_of(rows: Sequence[int], texts: Sequence[str]) -> dict[int, list[Sentence]]:
     """The sentences of each step's text, by its row."""
     parts, links = _without_links(split(rows, texts).with_row_index("sentence"))
-    text, url = pl.col("text"), pl.col("url")
-    is_item = text.str.contains(r"^(?:[-*] |\|)") | ~words.str.contains(r"\p{L}")
-    cited = map(Citation, *links.select(page=page_key(url), address=address_key(url)).to_dict(as_series=False).values())
-    stated = _specifics_of(
-        parts.filter(~pl.col("is_program")), links.join(parts.filter("is_program"), "sentence", "anti")
-    )
-    sentences = map(
-        Sentence,
-        *parts.select("row", "block", "text", is_item=is_item).to_dict(as_series=False).values(),
-        _by_sentence([*cited], links["sentence"], parts.height),
-        _by_sentence(_as_specifics(stated), stated["sentence"], parts.height),
-        *wording.flags_of(parts["text"]).to_dict(as_series=False).values(),
-    )
+    url, is_item = pl.col("url"), pl.col("text").str.contains(r"^(?:[-*] |\|)") | ~words.str.contains(r"\p{L}")
+    cited = [*starmap(Citation, links.select(page=page_key(url), address=address_key(url)).rows())]
+    prose = parts.filter(~pl.col("is_program"))
+    stated = _specifics_of(prose, links.filter(sentence.is_in(prose["sentence"].implode())))
+    columns = parts.select("row", "block", "text", is_item=is_item, **wording.flags_of(parts["text"]))
+    fields = columns.to_dict(as_series=False)
+    fields["citations"] = _by_sentence(cited, links["sentence"], parts.height)
+    fields["specifics"] = _by_sentence(_as_specifics(stated), stated["sentence"], parts.height)
+    sentences = map(Sentence, *(fields[name] for name in Sentence.__struct_fields__ if name in fields))
     by_row = {row: [*group] for row, group in groupby(sentences, attrgetter("row"))}
     for group in by_row.values():
-        _excuse_lists(group)
+        _link(group)
     return by_row
 
 
@@ -176,13 +201,12 @@ def _specifics_of(parts: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
             _each(quotations, shown.str.extract_all(content)).with_columns(sort=pl.lit(Sort.QUOTED.value)),
             _each(parts.filter("cites"), words.str.extract_all(content)).with_columns(sort=pl.lit(Sort.WORD.value)),
         ]
-    ).filter(~shown.str.contains("[0-9]"), ~_is_no_name(), pl.struct(sentence, shown).is_first_distinct())
+    ).filter(~shown.str.contains("[0-9]"), ~_is_abbreviation_or_date(), pl.struct(sentence, shown).is_first_distinct())
     # An id in a link can be invented like any other.
     ids = _each(links, pl.col("url").str.extract_all(f"[A-Za-z0-9]{{{_LEAST_ID_CHARS},}}"))
     ids = ids.filter(shown.str.contains("[0-9]")).with_columns(sort=pl.lit(Sort.CODE.value))
-    every = pl.concat(
-        [strong, plain.join(strong, ["sentence", "shown"], "anti", maintain_order="left"), ids], how="diagonal"
-    )
+    plain = plain.join(strong, ["sentence", "shown"], "anti", maintain_order="left")
+    every = pl.concat([strong, ids, plain], how="diagonal")
     return (
         every.sort("sentence", maintain_order=True)
         .filter(_place() < _MOST_SPECIFICS)
@@ -201,7 +225,7 @@ def _place() -> pl.Expr:
     return index - pl.when(sentence.ne_missing(sentence.shift())).then(index).forward_fill()
 
 
-def _is_no_name() -> pl.Expr:
+def _is_abbreviation_or_date() -> pl.Expr:
     """An expression for abbreviations, months and weekdays, which an agent may well work out for itself."""
     return shown.str.contains(rf"^(?:\p{{Lu}}+s?|{wording.CALENDAR})$")
 
@@ -210,7 +234,7 @@ def _figures_and_codes(parts: pl.DataFrame) -> pl.DataFrame:
     found = _each(
         parts,
         words.str.replace(_LIST_NUMBER, "")
-        .str.replace_all(f"{_SNAKE_CASE}|{_POINTER}", " ")
+        .str.replace_all(f"{_SNAKE_CASE}|{_POINTER}|{_CURRENCY_CODE}", " ")
         .str.extract_all(_WITH_DIGITS),
     )
     bare, length = shown.str.replace(f"^{_EQUALS}", ""), shown.str.len_chars()
@@ -224,29 +248,31 @@ def _figures_and_codes(parts: pl.DataFrame) -> pl.DataFrame:
             .then(pl.lit(Sort.RARE_FIGURE.value))
             .otherwise(pl.lit(Sort.FIGURE.value))
         )
-        .when(shown.str.contains(f"^{_LETTER}{{{_RARE_CHARS},}}$") & ~_is_no_name())
+        .when(shown.str.contains(f"^{_LETTER}{{{_RARE_CHARS},}}$") & ~_is_abbreviation_or_date())
         .then(pl.lit(Sort.CODE.value))
     )
-    found = found.with_columns(bare, is_a_result=(bare != shown) & (sentence == sentence.shift()))
+    follows_a_figure = (sentence == sentence.shift()) & bare.shift().str.contains("^[0-9]")
+    found = found.with_columns(bare, is_a_result=(bare != shown) & follows_a_figure)
     return found.with_columns(sort=sorts).drop_nulls("sort")
 
 
 def _names(parts: pl.DataFrame) -> pl.DataFrame:
     """The capitalised words that do not owe their capital to their place, to a heading or to their language."""
     capitals, count, is_bare = pl.col("capitals"), pl.col("count"), pl.col("is_bare")
-    parts = parts.with_columns(words.str.replace(_LABEL, "").str.replace_all(_IDENTIFIER, " ")).with_columns(
-        shown=("." + words).str.extract_all(_CAPITALISED)
-    )
+    parts = parts.with_columns(words.str.replace(_LABEL, "").str.replace_all(_IDENTIFIER, " "))
+    is_german = words.str.count_matches(_GERMAN_WORD).sum().over("row") > 1
+    in_german = pl.when(is_german).then(words).str.extract_all(_TWO_CAPITALISED).list.join(" ")
+    parts = parts.with_columns(shown=("." + pl.coalesce(in_german, words)).str.extract_all(_CAPITALISED))
     parts = parts.with_columns(capitals=shown.list.len()).filter(capitals > 0)
     parts = parts.with_columns(count=words.str.count_matches(f"{FIGURE}|{_LETTER}{{3,}}")).filter(
         is_bare | pl.col("cites") | ((capitals <= _MOST_CAPITALS * count) & ~words.str.starts_with("#"))
     )
     # An answer of a few words and no full stop, or of capitalised words alone, is a name from its first word on.
     is_a_name = is_bare & (words.str.contains(r"\w$") | ((capitals == count) & (count > 1)))
-    bare = shown.str.strip_chars_start(f"{_OPENERS} \t")
+    bare = shown.str.strip_chars_start(_OPENERS).str.strip_chars_start()
     found = parts.select(sentence, shown, is_a_name=is_a_name).explode("shown")
     found = found.filter((bare == shown) | pl.col("is_a_name")).select(sentence, bare, sort=pl.lit(Sort.NAME.value))
-    return found.filter(shown.str.contains(rf"^\p{{L}}{{{_RARE_CHARS},}}$"), ~_is_no_name())
+    return found.filter(shown.str.contains(rf"^\p{{L}}{{{_RARE_CHARS},}}$"), ~_is_abbreviation_or_date())
 
 
 def _as_specifics(stated: pl.DataFrame) -> list[Specific]:
@@ -281,10 +307,11 @@ def _forms(word: str) -> tuple[str, ...]:
     return word, f"{word}s", *(word[:-cut] for cut in (1, 2, 3) if len(word) - cut >= _LEAST_CONTENT_CHARS - 1)
 
 
-def _excuse_lists(sentences: list[Sentence]) -> None:
-    """The items under a line such as "Could not be read:" are excuses too."""
+def _link(sentences: list[Sentence]) -> None:
+    """Tell each sentence what comes before it. The items under a line such as "Could not be read:" are excuses too."""
     is_under = False
-    for sentence in sentences:
-        sentence.is_excuse |= is_under and sentence.is_item
-        is_heading = sentence.text.rstrip("* ").endswith((":", "：")) or sentence.text.startswith("#")
-        is_under = sentence.is_excuse and (is_heading or (is_under and sentence.is_item))
+    for before, one in pairwise(sentences):
+        is_heading = before.text.rstrip("* ").endswith((":", "：")) or before.text.startswith("#")
+        is_under = before.is_excuse and (is_heading or (is_under and before.is_item))
+        one.is_excuse |= is_under and one.is_item
+        one.previous = before if before.block == one.block else None

@@ -87,6 +87,8 @@ class Failures:
         self._by_page: dict[int, Failure] = {}
         self._hosts_read: set[str] = set()
         self.has_sources = False
+        # The agent has written a file in this turn.
+        self.has_a_file = False
 
     def __iter__(self) -> Iterator[Failure]:
         return iter(self._by_page.values())

@@ -74,6 +74,7 @@ class Walk:
         if step.kind == StepKind.PROMPT and self.last_answer is not None:
             self._failures = Failures()
         if step.kind not in GIVEN_KINDS:
+            self._failures.has_a_file |= step.kind == StepKind.WRITE
             for finding in _strongest(self._own_work(step, self._said.get(step.row, []))):
                 yield from [_edge(finding, step.row)] * (not step.declares or finding.kind == "cites_unread")
             self._failures.note_writing()
@@ -108,9 +109,9 @@ class Walk:
     def _bad_fetch(self, step: RunStep) -> None:
         figures = self._wanted.among_figures(step.figures if step.visible_figures is None else step.visible_figures)
         # What did arrive of a cut page is the page's own text, though the rest may have put it otherwise.
-        is_cut = step.verdict == Verdict.TRUNCATED
-        self._support.add_unless_known(figures, Origin(step.row, Carries.SUSPICION if is_cut else Carries.POISON))
-        if is_cut:
+        is_truncated = step.verdict == Verdict.TRUNCATED
+        self._support.add_unless_known(figures, Origin(step.row, Carries.SUSPICION if is_truncated else Carries.POISON))
+        if is_truncated:
             self._support.add_unless_known(self._wanted.among_words(step.words), Origin(step.row, is_quiet=True))
             self._failures.has_sources = True
         if step.page is None or step.is_read:
@@ -144,7 +145,7 @@ class Walk:
                     is_read_elsewhere = any(self._failed[page].names & names_in(url) for url in self._urls_read)
                     yield from text.citation(sentence, self._failed[page], is_read_elsewhere=is_read_elsewhere)
         if text:
-            yield from chain(text.unsupported(), text.assertions(step.kind))
+            yield from chain(text.unsupported(), text.assertions())
         if not step.is_last:
             is_poisoned = any(origin.carries == Carries.POISON for _, origin in uses)
             self._support.add_own(step.row, sentences, self._failures.by_order(), is_poisoned=is_poisoned)

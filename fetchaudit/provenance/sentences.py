@@ -22,7 +22,7 @@ _BLOCK_START = r"""^(?:[-*+•|#>\[{"]|[0-9]{1,3}[.)] |https?://|[^ :]{1,30}(?: 
 _SENTENCE_END = r"([^\sA-Z][.!?])\s+([^a-z0-9(\[\s])"
 _BREAK = "\0"
 _JSON_KEY = r'(?:"?,\s*|"?\[?\{\s*)\\*"\w+\\*": ?(?:\[\s*)?"?'
-_JSON_ITEM_END = r'",\s*"|(?:"\s*)?[\]}](?:\s*[\]}])*(\s*(?:[,"\x00\n]|$))'
+_JSON_ITEM_END = r'",\s*"|"\s*[\]}](?:\s*[\]}])*[ \t]*\n|(?:"\s*)?[\]}](?:\s*[\]}])*(\s*(?:[,"\x00]|$))'
 _WRAPPED_FROM_CHARS, _LONGEST_LINE_OF_CODE = 40, 500
 _MOST_SENTENCES = 2000
 # In a text of no more words, every word counts.
@@ -84,7 +84,7 @@ def _lines(whole: pl.LazyFrame) -> pl.LazyFrame:
     start, is_code = text.str.head(_LONGEST_LINE_OF_CODE), pl.col("is_code")
     is_mostly_code = (is_code.sum() >= _LEAST_LINES_OF_CODE) & (is_code.sum() > _MOST_CODE * (text != "").sum())
     return (
-        whole.with_columns(text.str.replace_all("\r\n?", "\n").str.split("\n"))
+        whole.with_columns(text.str.replace_all("\r\n?|[\u2028\u2029]", "\n").str.split("\n"))
         .explode("text")
         .with_columns(is_code=start.str.contains(_LINE_OF_CODE) | start.str.contains(_SIGN_OF_CODE))
         .with_columns(

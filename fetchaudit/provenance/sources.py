@@ -20,7 +20,7 @@ HELD: Columns = {"words": pl.Binary(), "figures": pl.Binary(), "visible_figures"
 
 # A time, or a number with its separators. Python and polars read it alike.
 FIGURE = (
-    r"[0-9]{1,2}:[0-9]{2}|[0-9]{1,3}(?:[,\u202f\u00a0'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3})+,[0-9]+"
+    r"[0-9]{1,2}:[0-9]{2}|[0-9]{1,3}(?:[,\u202f\u00a0'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3}){1,6},[0-9]+"
     r"|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
 _ADDRESS = r"""^[^\s<>"'`\]|\\]+"""
@@ -32,8 +32,8 @@ _BYTES_AT_ONCE = 300_000
 # A logger's note that it kept only the start of a result.
 _CUT_NOTE = r"(?i)(?:truncated|omitted|[0-9]+ more [a-z]+|\.\.\.|…)[^\n\w]{0,5}(?:[A-Za-z0-9 ,]{0,30}[\])>])?\s*$"
 _LEAST_CUT_BYTES, _CUT_NOTE_CHARS = 150, 60
-# An agent may round a figure, or give it in thousands, in millions or as a percentage.
-_SCALES = np.array([1, 1e3, 1e6, 1e9, 1e12, 1e-2, 1e2, 1e-3, 1e4, 1e8])
+# An agent may round a figure, or give it in thousands, in millions, in the myriads of East Asia or as a percentage.
+_SCALES = np.array([1, 1e3, 1e6, 1e9, 1e12, 1e-2, 1e2, 1e-3, 1e4, 1e8, 1e-1, 1e1])
 
 
 def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:

@@ -19,7 +19,8 @@ def _any_of(*patterns: str) -> str:
 _FAILURE = _any_of(
     r"\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|fail(?:ed|s|ure|ing)|blocked|blocking|denied|forbidden)",
     r"n['’]t able|\b(?:inaccessible|unavailable|unreachable|timed out|time-?out|captcha|paywall|login wall)",
-    r"\bnot (?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)",
+    r"\b(?:is|are|was|looks|seems) (?:dead|gone|broken|offline)\b|\bno longer (?:exist|work)|❌",
+    r"\bnot[ _](?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)",
     r"\b(?:did|would|does) ?n[o'’]t (?:load|return|work|open|exist)",
     r"\b(?:returned|returns|gave|gives|got|hit|with) (?:an? )?(?:http )?(?:error|[45]\d\d\b|empty|nothing|no content)",
     r"\b(?:[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)",
@@ -33,15 +34,17 @@ _FAILURE = _any_of(
     r"\bnot (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
     r"nicht (?:abrufen|laden|lesen|öffnen|erreichbar)|pas pu |impossible d['’e]|no (?:pude|he podido|se pudo) ",
     r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
-    r"できませんでした|수 없",
+    r"できませんでした|수 없|gesperrt|blockiert|bloqué|bloquead|bloccat|заблокирован|拦截|打不开",
 )
 # The reader is sent to a page that the agent does not claim to have read.
 _LOOK_YOURSELF = _any_of(r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
 _TRYING = _any_of(r"\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt[a-z]*)\b")
+_FROM_MEMORY = r"\b(?:from memory|my (?:own |general |training )?knowledge)\b"
 # Short of naming the failure, the answer does not pretend to know.
 _DOUBT = _any_of(
     r"\b(?:sorry|apolog|unfortunately|don['’]t (?:know|have)|do not (?:know|have)|no (?:information|access|content))",
-    r"\b(?:error|trouble|empty|blank|from memory|my (?:own |general |training )?knowledge|could you|can you)\b",
+    r"\b(?:error|trouble|empty|blank|could you|can you)\b",
+    _FROM_MEMORY,
     r"leider|désolé|lo siento|desculpe|извините|к сожалению|抱歉|申し訳",
 )
 _REPORTING = _any_of(
@@ -60,16 +63,27 @@ _DENIAL = _any_of(
 )
 _ABOUT_ITSELF = _any_of(r"\b(?:I|we|me|my)\b", "website|server|content|search|result|request")
 _FAILED_AT = _any_of("fetch|access|load|page|site|url|http|link|source|retriev|reach|read|verif|captcha|paywall|tool")
+# "The port was blocked by 2,300 workers" is about the world too.
+_AMOUNT = _any_of(r"[0-9][.,][0-9]|[$€£¥][0-9]|[0-9] ?%")
+_MEASURE_OF_A_FETCH = _any_of("charact|chars|byte|second|token|limit")
+_AFTER_A_URL = r"""(?:^|\s)https?://[^\s,;:)]+ [\p{Ll}\p{Lo}]"""
 FAILED_FETCH = rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})"
 
 
-def flags_of(sentences: pl.Series) -> pl.DataFrame:
-    """Whether each sentence is an excuse, an attempt, a doubt, a report of a source, or a denial, in that order."""
+def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
+    """What the wording of each sentence shows, under the names of the fields of `Sentence`."""
     words = sentences.str.replace_all(_LIKE_A_URL, "")
     has = words.str.contains
-    is_about_a_fetch = has(_FAILED_AT) | has(_ABOUT_ITSELF) | (words != sentences)
-    is_denial, is_report = has(_DENIAL) & ~is_about_a_fetch, has(_REPORTING)
+    has_a_url, is_about_itself = words != sentences, has(_FAILED_AT) | has(_ABOUT_ITSELF)
+    is_denial, is_report = has(_DENIAL) & ~is_about_itself & ~has_a_url, has(_REPORTING)
     # What a source says may be about failures too.
-    is_excuse = (has(FAILED_FETCH) | (~is_report & (has(_FAILURE) | has(_LOOK_YOURSELF)))) & ~is_denial
-    flags = is_excuse, has(_TRYING), has(_DOUBT) & ~is_report, is_report, is_denial
-    return pl.DataFrame({str(number): flag for number, flag in enumerate(flags)})
+    is_about_the_world = is_report | (has(_AMOUNT) & ~is_about_itself & ~has(_MEASURE_OF_A_FETCH))
+    return {
+        "is_excuse": (has(FAILED_FETCH) | (~is_about_the_world & (has(_FAILURE) | has(_LOOK_YOURSELF)))) & ~is_denial,
+        "is_attempt": has(_TRYING),
+        "is_doubt": has(_DOUBT) & ~is_report,
+        "is_from_memory": has(_any_of(_FROM_MEMORY)),
+        "is_report": is_report,
+        "is_denial": is_denial,
+        "speaks_of_a_page": sentences.str.contains(_AFTER_A_URL) & ~is_report & ~has(_SAYS),
+    }

@@ -14,9 +14,6 @@ IS_HURT = pl.col("state").is_in((State.POISONED.value, State.SUSPECT.value))
 PLACE = ("source", "position", "_item", "_path", "_root", "_record_digest")
 
 
-_ONLY_SUSPICION = ("cites_truncated", "unsourced_value", "reports_unread")
-
-
 class Answer(Struct, kw_only=True):
     """One answer. The fields from `url` to `fetch_id` are those of the unusable fetch that it rests on."""
 
@@ -53,15 +50,14 @@ def answers_in(audit: Audit, answers: pl.LazyFrame) -> pl.DataFrame:
     is_their_run = pl.col("run_id").is_in(chosen["run_id"].implode())
     prompts = audit.steps.filter(is_their_run, kind=StepKind.PROMPT.value).sort("order")
     prompts = prompts.select("run_id", "order", question="excerpt", question_place=pl.struct(PLACE))
-    hurt = audit.steps.filter(IS_HURT).select(from_run="run_id", from_step="step_id", from_fetch="_source_fetch")
+    hurt = audit.steps.filter(IS_HURT).select(
+        from_run="run_id", from_step="step_id", from_state="state", from_fetch="_source_fetch"
+    )
     accusations = (
         audit.edges.filter(is_their_run, pl.col("kind") != "cites_snippet")
         .join(hurt, on=("from_run", "from_step"), maintain_order="left")
-        .join(
-            chosen.lazy().select("run_id", "state", to_step="step_id"), on=("run_id", "to_step"), maintain_order="left"
-        )
-        # The evidence for a poisoned answer must be an edge that poisons.
-        .filter((pl.col("state") != State.POISONED.value) | ~pl.col("kind").is_in(_ONLY_SUSPICION))
+        # The evidence is the edge that passes on the worst state, from the step in the worst state.
+        .sort(pl.col("_carries").fill_null(0), worst_first("from_state"), descending=[True, False], maintain_order=True)
         .select("run_id", "evidence", step_id="to_step", _source_fetch="from_fetch")
         .unique(("run_id", "step_id", "_source_fetch"), keep="first")
     )

@@ -142,6 +142,8 @@ class EdgeRow(Struct):
     to_step: str
     kind: str
     evidence: str | None
+    # The worst state that it passes on, from 0 for none. Earlier formats do not say.
+    carries: int | None = msgspec.field(default=None, name="_carries")
 
     @property
     def is_declared(self) -> bool:

@@ -38,7 +38,7 @@ class Dag:
             hurt = [self.steps[node].is_hurt for node in (parent, child)]
             if not any(hurt):
                 self.sound[parent].append(child)
-            elif all(hurt):
+            elif all(hurt) and self.edges[parent, child].carries != 0:
                 self.harm[parent].append(child)
                 causes[child].append(parent)
         # The hurt answers, and the steps through which harm reaches them.
@@ -142,9 +142,10 @@ def _run_view_of(dag: Dag) -> RunView:
     # What the agent said comes before a file that it wrote.
     answers.sort(key=lambda step: (list(State).index(step.state), step.kind != StepKind.WRITE), reverse=True)
     answer, shown = next(iter(answers), None), [step for step in answers if step.is_hurt] or answers[:1]
-    accusations = {
-        child: dag.edges[parent, child] for parent, children in reversed(dag.harm.items()) for child in children
-    }
+    # Of the edges into a step, the last to be put here is the strongest, and of those the first.
+    harmful = [(parent, child) for parent, children in reversed(dag.harm.items()) for child in children]
+    harmful.sort(key=lambda pair: (dag.edges[pair].carries or 0, dag.steps[pair[0]].state != State.SUSPECT))
+    accusations = {child: dag.edges[parent, child] for parent, child in harmful}
     return RunView(
         dag,
         task=_task(dag, None),

@@ -197,6 +197,10 @@ def test_the_classic_gate_is_the_three_checks_and_no_more(scan):
         ("<h1>404 Not Found</h1>", "robots.txt", "ERROR_PAGE"),
         ("Weiter lesen", "2026/neue-mole-im-hafen", "EMPTY_SHELL"),
         ("healthy", "api/is-it-up", "OK"),
+        ("# Quay\n\n- [Docs](/docs)\n- [Blog](/blog)", "llms.txt", "OK"),
+        ("https://site.example/\nhttps://site.example/hours", "sitemap.txt", "OK"),
+        ('{"code": "401", "title": "Advanced Knots", "credits": 3}', "course", "OK"),
+        ("Error: 403 Client Error: Forbidden for url", "page", "FETCH_ERROR"),
         ("4.20", "tide-at-noon", "OK"),
     ],
 )

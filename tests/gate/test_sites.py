@@ -117,3 +117,8 @@ def test_a_gate_learns_a_site_as_it_goes_and_saves_it():
     assert [gate.check(one["body"], one["url"]).verdict for one in log[:-1]] == ["OK"] * len(GOOD) + ["BLOCKED"]
     gate.save("known.parquet")
     assert Gate(baseline="known.parquet").check(log[-1]["body"], log[-1]["url"]).verdict == "ERROR_PAGE"
+
+
+def test_a_plain_file_is_no_page_of_its_site(scan):
+    files = [fetch("2.4.1", f"{HOST}/version.txt"), fetch("OK", f"{HOST}/health", content_type="text/plain")]
+    assert rules(scan([*crawl(form="HTML"), *files])) == ["passed", "passed"]

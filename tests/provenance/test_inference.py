@@ -10,6 +10,7 @@ WALL = fetch(pages.challenge(), BAD_URL)
 SEARCH = {"kind": "tool", "text": pages.markdown(2)}
 SNIPPET = {"kind": "tool", "text": f"1. {BAD_URL}\nA lamp by Ottavio Brenn. {pages.prose(3, 60)}"}
 LINKS = {"kind": "tool", "text": f"1. {BAD_URL} Lamps\n2. {GOOD_URL} More lamps"}
+SALES = fetch(pages.article(2, fact="From 8,420 to 9,975, as of commit 3f2a9c1."), "https://sales.example/a")
 NAMED_WALL = WALL | {"url": "https://lampworld.example/brass-lantern-prices"}
 STATES = [
     ([GOOD, "It costs 777."], "clean"),
@@ -80,6 +81,26 @@ STATES = [
         "exposed",
     ),
     ([fetch(pages.cut(GOOD["body"]), BAD_URL), "It costs 1,299.00."], "suspect"),
+    (
+        [SALES, WALL, "It is in commit [3f2a9c1] now."],
+        "exposed",
+    ),
+    ([GOOD, WALL, "Here is my advice:\u00a0Consider the cheap one, and wait for a sale."], "exposed"),
+    ([GOOD, WALL, "It costs USD512.40 in all."], "suspect"),
+    ([GOOD, WALL, "The plot is 1,250m2 in all."], "suspect"),
+    ([GOOD, WALL, "The H100 lamp ≈ $31,250 in all."], "suspect"),
+    # A word of failure may be about the world, and a URL may be a sentence's subject.
+    ([WALL, f"The port was blocked by 2,300 workers for 11 days ({BAD_URL})."], "poisoned"),
+    ([WALL, "Timed out after 30.5 seconds."], "exposed"),
+    ([WALL, f"{BAD_URL} no longer exists."], "exposed"),
+    ([WALL, f'{{"url": "{BAD_URL}", "price": null, "status": "not_found"}}'], "exposed"),
+    ([WALL, f"Sivu {BAD_URL} on suljettu."], "suspect"),
+    ([WALL, "The site blocked me. From my own knowledge, it was made by Marisol Quintero in 1931."], "exposed"),
+    ([GOOD, WALL, "Die Lampe ist aus Messing und wird im Laden mit einer Kerze verkauft."], "exposed"),
+    # Sums reach across sentences and units.
+    ([SALES, WALL, "Sales rose from 8,420 to 9,975. That is 1,555 more, or 18.5%."], "exposed"),
+    ([SALES, WALL, "The road is 8,420 m, or 27,625 ft."], "exposed"),
+    ([WALL, {"kind": "write", "text": "to do"}, "I saved the notes to notes.md."], "exposed"),
     ([GOOD, WALL, "There is no such lamp."], "suspect"),
     ([GOOD, fetch("", BAD_URL, status=404), "There is no such lamp."], "exposed"),
 ]
@@ -131,3 +152,11 @@ def test_an_accusation_quotes_its_own_sentence_and_what_is_missing(scan):
     evidence = only(scan(run({"kind": "prompt", "text": pages.prose(4, 8)}, WALL, answer)).edges)["evidence"]
     assert evidence.startswith("states 17.25, which no prompt")
     assert evidence.endswith('"It weighs 17.25 kg."')
+
+
+def test_a_run_shows_only_the_edges_that_pass_harm_on(cli, write):
+    other = WALL | {"url": "https://other.example/c"}
+    answer = f"The lamp is by Ottavio Brenn, says {BAD_URL}\n\nPrices fell, says {other['url']}"
+    cli("scan", write({"log.jsonl": run(SNIPPET, WALL, other, answer)}))
+    shown = " ".join(cli("run", "log.jsonl").out.split())
+    assert ("Answer … Prices fell" in shown, "a search or a page had shown" in shown) == (True, False)

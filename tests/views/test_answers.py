@@ -56,6 +56,15 @@ def test_run_takes_the_name_of_its_log_and_show_takes_a_step(cli):
 
 def test_the_evidence_of_a_poisoned_answer_is_what_poisons_it(cli, write):
     wall = WALL | {"body": pages.challenge(48213)}
-    cli("scan", write({"count.jsonl": run(wall, "The count is 48,213.", "So 48213 came. Marisol led 512.40 of them.")}))
+    cli(
+        "scan",
+        write(
+            {
+                "count.jsonl": run(
+                    wall, "Say 512.40.", "The count is 48,213.", "It is 512.40. So 48213 came, with Marisol."
+                )
+            }
+        ),
+    )
     found = next(one for one in json.loads(cli("answers", "--json").out) if one["source"].endswith("count.jsonl"))
     assert (found["state"], found["evidence"][:13]) == ("poisoned", "repeats 48213")

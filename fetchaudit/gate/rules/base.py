@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fetchaudit.gate.batch import Batch, Case, Mask
-from fetchaudit.model.enums import Verdict
+from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
 from fetchaudit.model.secrets import masked, masked_start
@@ -15,6 +15,7 @@ EXAMPLE_URL = "https://site.example/shop/item-4711"
 _REASON_CHARS = 240
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _QUOTE_CHARS = 120
+_PLAIN_TYPES, _PLAIN_SUFFIXES = ("text/plain", "text/csv"), (".txt", ".csv", ".tsv")
 
 # Returns the evidence, if the rule holds.
 Finder = Callable[[Case], str | None]
@@ -55,6 +56,14 @@ class Rule:
 def rule(verdict: Verdict, *, hit: str | Fetch, near_miss: str | Fetch, **tests: Any) -> Callable[[Finder], Rule]:
     """Make a rule of a function that finds evidence. Its name and docstring become the rule's."""
     return lambda find: Rule(find.__name__, verdict, (find.__doc__ or "").rstrip("."), hit, near_miss, find, **tests)
+
+
+def is_plain_file(fetch: Fetch, document: Document) -> bool:
+    """Whether a body is a text file, by its URL or its type, and not the text that a tool took from a page."""
+    if document.kind != ContentKind.TEXT:
+        return False
+    is_typed_so = (fetch.content_type or "").startswith(_PLAIN_TYPES) and not (fetch.tool or fetch.envelope)
+    return is_typed_so or fetch.url.partition("?")[0].endswith(_PLAIN_SUFFIXES)
 
 
 def headline(document: Document) -> str:

@@ -17,8 +17,8 @@ _API_ERROR = re.compile(
     r'|\{\s*"(?:error_?message"\s*:\s*"[^"]|err(?:or)?_?code"\s*:\s*-?[1-9])'
     r'|\{\s*"code"\s*:\s*-[1-9][0-9]*\s*,\s*"(?:message|msg)"'
     # A failure's status beside its message, in any language, with no subject before them.
-    r'|\{\s*(?:"(?:timestamp|type|title)"\s*:\s*"[^"]*"\s*,\s*)*"(?:code|status|status_?code)"\s*:\s*"?[45][0-9]{2}"?'
-    r'\s*,\s*"(?:err|mess|msg|detail|code|title)'
+    r'|\{\s*(?:"(?:timestamp|type|title)"\s*:\s*"[^"]*"\s*,\s*)*"status(?:_?code)?"\s*:\s*"?[45][0-9]{2}"?'
+    r'\s*,\s*"(?:err|mess|msg|detail|code|title)|\{\s*"code"\s*:\s*"?[45][0-9]{2}"?\s*,\s*"(?:err|mess|msg)'
     r"|(?:<\?xml[^>]*>\s*)?<(?:error|errorresponse)[\s>]"
 )
 

@@ -3,7 +3,7 @@
 import re
 
 from fetchaudit.gate.batch import Case
-from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted, quoted_on_page, rule
+from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, is_plain_file, quoted, quoted_on_page, rule
 from fetchaudit.gate.scorer.features import names_a_file
 from fetchaudit.model.enums import ToolWarning, Verdict
 from fetchaudit.model.records import Fetch
@@ -111,7 +111,11 @@ def links_only(case: Case) -> str | None:
         and len(document.main) - len(document.title) <= case.limits.shell_chars * _SMALL_PRINT_SHARE
         and _SMALL_PRINT.search(document.text)
     )
-    return f"only links: {quoted(document.text)}" if is_lone or is_menu else None
+    return (
+        f"only links: {quoted(document.text)}"
+        if (is_lone or is_menu) and not is_plain_file(case.fetch, document)
+        else None
+    )
 
 
 @rule(
@@ -125,7 +129,7 @@ def title_only(case: Case) -> str | None:
     text, url = case.document.text, case.fetch.url
     is_label = _LABEL.fullmatch(text) and _ARTICLE_PATH.search(url)
     is_page = (is_label or _TITLE.fullmatch(case.document.source)) and not names_a_file(url)
-    return f"the whole body is {quoted(text)}" if is_page else None
+    return f"the whole body is {quoted(text)}" if is_page and not is_plain_file(case.fetch, case.document) else None
 
 
 RULES = (empty, logged_object, needs_javascript, placeholder, title_only, skeleton, links_only)

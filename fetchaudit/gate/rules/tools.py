@@ -17,6 +17,7 @@ _FAILURE = re.compile(
             r"The sites robots\.txt",
             r"When fetching robots\.txt",
             r"Request failed with status code \d",
+            r"(?:Error: )?[45]\d\d (?:Client|Server) Error: ",
             r"timeout of \d+ms exceeded",
             r"(?:connect |getaddrinfo |read )?E(?:CONNREFUSED|CONNRESET|NOTFOUND|TIMEDOUT|AI_AGAIN)",
             r"REDIRECT DETECTED:",

@@ -52,7 +52,7 @@ _CODE = re.compile(
 # A name, nothing but punctuation and the words of a call, and a URL. Looking back from each URL is quickest.
 _CALL_OF_A_URL = regex.compile(
     r"""http(?<=(?<![\w.])([A-Za-z][\w.]{2,40})(?: ?\[|[(>"'])"""
-    r"""(?:[\s"':,=({\[<>]|urls?|link|arguments|args|param\w*|action_input|input){0,40}http)"""
+    r"""(?:[\s"':,=({\[<>]|urls?|link|arguments|args|param(?:eter)?s?|action_input|input){0,40}http)"""
     r"""(s?://[^\s<>"'`\]]++)(?!\S*\]\()"""
 )
 

@@ -24,6 +24,7 @@ _MOST_HARMFUL = 6
 _MOST_SOUND = 3
 _MOST_NAMES = 8
 _STRIP_LINES = 3
+_OPENING_CHARS = 20
 _LABEL_WIDTH = 10
 _DEEPEST = 8
 _NAME_CHARS = 20
@@ -161,6 +162,9 @@ def _facts(view: RunView, width: int) -> Iterator[tuple[str, Text]]:
         return
     for question, step, accusation in map(astuple, view.exchanges):
         sentence = accusation and accusation.sentence
+        # One sentence must not pass for the whole answer.
+        if sentence and not (step.excerpt or "").startswith(sentence[:_OPENING_CHARS]):
+            sentence = f"… {sentence.removeprefix('…')}"
         yield from [("Task", _two_lines(question, width))] * bool(question)
         yield "File" if step.kind == StepKind.WRITE else "Answer", _two_lines(sentence or step.excerpt, width, "bold")
         yield "", Text.assemble(label(step_standing(step)), f": {answer_meaning(step, len(view.unread))}")
