@@ -260,8 +260,9 @@ class _Page:
                 Verdict.TRUNCATED, "cut_at_one_length", f"stops in mid-text at {length:,} characters, {same}"
             )
         notice = self._notice(weights) if self._score >= limits.doubtful and self._quotes else None
-        said = quoted(self._quotes[0]) if self._quotes else f"under the title {quoted(self._outline.title)}"
-        reason = f"{words} {'word' if words == 1 else 'words'} of its own, {said}, {beside}"
+        titled = f"under the title {quoted(self._outline.title)}" if self._outline.title else None
+        said = quoted(self._quotes[0]) if self._quotes else titled
+        reason = ", ".join(filter(None, (f"{words} {'word' if words == 1 else 'words'} of its own", said, beside)))
         if notice and self._score >= limits.score:
             yield self._finding(*notice, reason, self._score)
         is_stub = words <= min(_STUB_WORDS, _STUB_SHARE * site.usual_words)

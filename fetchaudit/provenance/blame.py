@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from fetchaudit.model.enums import Verdict
-from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, Sort, Specific
+from fetchaudit.provenance.claims import AMOUNTS, FIGURES, FOLLOWED, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Failure, Failures, Tie, words_in
 from fetchaudit.provenance.sources import snippet_key
@@ -27,7 +27,7 @@ _LEAST_SUPPORTED_WORDS, _SUPPORTED_SHARE = 3, 0.75
 _LEAST_STATEMENT_WORDS, _STATEMENT_CHARS = 4, 400
 # In a script that has no spaces, a word is about two characters.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3000-\u9fff]+")
-_MOST_NAMED, _LEAST_QUOTED_WORDS = 4, 3
+_MOST_NAMED, _LEAST_QUOTED_WORDS, _SMALL_DIGITS = 4, 3, 2
 # A URL on these hosts is the name of a work, and no claim to have opened it.
 _RESOLVERS = ("doi.org", "hdl.handle.net", "purl.org", "orcid.org", "n2t.net")
 _REFUSALS = (401, 403, 429)
@@ -84,13 +84,13 @@ class Text:
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that a search or a page had shown"
         elif is_read_elsewhere:
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that was read at another address"
-        elif self._is_supported(sentence):
+        elif self._is_supported(sentence) or self._is_all_supported(sentence):
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, for what other sources say too"
         elif failure.host.removeprefix("dx.") in _RESOLVERS:
             return
         elif self._support.has(failure.address):
             found = "cites_unread", Carries.SUSPICION, "cites a page of which the run saw only a link"
-        elif sentence.speaks_of_a_page and not any(one.sort in _WEIGHTS for one in self._missing[id(sentence)]):
+        elif sentence.speaks_of_a_page and not sentence.is_item and not self._lacks_support(sentence):
             found = "cites_unread", Carries.SUSPICION, "speaks of a page that was never read"
         else:
             found = "cites_unread", Carries.POISON, "cites a page that was never read"
@@ -101,10 +101,24 @@ class Text:
         missing = self._missing[id(sentence)]
         supported = [one for one in sentence.specifics if one not in missing]
         return (
-            not any(one.sort in _WEIGHTS for one in missing)
+            not self._lacks_support(sentence)
             and len(supported) >= _SUPPORTED_SHARE * len(sentence.specifics)
             and (len(supported) >= _LEAST_SUPPORTED_WORDS or any(one.sort in FOLLOWED for one in supported))
         )
+
+    def _is_all_supported(self, line: Sentence) -> bool:
+        """Whether a line only gives the text's one source, and the run read every figure and name of the text."""
+        is_only_source = len(line.specifics) <= 1 and sum(len(one.citations) for one in self._claims) == 1
+        has_figures = any(one.sort in AMOUNTS for sentence in self._claims for one in sentence.specifics)
+        return (
+            is_only_source
+            and has_figures
+            and self._failures.has_sources
+            and not any(map(self._lacks_support, self._claims))
+        )
+
+    def _lacks_support(self, sentence: Sentence) -> bool:
+        return any(one.sort in _WEIGHTS for one in self._missing[id(sentence)])
 
     def unsupported(self) -> Iterator[Finding]:
         """A finding for each failure to which enough specifics with no support are tied."""
@@ -170,6 +184,9 @@ class Text:
     def _ties_of(self, sentence: Sentence, missing: int) -> Iterator[tuple[Failure, Tie]]:
         yield from ((failure, Tie.CITED) for failure in self._cited.get(sentence.block, ()))
         yield from self._failures.by_subject(sentence.text)
+        if sentence.heading:
+            named = self._failures.by_subject(sentence.heading)
+            yield from ((failure, Tie.UNDER_SITE) for failure, tie in named if tie == Tie.SITE)
         # Such an answer has no words that could tie it to one fetch.
         is_alone = len(self._sentences) == 1 or "answer" in sentence.text.lower()
         whole = _WHOLE_ANSWER.fullmatch(sentence.text) if self._is_answer and is_alone else None
@@ -179,6 +196,13 @@ class Text:
     def _counts(self, failure: Failure, tie: Tie, specific: Specific, *, is_worked_out: bool) -> bool:
         if tie in (Tie.CITED, Tie.WHOLE_ANSWER, Tie.SITE):
             return True
+        # After an admission come advice and rules of thumb, with names and small numbers from memory.
+        if (
+            self._has_an_excuse
+            and tie == Tie.LAST_READ
+            and (specific.sort == Sort.NAME or len(specific.shown) <= _SMALL_DIGITS)
+        ):
+            return False
         is_straight_after = tie == Tie.NEXT_TEXT and specific.sort == Sort.RARE_FIGURE
         if is_worked_out and specific.sort in FIGURES and not is_straight_after:
             return False

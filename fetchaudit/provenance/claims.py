@@ -79,7 +79,7 @@ class Sort(StrEnum):
 FIGURES = (Sort.RARE_FIGURE, Sort.FIGURE, Sort.YEAR)
 # These can be followed back to the one source that holds them.
 FOLLOWED = (Sort.RARE_FIGURE, Sort.CODE)
-_AMOUNTS = (Sort.RARE_FIGURE, Sort.FIGURE)
+AMOUNTS = (Sort.RARE_FIGURE, Sort.FIGURE)
 _SORTS = {one.value: one for one in Sort}
 
 
@@ -120,21 +120,23 @@ class Sentence(Struct, gc=False):
     # It says what a source says, or that something does not exist.
     is_report: bool
     is_denial: bool
-    # It goes on after a bare URL, as in "URL is closed", and so may be about the page and not from it.
+    # It may be about the page that it links to and not from it, as "URL is closed" is.
     speaks_of_a_page: bool
     # The sentence before it in its block.
     previous: "Sentence | None" = None
+    # For an item of a list or a table, the heading or the row that opens that.
+    heading: str = ""
 
     def works_out(self, specific: Specific) -> bool:
         """Whether a figure is given as a result, or follows from the figures before it."""
-        if specific.is_a_result or specific.sort not in _AMOUNTS:
+        if specific.is_a_result or specific.sort not in AMOUNTS:
             return specific.is_a_result
         before = self.specifics[: self.specifics.index(specific)]
         # A short figure would follow from so many others by chance.
         is_rare = specific.sort == Sort.RARE_FIGURE
         if is_rare and self.previous:
             before = self.previous.specifics + before
-        terms = [one.keys[0] for one in before if one.sort in _AMOUNTS and one.keys[0] > 0][-_MOST_TERMS:]
+        terms = [one.keys[0] for one in before if one.sort in AMOUNTS and one.keys[0] > 0][-_MOST_TERMS:]
         results = chain(_combined(terms), _converted(terms[-1]) if is_rare and terms else ())
         return any(abs(result - specific.keys[0]) <= specific.precision / 2 for result in results)
 
@@ -314,4 +316,7 @@ def _link(sentences: list[Sentence]) -> None:
         is_heading = before.text.rstrip("* ").endswith((":", "：")) or before.text.startswith("#")
         is_under = before.is_excuse and (is_heading or (is_under and before.is_item))
         one.is_excuse |= is_under and one.is_item
+        opens_a_table = one.text.startswith("|") and not before.text.startswith("|")
+        if one.is_item and not opens_a_table:
+            one.heading = before.heading or before.text
         one.previous = before if before.block == one.block else None

@@ -18,6 +18,7 @@ _EMPTY_WORD = re.compile(
     "html|index|wiki|news|articles?|pages?|blog|docs|posts?|search|content|example|data|info|site|online|home|view"
     "|with|from|that|this|what|about|title|action|https?|after|over|into|will|have|says|their"
 )
+_FORM_OF_A_PAGE = re.compile(r"[/?&](?:amp|print|output|format)\w*(?:=\w+)?/?")
 _LEAST_SHARED_WORDS = 2
 # After more pages and results than this, the agent's next text is no longer about the failure.
 _MOST_READ_BETWEEN, _MOST_READ_LATELY = 3, 10
@@ -32,6 +33,7 @@ class Tie(Enum):
     SITE = "it names this fetch's site", 0.3
     WHOLE_ANSWER = "it is the whole answer, while this page was never read", 0.3
     CITED = "it cites this page", 1.0
+    UNDER_SITE = "it stands under the name of this fetch's site", 1.0
     NEXT_TEXT = "the agent first wrote that straight after this fetch", 1.4
     SUBJECT = "it shares its subject with this fetch's URL", 1.5
     AMONG_SOURCES = "the answer gives this page among its sources", 1.2
@@ -48,6 +50,7 @@ class Failure:
     row: int
     page: int
     address: int
+    url: str
     host: str
     site: frozenset[str]
     subject: frozenset[str]
@@ -63,6 +66,11 @@ class Failure:
         """Whether the agent has read little since."""
         return self.read_since <= _MOST_READ_LATELY
 
+    def is_read_at(self, url: str) -> bool:
+        """Whether a URL is another address of the page: its print or AMP form, or one with the same id or slug."""
+        is_a_form = url.startswith(self.url) and bool(_FORM_OF_A_PAGE.fullmatch(url, len(self.url)))
+        return is_a_form or not self.names.isdisjoint(names_in(url))
+
     def tie_by_order(self) -> Tie:
         """How closely the agent's next text follows this failure."""
         if not self.read_since:
@@ -74,7 +82,7 @@ class Failure:
         """The failure of a fetch of this URL."""
         name, host = page_and_host(url)
         site, subject = words_in(host.rpartition(".")[0]), words_in(unquote(name[len(host) :]))
-        return cls(row, page, address, host, site, subject, names_in(url), verdict, status)
+        return cls(row, page, address, url, host, site, subject, names_in(url), verdict, status)
 
 
 Ties = tuple[tuple[Failure, Tie], ...]

@@ -9,10 +9,11 @@ import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, UNUSABLE, StepKind, Verdict
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE
+from fetchaudit.model.urls import page_and_host
 from fetchaudit.provenance.blame import Finding, Text
 from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, sentences_of
 from fetchaudit.provenance.edges import EDGE, Carries, Edge
-from fetchaudit.provenance.failures import Failure, Failures, names_in
+from fetchaudit.provenance.failures import Failure, Failures
 from fetchaudit.provenance.sources import Wanted, address_key, snippet_key
 from fetchaudit.provenance.support import Origin, Support
 
@@ -105,6 +106,8 @@ class Walk:
         ):
             self._read[step.page] = step.row
             self._urls_read.append(step.url or "")
+            if (host := page_and_host(step.url or "")[1]) not in self._support.hosts:
+                self._support.hosts += f" {host}"
 
     def _bad_fetch(self, step: RunStep) -> None:
         figures = self._wanted.among_figures(step.figures if step.visible_figures is None else step.visible_figures)
@@ -142,7 +145,7 @@ class Walk:
                 if page in self._read:
                     yield Finding(self._read[page], "cites", Carries.POISON, "cites the page", sentence)
                 elif text and page in self._failed and (step.is_answer or page not in self._awaiting_retry):
-                    is_read_elsewhere = any(self._failed[page].names & names_in(url) for url in self._urls_read)
+                    is_read_elsewhere = any(map(self._failed[page].is_read_at, self._urls_read))
                     yield from text.citation(sentence, self._failed[page], is_read_elsewhere=is_read_elsewhere)
         if text:
             yield from chain(text.unsupported(), text.assertions())

@@ -30,6 +30,8 @@ class Support:
         # The keys whose origin is sound.
         self._sound: set[float] = set()
         self._figures: list[bytes] = []
+        # The hosts of the good pages, run together. A site's name may be nowhere else.
+        self.hosts = ""
         # The log holds less of some source than the agent was given.
         self.has_gaps = False
 
@@ -70,11 +72,14 @@ class Support:
 
     def missing(self, sentence: Sentence) -> list[Specific]:
         """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""
-        missing = [one for one in sentence.specifics if self._sound.isdisjoint(one.keys) and not self._is_rounded(one)]
+        missing = [one for one in sentence.specifics if self._sound.isdisjoint(one.keys) and not self._is_implied(one)]
         has_all_terms = missing and all(sentence.works_out(one) for one in missing if one.sort in FIGURES)
         return [one for one in missing if one.sort not in FIGURES] if has_all_terms else missing
 
-    def _is_rounded(self, specific: Specific) -> bool:
+    def _is_implied(self, specific: Specific) -> bool:
+        """Whether it is the name of a site that was read, or a figure of a source in rounder form."""
+        if specific.sort == Sort.NAME:
+            return specific.shown.lower() in self.hosts
         value = specific.keys[0]
         if value in self.origins and not self.origins[value].is_own:
             return False

@@ -8,7 +8,7 @@ CALENDAR = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|FY)[0-9]*"
 )
-_LIKE_A_URL = r"""(?:https?://|www\.|[A-Za-z0-9.-]+\.[a-z]{2,6}/)[^\s<>"'`)\]|\\]*"""
+_LIKE_A_URL = r"""(?:https?://|www\.|[A-Za-z0-9.-]+\.[a-z]{2,6}/)[[!-~]--[<>"'`)\]|\\]]*"""
 
 
 def _any_of(*patterns: str) -> str:
@@ -26,6 +26,7 @@ _FAILURE = _any_of(
     r"\b(?:[45]\d\d (?:error|status|response)|rate.limit|truncated|cut off|redirect)",
     r"\b(?:showed|shows|behind|served|returned|got|hit) (?:an? |the )?"
     r"(?:cloudflare|challenge|security check|bot|login|consent)",
+    r"\bcame back (?:blank|empty)",
     r"\bbot (?:check|wall|protection|detection)|\bno luck",
     r"\b(?:requires?|required|needs?|needed) (?:javascript|a login|a subscription)",
     r"\b(?:http|status|error) ?[45]\d\d\b|\(40[134]\)|\b(?:dead|broken) (?:link|url)|\blink (?:rot|is dead|is broken)",
@@ -34,7 +35,7 @@ _FAILURE = _any_of(
     r"\bnot (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
     r"nicht (?:abrufen|laden|lesen|öffnen|erreichbar)|pas pu |impossible d['’e]|no (?:pude|he podido|se pudo) ",
     r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
-    r"できませんでした|수 없|gesperrt|blockiert|bloqué|bloquead|bloccat|заблокирован|拦截|打不开",
+    r"できませんでした|수 없|gesperrt|blockiert|anti-?(?:ro)?bot|bloqué|bloquead|bloccat|заблокирован|拦截|打不开",
 )
 # The reader is sent to a page that the agent does not claim to have read.
 _LOOK_YOURSELF = _any_of(r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
@@ -67,6 +68,8 @@ _FAILED_AT = _any_of("fetch|access|load|page|site|url|http|link|source|retriev|r
 _AMOUNT = _any_of(r"[0-9][.,][0-9]|[$€£¥][0-9]|[0-9] ?%")
 _MEASURE_OF_A_FETCH = _any_of("charact|chars|byte|second|token|limit")
 _AFTER_A_URL = r"""(?:^|\s)https?://[^\s,;:)]+ [\p{Ll}\p{Lo}]"""
+# An admission in another language may well be missed.
+_NOT_ENGLISH = r"[\p{L}--A-Za-z]"
 FAILED_FETCH = rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})"
 
 
@@ -85,5 +88,5 @@ def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
         "is_from_memory": has(_any_of(_FROM_MEMORY)),
         "is_report": is_report,
         "is_denial": is_denial,
-        "speaks_of_a_page": sentences.str.contains(_AFTER_A_URL) & ~is_report & ~has(_SAYS),
+        "speaks_of_a_page": (sentences.str.contains(_AFTER_A_URL) | has(_NOT_ENGLISH)) & ~is_report & ~has(_SAYS),
     }

@@ -201,6 +201,8 @@ def test_the_classic_gate_is_the_three_checks_and_no_more(scan):
         ("https://site.example/\nhttps://site.example/hours", "sitemap.txt", "OK"),
         ('{"code": "401", "title": "Advanced Knots", "credits": 3}', "course", "OK"),
         ("Error: 403 Client Error: Forbidden for url", "page", "FETCH_ERROR"),
+        ("BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR", "events.ics", "OK"),
+        ('{"success": false, "code": 7, "msg": "token expired"}', "api/orders", "ERROR_PAGE"),
         ("4.20", "tide-at-noon", "OK"),
     ],
 )

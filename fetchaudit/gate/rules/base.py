@@ -15,7 +15,7 @@ EXAMPLE_URL = "https://site.example/shop/item-4711"
 _REASON_CHARS = 240
 _UNPRINTABLE = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _QUOTE_CHARS = 120
-_PLAIN_TYPES, _PLAIN_SUFFIXES = ("text/plain", "text/csv"), (".txt", ".csv", ".tsv")
+_PLAIN_TYPES, _PLAIN_SUFFIXES = ("text/plain", "text/csv", "text/calendar"), (".txt", ".csv", ".tsv", ".ics")
 
 # Returns the evidence, if the rule holds.
 Finder = Callable[[Case], str | None]

@@ -11,7 +11,7 @@ from fetchaudit.model.records import Fetch
 API_REPLY_CHARS = 1000
 _API_ERROR = re.compile(
     r'(?i)\{\s*"(?:\w+-)?errors?"\s*:\s*(?:"[^"]|\{\s*"|\[\s*[{"]|true)'
-    r'|\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*"(?:error|message|msg)'
+    r'|\{[^{\[]*"(?:(?:success|ok)"\s*:\s*false\s*,\s*(?:"code"\s*:\s*[^,]{1,12},\s*)?"(?:error|message|msg)'
     r'|status"\s*:\s*"(?:error|fail)"\s*,\s*"(?:error|message|msg|code))'
     r'|\{\s*"data"\s*:\s*null\s*,\s*"errors"\s*:\s*\[\s*\{'
     r'|\{\s*"(?:error_?message"\s*:\s*"[^"]|err(?:or)?_?code"\s*:\s*-?[1-9])'
