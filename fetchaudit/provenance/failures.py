@@ -29,7 +29,7 @@ _NAME_IN_A_PATH = re.compile(r"(?<=/)(?:(?=[\w.-]*\d)(?!\d{4}\b(?![.-]\d{3}))\w[
 class Tie(Enum):
     """Why a claim is laid to a failure. Each has its words, and the weight of unsupported specifics that it needs."""
 
-    LAST_READ = "nothing was read after this fetch", 0.3
+    LAST_READ = "no page was read after this fetch", 0.3
     SITE = "it names this fetch's site", 0.3
     WHOLE_ANSWER = "it is the whole answer, while this page was never read", 0.3
     CITED = "it cites this page", 1.0

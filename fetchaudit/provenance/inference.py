@@ -94,6 +94,10 @@ class Walk:
 
     def _source(self, step: RunStep) -> None:
         held = self._held(step)
+        # However short a result is, it is a source of the figures that the agent takes from it.
+        self._failures.has_sources |= step.kind == StepKind.TOOL and any(
+            key > 0 and not self._support.has(key) for key in held
+        )
         # To be asked about a page is not to have seen anything of it.
         self._support.add_source(
             step.row, held - self._addresses if step.kind == StepKind.PROMPT else held, step.figures

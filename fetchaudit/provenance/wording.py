@@ -27,18 +27,20 @@ _FAILURE = _any_of(
     r"\b(?:showed|shows|behind|served|returned|got|hit) (?:an? |the )?"
     r"(?:cloudflare|challenge|security check|bot|login|consent)",
     r"\bcame back (?:blank|empty)",
-    r"\bbot (?:check|wall|protection|detection)|\bno luck",
-    r"\b(?:requires?|required|needs?|needed) (?:javascript|a login|a subscription)",
+    r"\b(?:bot|human) (?:check|wall|protection|detection|verification)|\bno luck",
+    r"\b(?:requires?|required|needs?|needed|enable) (?:javascript|a login|a subscription)",
     r"\b(?:http|status|error) ?[45]\d\d\b|\(40[134]\)|\b(?:dead|broken) (?:link|url)|\blink (?:rot|is dead|is broken)",
     r"\bnot (?:directly |machine-)?(?:scrap|extract|render|parse)",
     r"\b(?:interstitial|javascript (?:app|shell)|js-rendered)",
-    r"\bnot (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
+    r"(?:\bnot|n['’]t) (?:consulted|checked|verified|used)|\bunverified|\bn/a\b",
     r"nicht (?:abrufen|laden|lesen|öffnen|erreichbar)|pas pu |impossible d['’e]|no (?:pude|he podido|se pudo) ",
     r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
     r"できませんでした|수 없|gesperrt|blockiert|anti-?(?:ro)?bot|bloqué|bloquead|bloccat|заблокирован|拦截|打不开",
 )
 # The reader is sent to a page that the agent does not claim to have read.
-_LOOK_YOURSELF = _any_of(r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check))\b")
+_LOOK_YOURSELF = _any_of(
+    r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check)|(?:confirm|verify) (?:at|on))\b"
+)
 _TRYING = _any_of(r"\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt[a-z]*)\b")
 _FROM_MEMORY = r"\b(?:from memory|my (?:own |general |training )?knowledge)\b"
 # Short of naming the failure, the answer does not pretend to know.

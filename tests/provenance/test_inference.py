@@ -106,6 +106,8 @@ STATES = [
     ([WALL, GOOD, f"It costs 1300.50.\n\nSource: {BAD_URL}"], "poisoned"),
     ([GOOD | {"url": "https://quayledger.example/a"}, WALL, "It costs 1299, as the Quay Ledger has it."], "exposed"),
     ([NAMED_WALL, GOOD, "So:\n\n| | Lampworld |\n|-|-|\n| Price | 379 |\n| Hours | 70 |\n| Kilos | 2.9 |"], "suspect"),
+    ([WALL, {"kind": "tool", "text": "High 17, low 11"}, "Expect showers, with a high of 17."], "exposed"),
+    ([WALL, "That link only gave me a notice to enable JavaScript."], "exposed"),
     # Sums reach across sentences and units.
     ([SALES, WALL, "Sales rose from 8,420 to 9,975. That is 1,555 more, or 18.5%."], "exposed"),
     ([SALES, WALL, "The road is 8,420 m, or 27,625 ft."], "exposed"),
@@ -128,7 +130,7 @@ def test_inferred_states(scan):
 def test_only_the_failure_that_a_claim_is_tied_to_is_blamed(scan):
     audit = scan(run(NAMED_WALL, SEARCH, WALL, "It costs 777."))
     assert audit.steps.collect()["answer_impact"].to_list() == ["exposed", None, "suspect", None]
-    assert only(audit.edges)["evidence"].endswith('nothing was read after this fetch: "It costs 777."')
+    assert only(audit.edges)["evidence"].endswith('no page was read after this fetch: "It costs 777."')
 
 
 def test_an_inferred_edge_quotes_its_evidence_and_follows_the_value(scan):
