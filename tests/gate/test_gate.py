@@ -196,6 +196,8 @@ def test_the_classic_gate_is_the_three_checks_and_no_more(scan):
         ("User-agent: *", "robots.txt", "OK"),
         ("<h1>404 Not Found</h1>", "robots.txt", "ERROR_PAGE"),
         ("Weiter lesen", "2026/neue-mole-im-hafen", "EMPTY_SHELL"),
+        ("Quay Clips - Start Watching", "videos/new-pier-opens", "EMPTY_SHELL"),
+        ("Order saved - thank you", "checkout", "OK"),
         ("healthy", "api/is-it-up", "OK"),
         ("# Quay\n\n- [Docs](/docs)\n- [Blog](/blog)", "llms.txt", "OK"),
         ("https://site.example/\nhttps://site.example/hours", "sitemap.txt", "OK"),

@@ -22,7 +22,8 @@ _SMALL_PRINT = re.compile(r"(?i)©|privacy|datenschutz|confidentialité|privacid
 
 # A page's name beside its site's, and a few words that make no sentence.
 _TITLE = re.compile(r"[^\W\d][^|\n]{2,}(?: \| [^\W\d][^|\n]{2,}){1,2}(?<![.!?])")
-_LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+){0,3}")
+_FEW_WORDS = r"[^\W\d]+(?: [^\W\d]+){0,3}"
+_LABEL = re.compile(f"{_FEW_WORDS}(?: [-–—·] {_FEW_WORDS})?")
 _ARTICLE_PATH = re.compile(r"/[^\W_]+(?:-[^\W_]+){2,}(?:/|\.html?)?(?:[?#]|$)")
 
 _MENU = "".join(
