@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from fetchaudit.model.loose_json import Json, as_id, first, unstring
-from fetchaudit.model.text import digest
 from fetchaudit.model.urls import is_web_url
 
 # Under these names a text can only be a chunk.
@@ -74,8 +73,3 @@ def _layers(record: Json, depth: int) -> tuple[Json, Json]:
     return own | {
         name: value for name, value in record.items() if not isinstance(value, (dict, list, type(None)))
     }, about
-
-
-def chunk_digest(text: str) -> str:
-    """A hash of a chunk's text, by which a retrieved one is found in its index."""
-    return digest(text)

@@ -24,8 +24,7 @@ METHODS_WITHOUT_BODY = ("HEAD", "OPTIONS", "CONNECT")
 STATUSES_WITHOUT_BODY = (HTTPStatus.NO_CONTENT, HTTPStatus.RESET_CONTENT, HTTPStatus.NOT_MODIFIED)
 # The `tool` of a page that is joined from an index. Its text is compared only with others of that kind.
 INDEX_TOOL = "index"
-# What a `fetch_ref` starts with, if it names a chunk by its id or by the hash of its text. One that does both
-# has the text on its first line.
+# What a `fetch_ref` starts with, if it names a chunk by its id or by the hash of its text.
 BY_CHUNK_ID, BY_CHUNK_TEXT = "chunk ", "chunk with the text "
 # How our own HTML report is known: it is no saved page, and may be overwritten.
 REPORT_SIGNATURE = b'<meta name="generator" content="fetchaudit'
@@ -178,6 +177,7 @@ class Step(Struct, gc=False):
     sequence: int = 0  # its place in a conversation, whose steps are not read out in order
     depends_on: list[str] | None = None  # None when not declared
     fetch_ref: str | None = None  # the `record_id` of a fetch that is logged elsewhere, or the name of a chunk
+    spare_ref: str | None = None  # another name for that chunk, tried if no index has the first
     parent_run_id: str | None = None
     child_run_id: str | None = None  # the sub-agent whose answer this tool result is
     family: str = ""  # shared by a run and its sub-agents

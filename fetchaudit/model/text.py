@@ -27,9 +27,9 @@ def decoded(content: bytes) -> str:
     return content.decode("utf-8", STRAY_BYTES)
 
 
-def digest(text: str) -> str:
+def digest(text: str | bytes) -> str:
     """A short hash of a text. Unlike that of polars, it is the same on every machine and in every version."""
-    return xxh3_64_hexdigest(text.encode(errors="replace"))
+    return xxh3_64_hexdigest(text.encode(errors="replace") if isinstance(text, str) else text)
 
 
 def whole_characters(text: str) -> str:

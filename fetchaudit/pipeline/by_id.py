@@ -30,11 +30,8 @@ def by_each_name(steps: pl.DataFrame) -> pl.DataFrame:
 
     Ids change when an index is rebuilt, so a chunk is asked for by its text too, in a row that `is_spare`.
     """
-    name = pl.col("fetch_ref")
-    has_two = name.str.starts_with(BY_CHUNK_TEXT) & name.str.contains("\n", literal=True)
-    text, chunk_id = (name.str.splitn("\n", 2).struct[place] for place in (0, 1))
-    first_choices = steps.with_columns(record_id=pl.when(has_two).then(chunk_id).otherwise(name), is_spare=False)
-    return pl.concat([first_choices, steps.filter(has_two).with_columns(record_id=text, is_spare=True)])
+    spares = steps.drop_nulls("spare_ref").with_columns(record_id="spare_ref", is_spare=True)
+    return pl.concat([steps.with_columns(record_id="fetch_ref", is_spare=False), spares])
 
 
 def resolve(job: Job, bucket: int) -> int:

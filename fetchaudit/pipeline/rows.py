@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import msgspec
 import polars as pl
 from msgspec.structs import replace
-from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest
 
 from fetchaudit import gate
 from fetchaudit.extract import parse_bodies, parse_body
@@ -333,7 +333,7 @@ def hashes_of(fetch: Fetch) -> Hashes:
     if fetch.body is None:
         return Hashes(None, None, record)
     encoded = fetch.body.encode(errors="replace")
-    return Hashes(len(encoded), xxh3_64_hexdigest(encoded), record)
+    return Hashes(len(encoded), digest(encoded), record)
 
 
 def _record_digest(fetch: Fetch) -> int:

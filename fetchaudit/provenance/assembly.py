@@ -12,7 +12,7 @@ from fetchaudit.provenance.sources import HELD, KEY
 # The fields of a `Step` that become columns as they are.
 STEP_FIELDS: Columns = {
     **dict.fromkeys(("run_id", "step_id", "family", "parent_run_id", "child_run_id"), TEXT),
-    **dict.fromkeys(("kind", "tool", "fetch_ref", "unread", "named_url"), TEXT),
+    **dict.fromkeys(("kind", "tool", "fetch_ref", "spare_ref", "unread", "named_url"), TEXT),
     **dict.fromkeys(("user_id", "session_id", "trace_id", "span_id"), TEXT),
     "ts": TIME,
     "sequence": COUNT,

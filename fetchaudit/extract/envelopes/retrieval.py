@@ -8,10 +8,11 @@ from ahocorasick_rs import BytesAhoCorasick
 from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes.literals import read_literal
-from fetchaudit.model.chunks import CHUNK_TEXTS, METADATA, chunk_digest, chunk_facts
+from fetchaudit.model.chunks import CHUNK_TEXTS, METADATA, chunk_facts
 from fetchaudit.model.enums import StepKind
 from fetchaudit.model.loose_json import Json, as_text, unstring
 from fetchaudit.model.records import BY_CHUNK_ID, BY_CHUNK_TEXT, MAX_URL_CHARS, Fetch, Step
+from fetchaudit.model.text import digest
 from fetchaudit.model.urls import is_web_url
 
 # Under these names a search gives a page's whole text.
@@ -100,14 +101,13 @@ def _chunk_step(step: Step, record: Json) -> Step:
         return _like(
             step, StepKind.RETRIEVAL, fetch=Fetch(url[:MAX_URL_CHARS], facts.text, tool=step.tool, is_retrieved=True)
         )
-    names = [BY_CHUNK_TEXT + chunk_digest(facts.text or "")] if facts.text or not facts.chunk_id else []
-    names += [BY_CHUNK_ID + facts.chunk_id] if facts.chunk_id else []
-    return _like(step, StepKind.RETRIEVAL, text=facts.text, fetch_ref="\n".join(names))
+    by_text, found = BY_CHUNK_TEXT + digest(facts.text or ""), _like(step, StepKind.RETRIEVAL, text=facts.text)
+    if not facts.chunk_id:
+        return replace(found, fetch_ref=by_text)
+    return replace(found, fetch_ref=BY_CHUNK_ID + facts.chunk_id, spare_ref=by_text if facts.text else None)
 
 
-def _like(
-    step: Step, kind: StepKind, *, text: str | None = None, fetch: Fetch | None = None, fetch_ref: str | None = None
-) -> Step:
+def _like(step: Step, kind: StepKind, *, text: str | None = None, fetch: Fetch | None = None) -> Step:
     if fetch:
         fetch.location, fetch.ts = step.location, step.ts
-    return replace(step, kind=kind, text=text, fetch=fetch, fetch_ref=fetch_ref)
+    return replace(step, kind=kind, text=text, fetch=fetch, fetch_ref=None)

@@ -13,11 +13,10 @@ from msgspec.structs import replace
 
 from fetchaudit.extract import parse_bodies
 from fetchaudit.gate import judge
-from fetchaudit.model.chunks import chunk_digest
 from fetchaudit.model.config import Config
 from fetchaudit.model.enums import UNUSABLE
 from fetchaudit.model.records import INDEX_TOOL, Chunk, Fetch, RoughTime
-from fetchaudit.model.text import whole_characters
+from fetchaudit.model.text import digest, whole_characters
 
 # Chunks of one page are written within this many microseconds of each other.
 _ONE_LOAD = 600 * 10**6
@@ -60,7 +59,7 @@ class Joiner:
     def add(self, fetch: Fetch) -> None:
         """Take the next chunk of the index."""
         text = fetch.body and whole_characters(fetch.body)
-        chunk = replace(fetch.chunks[0], location=fetch.location, digest=None if text is None else chunk_digest(text))
+        chunk = replace(fetch.chunks[0], location=fetch.location, digest=None if text is None else digest(text))
         roughness = (fetch.ts.span, fetch.ts.is_from_path) if isinstance(fetch.ts, RoughTime) else None
         time, url = None if fetch.ts is None else int(fetch.ts), whole_characters(fetch.url)
         for name in ("chunk_id", "document", "title"):
