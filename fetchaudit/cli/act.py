@@ -23,7 +23,7 @@ from fetchaudit.render.terminal.lists import draw_chunks, draw_refetch
 from fetchaudit.render.text import ascii_url, count, printable, to_json, url_line
 from fetchaudit.settings import config_in_working_folder, load_config
 from fetchaudit.store import files
-from fetchaudit.store.audit import open_audit
+from fetchaudit.store.audit import Audit, open_audit
 from fetchaudit.store.baselines import baseline_to_update, write_baseline
 from fetchaudit.views.chunks import BadChunk, IndexView, bad_chunks, index_view
 from fetchaudit.views.refetch import advice, to_refetch
@@ -91,11 +91,19 @@ def chunks(
     if as_json:
         emit(to_json(rows_of(bad_chunks(audit.chunks), BadChunk), indent=2))
     elif not view.pages.total:
-        warn("No chunk is from an unusable page." if view.indexes else "No index or dump of chunks was scanned.")
+        warn(_why_no_chunks(whole, audit))
     elif sys.stdout.isatty():
         show(lambda width: draw_chunks(view, options.unless_default(out), window))
     else:
         _print_ids(bad_chunks(audit.chunks).select("chunk_id").collect().to_series(), view)
+
+
+def _why_no_chunks(whole: Audit, narrowed: Audit) -> str:
+    scanned, chosen = (one.chunks.select(pl.len()).collect().item() for one in (whole, narrowed))
+    if not scanned:
+        return "No index or dump of chunks was scanned."
+    outside = f" {scanned - chosen:,} of the {scanned:,} that were scanned are left out by the options."
+    return "No chunk is from an unusable page." + (outside if chosen < scanned else "")
 
 
 def _print_ids(ids: pl.Series, view: IndexView) -> None:

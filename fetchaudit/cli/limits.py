@@ -46,20 +46,25 @@ class Limits:
         if window.unsure(whole):
             # Good fetches that may be older must not water down a share.
             sure = window.surely_inside(audit.verdicts)
-            parts[" of what is surely in the window"] = sure, pages_of(sure)
+            parts[" that are surely in the window"] = sure, pages_of(sure)
         limits = (
             (
-                "garbage is",
+                "garbage is {} of the successful fetches",
                 "--max-garbage",
                 self.max_garbage,
                 lambda fetches, _: garbage_percent(fetches.filter(~pl.col("known"))),
             ),
-            ("broken pages are", "--max-bad-pages", self.max_bad_pages, lambda _, pages: bad_page_percent(pages)),
+            (
+                "broken pages are {} of the judged pages",
+                "--max-bad-pages",
+                self.max_bad_pages,
+                lambda _, pages: bad_page_percent(pages),
+            ),
         )
-        for subject, option, most, share_of in limits:
+        for words, option, most, share_of in limits:
             for where, tables in parts.items():
                 if most is not None and (share := share_of(*tables)) > most:
-                    yield f"{subject} {share:.2f}%{where}, above {option} {most:g}"
+                    yield f"{words.format(f'{share:.2f}%')}{where}, above {option} {most:g}"
                     break
 
     def _counts(self, figures: Figures) -> Iterator[str]:
@@ -69,7 +74,7 @@ class Limits:
             yield f"{missing_claim(figures.missing_hosts)}, above --max-missing-hosts {self.max_missing_hosts}"
         for state, most in ((State.POISONED, self.max_poisoned), (State.SUSPECT, self.max_suspect)):
             if most is not None and figures.answers[state] > most:
-                yield f"{state} answers: {figures.answers[state]:,}, above --max-{state} {most}"
+                yield f"runs with a {state} answer: {figures.answers[state]:,}, above --max-{state} {most}"
         if self.strict and figures.rejects:
             yield f"rejected lines or files: {figures.rejects:,}, and --strict allows none"
         if self.strict and figures.unread:

@@ -79,14 +79,16 @@ def review(
     On a terminal it is a list. Piped, it is CSV with an empty verdict column, for `mark --from`.
     """
     audit, intake = open_audit(out)
-    verdicts = Window.parse(since, until, hosts).narrow(audit).verdicts
+    window, folder = Window.parse(since, until, hosts), unless_default(out)
+    verdicts = window.narrow(audit).verdicts
     pages = to_review(verdicts, intake.score_threshold or Thresholds().score, flagged=flagged)
     if not pages:
         warn("Nothing to review: no page is near the line.")
     elif as_json:
         emit("\n".join(map(to_json, pages)))
     elif sys.stdout.isatty():
-        show(lambda width: draw_review(pages, unless_default(out), width))
+        asked = command_line("review", out=folder, options=["--flagged"] * flagged, window=window)
+        show(lambda width: draw_review(pages, asked, folder, width))
     else:
         emit(to_csv(pages, ToReview))
 

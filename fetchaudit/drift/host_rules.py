@@ -8,8 +8,8 @@ from fetchaudit.drift.url_rules import TERSE_CHARS, Finding
 from fetchaudit.model.config import Thresholds
 
 HOST_RULES = {
-    "host_collapse": "`host_urls` or more URLs return one short text, or the home page, in place of their own",
-    "repeated_listing": "`host_urls` or more numbered pages of one listing return exactly the same text",
+    "host_collapse": "Several URLs return one short text, or the home page, in place of their own (see `host_urls`)",
+    "repeated_listing": "Several numbered pages of one listing return exactly the same text (see `host_urls`)",
     "wrong_page": "A settled page changes to exactly the text of another URL on its host",
 }
 

@@ -32,7 +32,7 @@ URL_RULES = {
     "kind_changed": "A URL that gave JSON or XML gives something else",
     "keys_gone": "Most of the JSON keys that were always there are gone, or the XML root changed",
     "list_emptied": "A list that always had a steady size is empty",
-    "text_collapse": "Less than `collapse_share` of the text, or of the main text, that the URL has recently had",
+    "text_collapse": "Far less text, or main text, than the URL has recently had (see `collapse_share`)",
     "page_replaced": "A stable page has another title and shares almost no wording with before",
 }
 

@@ -38,7 +38,7 @@ SITE_RULES = {
     "wall_in_template": "Its own text, apart from what the site's pages repeat, is a wall",
     "error_in_template": "Its own text is an error",
     "template_only": "It has next to no text of its own, or only a placeholder, where the site's other pages have much",
-    "shared_stub": "`host_urls` or more URLs return one page with little text of its own, where others have much",
+    "shared_stub": "Several URLs return one page with little text of its own, where others have much (see `host_urls`)",
     "cut_at_one_length": "It stops in mid-text at the very length at which other pages of its site do",
 }
 _RULE_OF_VERDICT = {Verdict.BLOCKED: "wall_in_template", Verdict.EMPTY_SHELL: "template_only"}
@@ -252,7 +252,7 @@ class _Page:
     def findings(self, weights: Weights) -> Iterator[SiteFinding]:
         """Yield each rule that holds, and last any that is only near the line."""
         site, words, limits = self._site, self._words, self._limits
-        beside = f"beside {site.pages} pages of its site, which have about {site.usual_words:,}"
+        beside = f"beside {site.pages} pages of its site with about {site.usual_words:,} words each"
         length = self._outline.abrupt_length or 0
         if site.cut_pages >= limits.host_urls and 0 <= site.cut_chars - length < _CUT_LEEWAY:
             same = f"as {site.cut_pages} of {site.pages} pages of its site do"

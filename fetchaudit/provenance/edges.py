@@ -63,7 +63,7 @@ def declared_edges(steps: pl.DataFrame) -> pl.DataFrame:
         "from_row",
         "to_row",
         kind=pl.lit("depends_on"),
-        evidence=pl.format("depends_on names {}", "logged_id"),
+        evidence=pl.format("the log says that it depends on step {}", "logged_id"),
         carries=pl.lit(Carries.POISON.value, pl.Int8),
     )
 

@@ -31,6 +31,7 @@ VERDICT_MEANINGS = {
     Verdict.UNJUDGED: "The log holds too little to tell",
 }
 
+NOT_TO_REFETCH = "Pages that are gone, marked as known or only inside a browser are left out."
 HOW_TO_LOG = "To have such calls judged, log the URL and the whole result of each."
 _UNVERIFIED = "unverified"
 _MOST_NAMED = 3
@@ -96,7 +97,7 @@ def further_claims(figures: Figures) -> Iterator[Claim]:
         yield Claim(NO_BODIES, "warning")
     if any(figures.answers.values()):
         suspect = figures.answers[State.SUSPECT]
-        yield Claim(answers_claim(figures) + f"; {suspect:,} more may have been" * bool(suspect))
+        yield Claim(answers_claim(figures) + f"; {suspect:,} more may have" * bool(suspect))
     if figures.unread:
         yield Claim(unread_claim(figures), "warning")
     if figures.doubtful:
@@ -104,13 +105,13 @@ def further_claims(figures: Figures) -> Iterator[Claim]:
 
 
 def index_claim(figures: Figures) -> str:
-    """Say how much of the index is garbage, and how many answers that has reached."""
-    reached = count(figures.answers_from_bad_chunks, "answer")
+    """Say how much of the index is garbage, and how many runs' answers that has reached."""
+    runs = figures.answers_from_bad_chunks
     if not figures.chunks:
-        return f"Garbage reached {reached} through an index that was not scanned"
+        return f"Garbage from an index reached {count(runs, 'run')}"
     verb, share = "is" if figures.bad_chunks == 1 else "are", percent(figures.bad_chunks, figures.chunks)
     claim = f"{figures.bad_chunks:,} of {count(figures.chunks, 'indexed chunk')} {verb} garbage ({share})"
-    return claim + f", which reached {reached}" * bool(figures.answers_from_bad_chunks)
+    return claim + f", which reached {count(runs, 'run')}" * bool(runs)
 
 
 def missing_claim(hosts: Sequence[str]) -> str:
@@ -132,14 +133,13 @@ def split_of(health: Health) -> str:
 
 
 def answers_claim(figures: Figures) -> str:
-    """Say how many of the answers were built on an unusable fetch."""
-    poisoned, answers = figures.answers[State.POISONED], sum(figures.answers.values())
-    verb = "was" if 1 in (poisoned, answers) else "were"
-    return f"{poisoned:,} of {count(answers, 'answer')} {verb} built on an unusable fetch"
+    """Say how many runs built an answer on an unusable fetch. A run may give several answers, and counts once."""
+    poisoned, runs = figures.answers[State.POISONED], sum(figures.answers.values())
+    return f"{poisoned:,} of {count(runs, 'run')} with an answer built it on an unusable fetch"
 
 
 def answers_by_standing(figures: Figures) -> dict[str, int]:
-    """Count the answers of each standing that occurs, the worst first."""
+    """Count the runs whose answers have each standing that occurs, the worst first."""
     counts = dict.fromkeys(STATE_MEANINGS, 0)
     counts |= {state: number - figures.unverified_answers[state] for state, number in figures.answers.items()}
     counts[_UNVERIFIED] = sum(figures.unverified_answers.values())
@@ -147,12 +147,12 @@ def answers_by_standing(figures: Figures) -> dict[str, int]:
 
 
 def unread_claim(figures: Figures) -> str:
-    """Say how many calls could not be read, and how many answers that leaves unverified."""
+    """Say how many calls could not be read, and how many runs' answers that leaves unverified."""
     calls = f"{count(figures.unread, 'call')} in {count(figures.runs_with_unread, 'run')} could not be read"
     unverified = answers_by_standing(figures).get(_UNVERIFIED)
     if not unverified:
         return calls
-    return f"{count(unverified, 'answer')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
+    return f"{count(unverified, 'run')} {'is' if unverified == 1 else 'are'} unverified: {calls}"
 
 
 def unsure_note(unsure: Unsure) -> str:
@@ -215,6 +215,11 @@ def fetch_commands(fetch: FetchRow, out: str | None) -> list[Advice]:
 def answer_title(kind: str) -> str:
     """Say what kind of output an answer is, since it may be a file that the agent wrote."""
     return "A file that it wrote" if kind == StepKind.WRITE else "Answer"
+
+
+def box_title(step: StepRow) -> str:
+    """Name a step in a run's graph."""
+    return ("File" if step.kind == StepKind.WRITE else "Answer") if step.is_answer else step.tool or step.kind
 
 
 def run_standing(run: RunRow) -> str:

@@ -86,7 +86,8 @@ class HostView(Struct):
     page_timelines: dict[str, Timeline]
     incidents: int
     worst_incidents: list[IncidentRow]
-    # The worst first. Only `host_view` fills them in.
+    # Only `host_view` fills these in: the name that was asked for, and the other hosts under it, the worst first.
+    domain: str = ""
     subdomains: list[HostHarm] = []
 
 
@@ -119,7 +120,7 @@ def host_view(audit: Audit, given: str, most_cells: int) -> HostView:
     subdomains = rows_of(ranked_hosts(audit).filter(pl.col("host").str.ends_with(f".{host}")), HostHarm)
     # A name with no fetches of its own stands for its worst subdomain, such as www.
     for view in host_views(audit, [host, *(one.host for one in subdomains[:1])], most_cells):
-        view.subdomains = [one for one in subdomains if one.host != view.host]
+        view.domain, view.subdomains = host, [one for one in subdomains if one.host != view.host]
         return view
     raise not_found(audit.verdicts, "host", host, "host")
 
@@ -213,6 +214,7 @@ def _host_view_of(host: str, fetches: pl.DataFrame, incidents: pl.DataFrame, mos
         starts = [*incidents.filter("open")["start"].drop_nulls(), *filter(None, [health.streak.start])]
         if (start := min(starts, default=None)) != health.streak.start:
             health.streak = Streak(True, start, fetches.filter(IS_UNUSABLE, pl.col("ts") >= start).height)
+        health.streak.fetches = max(health.streak.fetches, int(incidents.filter("open")["fetches"].sum()))
     pages = (
         fetches.group_by("page")
         .agg(

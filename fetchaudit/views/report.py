@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from fetchaudit.model.enums import Verdict
 from fetchaudit.model.marks import Mark
-from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE
+from fetchaudit.model.tables import IS_GOOD, IS_JUDGED, IS_UNUSABLE
 from fetchaudit.store.audit import Audit
 from fetchaudit.views.answers import IS_HURT, Answer, answers_in
 from fetchaudit.views.chunks import IndexView, index_view
@@ -72,6 +72,7 @@ class PageRow(Struct):
     doubtful: bool
     last_fetched: datetime | None
     last_good: datetime | None
+    was_good: bool
 
 
 class Report(Struct, kw_only=True):
@@ -154,10 +155,9 @@ def report_of(whole: Audit, window: Window, figures: Figures, marks: Sequence[Ma
 
 def _ranked_pages(audit: Audit) -> pl.LazyFrame:
     """List the pages that are broken, then those that have failed, and then those that are doubtful."""
-    failures = audit.verdicts.filter(IS_UNUSABLE).group_by("page").agg(failures=pl.len().cast(pl.Int64))
+    counts = audit.verdicts.group_by("page").agg(failures=IS_UNUSABLE.sum().cast(pl.Int64), was_good=IS_GOOD.any())
     latest = audit.verdicts.select("fetch_id", "record_id", "rule", "status", "reason", "doubtful")
-    pages = audit.pages.join(failures, on="page", how="left").join(latest, on="fetch_id")
-    pages = pages.with_columns(pl.col("failures").fill_null(0))
+    pages = audit.pages.join(counts, on="page").join(latest, on="fetch_id")
     return pages.sort(~IS_UNUSABLE, "known", -pl.col("failures"), ~pl.col("doubtful"), "page")
 
 

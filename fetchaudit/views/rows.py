@@ -261,18 +261,32 @@ def find_run(audit: Audit, given: str) -> str:
 
 
 def find_page(audit: Audit, url: str) -> str:
-    """Find the `page` value of a URL, which may be the real one or the masked one that the tables show."""
+    """Find the `page` value of a URL, which may be the real one or the masked one that the tables show.
+
+    The id of one of the page's fetches will do too.
+    """
     page = page_and_host(url)[0]
-    for is_meant in (pl.col("page") == page, pl.col("url") == url, pl.col("page") == _MASK_WITH_HASH.sub(MASK, page)):
+    names = (
+        ("page", page),
+        ("url", url),
+        ("page", _MASK_WITH_HASH.sub(MASK, page)),
+        ("fetch_id", url),
+        ("record_id", url),
+    )
+    for is_meant in (pl.col(column) == name for column, name in names):
         for found in audit.verdicts.filter(is_meant).select("page").head(1).collect()["page"]:
             return str(found)
     raise not_found(audit.verdicts, "page", page, "URL")
 
 
 def by_prefix(table: pl.LazyFrame, column: str, given: str, what: str) -> str:
-    """Find the value in a column that equals `given`, or else the only one that starts with it."""
-    name = pl.col(column)
-    matches = table.select(name).filter(name.str.starts_with(given)).unique().sort(name).head(_MOST_LISTED + 1)
+    """Find the value in a column that equals `given`, or else the only one that starts with it.
+
+    A table on the screen drops the middle of a long name, and what it shows will do too.
+    """
+    name, (start, _, end) = pl.col(column), given.partition("…")
+    is_meant = name.str.starts_with(given) | (name.str.starts_with(start) & name.str.ends_with(end))
+    matches = table.select(name).filter(is_meant).unique().sort(name).head(_MOST_LISTED + 1)
     found: list[str] = matches.collect()[column].to_list()
     # A sub-agent's run is named after its parent's.
     if found and (found[0] == given or all(other.startswith(f"{found[0]}/") for other in found[1:])):

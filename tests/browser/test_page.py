@@ -41,7 +41,7 @@ def test_the_first_screen_has_the_terminals_figures_and_what_to_do(visit, cli, s
     for part in (
         page.get_by_text(f"{figures['silent']:,} of {figures['successful']:,} successful fetches were garbage"),
         page.get_by_role("img", name="Share of garbage over time"),
-        page.get_by_role("link", name=f"{figures['answers']['poisoned']} of 19 answers"),
+        page.get_by_role("link", name=f"{figures['answers']['poisoned']} of 19 runs"),
         page.get_by_role("link", name=f"{figures['verdicts']['UNJUDGED']} not read or judged"),
         page.locator(".actions li").first,
     ):
@@ -224,3 +224,8 @@ def test_print_has_headings_that_repeat_and_the_folded_evidence(visit):
     assert heading.evaluate("one => getComputedStyle(one, '::before').content") in ('"Page"', "attr(data-label)")
     page.evaluate("location.hash = 'run/ten-step-plan'; dispatchEvent(new Event('beforeprint'))")
     assert page.locator(".view:visible .folded li").first.is_visible()
+
+
+@pytest.mark.parametrize("width", [768, 920])
+def test_an_incidents_place_has_room_on_a_tablet(visit, width):
+    assert visit("#incidents", width=width).locator("#incidents td.name").first.bounding_box()["width"] >= 160

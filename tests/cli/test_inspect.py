@@ -77,7 +77,7 @@ def test_a_mark_is_counted_in_the_report_and_explained(cli, write):
 
 def test_explain_shows_the_score(cli, write):
     cli("scan", write([fetch(pages.challenge(), id="wall")]))
-    assert "1.000  how likely the body is garbage" in cli("explain", "wall").out
+    assert "1.000  from the scorer" in cli("explain", "wall").out
 
 
 def test_a_scan_starts_from_a_baseline(cli, write):
@@ -142,3 +142,35 @@ def test_the_scope_that_explain_prints_holds_for_a_masked_url(cli, write, scan):
         "OK",
         "EMPTY_SHELL",
     ]
+
+
+def test_a_window_with_no_chunk_does_not_deny_the_index(cli, sample_out):
+    late = "--out", sample_out, "--since", "2026-03-14"
+    assert "26 of the 26 that were scanned are left out" in cli("chunks", *late).err
+    assert "Garbage from an index reached 1 run" in cli("report", *late).out
+
+
+def test_a_domain_with_no_fetches_says_which_host_stands_for_it(cli, write):
+    cli("scan", write([fetch(pages.challenge(), "https://a.site.example/"), fetch(GOOD, "https://b.site.example/")]))
+    out = cli("host", "site.example").out
+    assert out.startswith("site.example has no fetches of its own")
+    assert "Other hosts under site.example" in out
+
+
+def test_url_takes_the_id_of_an_earlier_fetch(cli, write):
+    cli("scan", write([fetch(GOOD, hour=0, id="first"), fetch(GOOD, hour=1, id="second")]))
+    assert cli("url", "first").out == cli("url", "site.example/page").out != ""
+
+
+def test_run_takes_an_id_as_a_table_shortens_it(cli, sample_out):
+    assert (
+        cli("run", "ten-s…plan", "--out", sample_out).out == cli("run", "ten-step-plan", "--out", sample_out).out != ""
+    )
+
+
+def test_a_broken_host_counts_all_its_open_incidents_and_keeps_the_ends_of_its_paths(cli, write):
+    walls = [fetch(pages.challenge(), f"https://site.example/{'shelf/' * 9}item?id={number}") for number in range(8)]
+    cli("scan", write([fetch("", "https://site.example/empty"), *walls]))
+    out = cli("host", "site.example").out
+    assert "Broken (9 unusable fetches)" in out
+    assert "item?id=7" in out

@@ -40,7 +40,7 @@ def test_the_documented_cron_line_fails_when_the_crawler_is_dead(cli):
 
 
 def test_a_run_with_an_unread_call_never_reads_as_clean(cli, write):
-    assert "1 answer is unverified: 1 call in 1 run could not be read" in cli("scan", write(UNREAD)).out
+    assert "1 run is unverified: 1 call in 1 run could not be read" in cli("scan", write(UNREAD)).out
     figures = json.loads(cli("report", "--json").out)
     assert (figures["unread"], figures["runs_with_unread"], figures["unverified_answers"]["clean"]) == (1, 1, 1)
     shown = " ".join(cli("run", "r").out.split())

@@ -105,7 +105,8 @@ def test_every_offered_command_works_and_keeps_the_window(cli, sample_out, windo
     shutil.copytree(sample_out, "out")
     cli("report", "--out", "out", "--html", "page.html", *window)
     offered = [
-        shlex.split(unescape(line))[1:] for line in re.findall(r"<code>(fetchaudit [^<]*)</code><button", markup())
+        shlex.split(unescape(line).partition(" > ")[0])[1:]
+        for line in re.findall(r"<code>(fetchaudit [^<]*)</code><button", markup())
     ]
     assert {"explain", "show", "mark", "host"} <= {command[0] for command in offered}
     # A mark makes the tables again, so it runs last, and once for each kind of fetch and option.
@@ -122,3 +123,14 @@ def test_every_offered_command_works_and_keeps_the_window(cli, sample_out, windo
     ] == []
     lists = [command for command in reading if command[0] in ("refetch", "answers", "review", "report")]
     assert [command for command in lists if window and "--since" not in command] == []
+
+
+def test_an_untimed_page_that_was_never_good_says_so(cli, write):
+    cli("scan", write([fetch(pages.challenge())]), "--html", "page.html")
+    assert words("pages").endswith("no time never")
+
+
+def test_a_tools_name_is_escaped_once_in_a_graph(cli, write):
+    steps = run({"step_id": "s1", "kind": "fetch", "tool": "a->b", **fetch(pages.challenge())})
+    cli("scan", write(steps), "--html", "page.html")
+    assert "<b>a-&gt;b</b>" in markup()

@@ -52,7 +52,7 @@ def file_bytes(case: Case) -> str | None:
     where=lambda batch: batch.opens_with_any(_SIGNS_OF_BINARY),
 )
 def undecoded(case: Case) -> str | None:
-    """Replacement and control characters above `garbled_share`."""
+    """Many replacement and control characters (see `garbled_share`)."""
     for text in (case.document.source, case.document.text):
         sample = text[:SAMPLE_CHARS]
         count = len(_UNDECODED.findall(sample))

@@ -88,7 +88,7 @@ def placeholder(case: Case) -> str | None:
     ),
 )
 def skeleton(case: Case) -> str | None:
-    """Markup with no text, or scripts with less than `shell_chars` of it."""
+    """Markup with no text, or scripts with very little (see `shell_chars`)."""
     document, chars = case.document, case.readable_chars
     if chars <= 1 or (document.has_script and (not document.has_paragraph or len(document.source) > _APP_CHARS)):
         return f"{max(0, chars)} characters of text in {len(document.source)} of markup"

@@ -27,7 +27,7 @@ def draw_explanation(view: Explanation, out: str | None, width: int) -> Iterator
         yield Text.assemble("  ", command("run", step.run_id, out=out), plain(f"  # step {step.step_id}{harm}", "dim"))
     yield from next_commands(fetch_commands(fetch, out), width)
     if view.silencing:
-        yield heading("Or turn the rule off in fetchaudit.toml", "* in url or host matches anything")
+        yield heading("Or turn rules off in fetchaudit.toml", "* in url or host matches anything")
         yield Text(silencing(view.silencing))
 
 
@@ -55,5 +55,5 @@ def _facts(view: Explanation) -> dict[str, Text]:
 def _score(score: float | None, threshold: float | None) -> Text:
     if score is None:
         return Text()
-    limit = "" if threshold is None else f"; the threshold is {threshold:.3g}"
-    return Text.assemble(f"{score:.3f}", (f"  how likely the body is garbage{limit}", "dim"))
+    limit = "" if threshold is None else f"; it flags from {threshold:.3g}"
+    return Text.assemble(f"{score:.3f}", (f"  from the scorer, which sees the body alone{limit}", "dim"))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from fetchaudit.model.marks import Mark
 from fetchaudit.render.snippets import READING_IDS, deleting
-from fetchaudit.render.summary import ids_command, missing_claim
+from fetchaudit.render.summary import NOT_TO_REFETCH, ids_command, missing_claim
 from fetchaudit.render.terminal.text import (
     WIDE_SCREEN,
     facts,
@@ -31,6 +31,7 @@ from fetchaudit.views.review import ToReview
 from fetchaudit.views.window import Window
 
 _MOST_HOSTS, _MOST_PAGES_OF_A_HOST = 10, 5
+_BESIDE_RUN_ID = 30
 _MOST_URLS_TO_REFETCH, _MOST_TO_REVIEW, _MOST_ANSWERS = 30, 20, 20
 
 
@@ -41,7 +42,9 @@ def draw_answers(answers: list[Answer], out: str | None, width: int) -> Iterator
         owners = (("user", answer.user_id), ("session", answer.session_id))
         about = [f"{answer.ts:%Y-%m-%d %H:%M} UTC"] if answer.ts else []
         about += [f"{name} {value}" for name, value in owners if value]
-        name = plain(f"  run {shorten(answer.run_id, width // 3)}, step {shorten(answer.step_id, 20)}  ", "bold")
+        name = plain(
+            f"  run {shorten(answer.run_id, width - _BESIDE_RUN_ID)}, step {shorten(answer.step_id, 20)}  ", "bold"
+        )
         yield Text.assemble(
             "\n", label("unverified" if answer.unverified else answer.state), name, plain(" · ".join(about), "dim")
         )
@@ -95,6 +98,7 @@ def draw_refetch(urls: list[Refetch]) -> Iterator[RenderableType]:
     yield table
     more = f"and {len(urls) - _MOST_URLS_TO_REFETCH:,} more. " * (len(urls) > _MOST_URLS_TO_REFETCH)
     yield Text(f"  {more}Answers and steps are those that rest on it. Piped, this prints every URL.", "dim")
+    yield Text(f"  {NOT_TO_REFETCH}", "dim")
 
 
 def draw_chunks(view: IndexView, out: str | None, window: Window) -> Iterator[RenderableType]:
@@ -102,7 +106,7 @@ def draw_chunks(view: IndexView, out: str | None, window: Window) -> Iterator[Re
     bad, chunks = (sum(getattr(index, name) for index in view.indexes) for name in ("bad", "chunks"))
     about = f"  of {chunks:,}, from {count(view.pages.total, 'page')}"
     yield Text.assemble((f"{count(bad, 'chunk')} to delete", "bold"), (about, "dim"))
-    table = listing(wide("page"), "verdict", right("chunks"), right("answers reached"))
+    table = listing(wide("page"), "verdict", right("chunks"), right("runs reached"))
     for page in view.pages.rows:
         table.add_row(plain(short_url(page.url)), label(page.verdict), f"{page.chunks:,}", f"{len(page.runs) or ''}")
     yield table
@@ -116,8 +120,8 @@ def draw_chunks(view: IndexView, out: str | None, window: Window) -> Iterator[Re
         )
 
 
-def draw_review(pages: list[ToReview], out: str | None, width: int) -> Iterator[RenderableType]:
-    """Draw the first pages to review, each with its score and the start of its text."""
+def draw_review(pages: list[ToReview], asked: str, out: str | None, width: int) -> Iterator[RenderableType]:
+    """Draw the first pages to review, each with its score and the start of its text. `asked` lists them."""
     yield Text.assemble((f"{count(len(pages), 'page')} to review", "bold"), ("  nearest to the line first", "dim"))
     for page in pages[:_MOST_TO_REVIEW]:
         yield indented(one_line(f"{page.id}  {page.score:.2f}  ", label(page.was), plain(f"  {short_url(page.url)}")))
@@ -126,7 +130,8 @@ def draw_review(pages: list[ToReview], out: str | None, width: int) -> Iterator[
         yield Text(f"  and {len(rest):,} more. Piped, this prints them all as CSV.", "dim")
     steps = [
         Advice(command_line("show", pages[0].id, out=out), "read the first"),
-        Advice(command_line("mark", out=out, options=["--from", "review.csv"]), "after filling in the piped list"),
+        Advice(f"{asked} > review.csv", "save them all"),
+        Advice(command_line("mark", out=out, options=["--from", "review.csv"]), "after filling in the verdicts"),
     ]
     yield from next_commands(steps, width)
 

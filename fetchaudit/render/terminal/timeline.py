@@ -30,6 +30,7 @@ from fetchaudit.render.text import (
     moment,
     percent,
     period,
+    printable,
     short_url,
     shorten,
 )
@@ -66,19 +67,26 @@ def url_cells(width: int) -> int:
 def draw_host(view: HostView, out: str | None, width: int) -> Iterator[RenderableType]:
     """Draw a host's health, the timelines of its worst pages, its incidents and what came back."""
     health, cells = view.health, view.timeline.width
+    if view.domain != view.host:
+        yield plain(f"{view.domain} has no fetches of its own. This is its worst subdomain:", "dim")
     yield from _summary(view.host, health, count(view.urls, "URL"))
     if view.partly_broken_urls:
         yield Text(f"Partly broken: {view.partly_broken_urls:,} of {count(view.urls, 'URL')}", "bold red")
     else:
         yield from _streak(health)
-    yield from _subdomains(view.subdomains)
+    yield from _subdomains(view.domain, view.subdomains)
     table = listing(wide(""), axis(health.span, cells), right("failed"), "latest")
     table.add_row(Text("all URLs", "bold"), failure_strip(view.timeline), f"{health.unusable:,}")
     paths = [page.page.removeprefix(view.host) or "/" for page in view.worst_pages]
     for path, page in zip(paths, view.worst_pages, strict=True):
         is_judged = page.latest_verdict != Verdict.UNJUDGED
         strip = failure_strip(view.page_timelines.get(page.page)) if is_judged else Text()
-        table.add_row(plain(path), strip, f"{page.unusable:,}", label(page.latest_verdict))
+        table.add_row(
+            plain(shorten(path, width - cells - _BESIDE_HOST_STRIP)),
+            strip,
+            f"{page.unusable:,}",
+            label(page.latest_verdict),
+        )
     table.width = min(width, cells + _BESIDE_HOST_STRIP + max(_LEAST_PATH_CHARS, *map(len, paths)))
     yield from (heading("Timeline", LEGEND), table)
     if rest := view.urls - len(view.worst_pages):
@@ -169,14 +177,14 @@ def incident_table(incidents: list[IncidentRow], width: int) -> Table:
     return table
 
 
-def _subdomains(hosts: list[HostHarm]) -> Iterator[RenderableType]:
+def _subdomains(domain: str, hosts: list[HostHarm]) -> Iterator[RenderableType]:
     if not hosts:
         return
     table = listing("host", right("unusable"), right("judged"))
     for host in hosts[:_MOST_SUBDOMAINS]:
         table.add_row(plain(host.host), Text(f"{host.unusable:,}", "red" if host.unusable else ""), f"{host.fetches:,}")
     more = f"the worst {_MOST_SUBDOMAINS} of {len(hosts):,}, " * (len(hosts) > _MOST_SUBDOMAINS)
-    yield from (heading("Subdomains", f"{more}not counted above or below"), table)
+    yield from (heading(f"Other hosts under {printable(domain)}", f"{more}not counted above or below"), table)
 
 
 def _show_latest(health: Health, out: str | None) -> Advice:
@@ -201,7 +209,7 @@ def _streak(health: Health) -> Iterator[Text]:
         return
     state, style = ("Broken", "bold red") if streak.is_broken else ("Good", "green")
     since = f" since {moment(streak.start, health.span)}" if streak.start else ""
-    yield Text(f"{state}{since} ({count(streak.fetches, 'fetch')})", style)
+    yield Text(f"{state}{since} ({count(streak.fetches, 'unusable fetch' if streak.is_broken else 'fetch')})", style)
 
 
 def _causes(health: Health) -> Iterator[RenderableType]:
