@@ -196,11 +196,11 @@ class Text:
     def _counts(self, failure: Failure, tie: Tie, specific: Specific, *, is_worked_out: bool) -> bool:
         if tie in (Tie.CITED, Tie.WHOLE_ANSWER, Tie.SITE):
             return True
-        # After an admission come advice and rules of thumb, with names and small numbers from memory.
+        # After an admission come advice and rules of thumb, with names and round numbers from memory.
         if (
             self._has_an_excuse
             and tie == Tie.LAST_READ
-            and (specific.sort == Sort.NAME or len(specific.shown) <= _SMALL_DIGITS)
+            and (specific.sort == Sort.NAME or len(specific.shown.rstrip("0,")) <= _SMALL_DIGITS)
         ):
             return False
         is_straight_after = tie == Tie.NEXT_TEXT and specific.sort == Sort.RARE_FIGURE
@@ -237,7 +237,8 @@ class Text:
                 "says that something does not exist" if sentence.is_denial else "reports on a page that was never read"
             )
             for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
-                if tie in (Tie.LAST_READ, Tie.SITE) and not _may_have_said_so(failure, sentence):
+                is_answered = tie == Tie.LAST_READ and self._support.was_read_after(sentence, failure.row)
+                if tie in (Tie.LAST_READ, Tie.SITE) and not is_answered and not _may_have_said_so(failure, sentence):
                     yield Finding(
                         failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence
                     )

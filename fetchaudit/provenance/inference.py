@@ -98,10 +98,11 @@ class Walk:
         self._failures.has_sources |= step.kind == StepKind.TOOL and any(
             key > 0 and not self._support.has(key) for key in held
         )
-        # To be asked about a page is not to have seen anything of it.
-        self._support.add_source(
-            step.row, held - self._addresses if step.kind == StepKind.PROMPT else held, step.figures
-        )
+        if step.kind == StepKind.PROMPT:
+            # To be asked about a page is not to have seen anything of it.
+            self._support.add_prompt(step.row, held - self._addresses, step.figures)
+        else:
+            self._support.add_source(step.row, held, step.figures)
         self._support.has_gaps |= step.is_cut
         if step.kind in READING_KINDS or (step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS):
             self._failures.note_reading(step.url)

@@ -182,3 +182,13 @@ def is_rounded_from(value: float, step: float, figures: Sequence[bytes]) -> bool
     # Any short figure is near some other at some scale.
     scales = _SCALES if value >= 100 * step and step < 1 else _SCALES[:1]
     return bool((np.abs(held[:, None] - value * scales) <= step / 2 * scales).any())
+
+
+def is_multiple_of(value: float, step: float, figures: Sequence[bytes], factors: Sequence[float]) -> bool:
+    """Whether any of the figures gives this value when it is multiplied by one of the factors."""
+    if not factors:
+        return False
+    # Only a long figure may be rounded, since a short one is near some product by chance.
+    leeway = step / 2 if value >= 1000 * step else 1e-6
+    held = np.frombuffer(b"".join(figures), np.float64)
+    return bool((np.abs(np.outer(held, factors) - value) <= leeway).any())

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from fetchaudit.provenance.claims import FIGURES, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Ties
-from fetchaudit.provenance.sources import is_rounded_from
+from fetchaudit.provenance.sources import is_multiple_of, is_rounded_from
+
+_LEAST_FACTOR, _MOST_FACTORS = 3, 3
 
 
 class Origin(NamedTuple):
@@ -30,6 +32,8 @@ class Support:
         # The keys whose origin is sound.
         self._sound: set[float] = set()
         self._figures: list[bytes] = []
+        # The user's own figures, by which an agent multiplies what it reads: 8 people, or 48 months.
+        self._factors: list[float] = []
         # The hosts of the good pages, run together. A site's name may be nowhere else.
         self.hosts = ""
         # The log holds less of some source than the agent was given.
@@ -39,6 +43,13 @@ class Support:
         """Note what a prompt, a good page or a tool's result holds. It makes sound whatever it confirms."""
         self._add(keys - self._sound, Origin(row))
         self._figures.append(figures or b"")
+
+    def add_prompt(self, row: int, keys: set[float], figures: bytes | None) -> None:
+        """Note what a prompt holds."""
+        self.add_source(row, keys, figures)
+        factors = [one for one in memoryview(figures or b"").cast("d") if one >= _LEAST_FACTOR]
+        # With many or small ones, nearly any figure would follow by chance.
+        self._factors = factors if len(factors) <= _MOST_FACTORS else []
 
     def add_unless_known(self, keys: Iterable[float], origin: Origin) -> None:
         """Note specifics that count only where nothing else holds them."""
@@ -70,6 +81,11 @@ class Support:
         """Whether a sound source holds this key."""
         return key in self._sound
 
+    def was_read_after(self, sentence: Sentence, row: int) -> bool:
+        """Whether any specific of a sentence first came into the run from a sound source after this row."""
+        keys = (one.keys[0] for one in sentence.specifics if one.sort != Sort.WORD and self.has(one.keys[0]))
+        return any(self.origins[key].row > row and not self.origins[key].is_quiet for key in keys)
+
     def missing(self, sentence: Sentence) -> list[Specific]:
         """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""
         missing = [one for one in sentence.specifics if self._sound.isdisjoint(one.keys) and not self._is_implied(one)]
@@ -77,11 +93,15 @@ class Support:
         return [one for one in missing if one.sort not in FIGURES] if has_all_terms else missing
 
     def _is_implied(self, specific: Specific) -> bool:
-        """Whether it is the name of a site that was read, or a figure of a source in rounder form."""
+        """Whether it is the name of a site that was read, or a figure of a source, rounded or multiplied."""
         if specific.sort == Sort.NAME:
             return specific.shown.lower() in self.hosts
         value = specific.keys[0]
         if value in self.origins and not self.origins[value].is_own:
             return False
-        may_be_rounded = specific.sort == Sort.RARE_FIGURE or (specific.sort == Sort.FIGURE and specific.precision != 1)
-        return may_be_rounded and value > 0 and is_rounded_from(value, specific.precision, self._figures)
+        is_rare, step = specific.sort == Sort.RARE_FIGURE, specific.precision
+        if value <= 0 or not (is_rare or (specific.sort == Sort.FIGURE and step != 1)):
+            return False
+        return is_rounded_from(value, step, self._figures) or (
+            is_rare and is_multiple_of(value, step, self._figures, self._factors)
+        )

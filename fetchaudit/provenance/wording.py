@@ -17,7 +17,7 @@ def _any_of(*patterns: str) -> str:
 
 
 _FAILURE = _any_of(
-    r"\b(?:could ?n[o'’]t|can ?not|can['’]t|unable|not able|fail(?:ed|s|ure|ing)|blocked|blocking|denied|forbidden)",
+    r"\b(?:could ?n[o'’]t|unable|not able|fail(?:ed|s|ure|ing)|blocked|blocking|denied|forbidden)",
     r"n['’]t able|\b(?:inaccessible|unavailable|unreachable|timed out|time-?out|captcha|paywall|login wall)",
     r"\b(?:is|are|was|looks|seems) (?:dead|gone|broken|offline)\b|\bno longer (?:exist|work)|❌",
     r"\bnot[ _](?:be )?(?:accessible|available|found|load|fetch|reach|retriev|read)",
@@ -37,6 +37,8 @@ _FAILURE = _any_of(
     r"não (?:consegui|foi possível)|non (?:sono riuscit|riesco)|не удалось|не смог|无法(?:访问|获取|打开|读取)",
     r"できませんでした|수 없|gesperrt|blockiert|anti-?(?:ro)?bot|bloqué|bloquead|bloccat|заблокирован|拦截|打不开",
 )
+# Alone, this is about the world: "Tenants cannot sublet."
+_CANNOT = _any_of(r"\bcan(?: ?not|['’]t)")
 # The reader is sent to a page that the agent does not claim to have read.
 _LOOK_YOURSELF = _any_of(
     r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check)|(?:confirm|verify) (?:at|on))\b"
@@ -72,7 +74,7 @@ _MEASURE_OF_A_FETCH = _any_of("charact|chars|byte|second|token|limit")
 _AFTER_A_URL = r"""(?:^|\s)https?://[^\s,;:)]+ [\p{Ll}\p{Lo}]"""
 # An admission in another language may well be missed.
 _NOT_ENGLISH = r"[\p{L}--A-Za-z]"
-FAILED_FETCH = rf"(?:{_FAILURE})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE})"
+FAILED_FETCH = rf"(?:{_FAILURE}|{_CANNOT})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT})[^\n]*(?:{_FAILURE}|{_CANNOT})"
 
 
 def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
@@ -83,8 +85,9 @@ def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
     is_denial, is_report = has(_DENIAL) & ~is_about_itself & ~has_a_url, has(_REPORTING)
     # What a source says may be about failures too.
     is_about_the_world = is_report | (has(_AMOUNT) & ~is_about_itself & ~has(_MEASURE_OF_A_FETCH))
+    has_failed = has(_FAILURE) | (has(_CANNOT) & (is_about_itself | has_a_url | has(rf"^\W*{_CANNOT}")))
     return {
-        "is_excuse": (has(FAILED_FETCH) | (~is_about_the_world & (has(_FAILURE) | has(_LOOK_YOURSELF)))) & ~is_denial,
+        "is_excuse": (has(FAILED_FETCH) | (~is_about_the_world & (has_failed | has(_LOOK_YOURSELF)))) & ~is_denial,
         "is_attempt": has(_TRYING),
         "is_doubt": has(_DOUBT) & ~is_report,
         "is_from_memory": has(_any_of(_FROM_MEMORY)),

@@ -18,7 +18,7 @@ def uses(*steps, **fields):
 def test_cycles_and_missing_steps_are_reported(scan):
     audit = scan(run(uses("s2"), uses("s1"), uses("gone")))
     assert "a cycle: s" in only(audit.runs)["problem"]
-    assert "names gone, which is not in the logs" in only(audit.runs)["problem"]
+    assert "depends on step gone, which is not in the logs" in only(audit.runs)["problem"]
     assert column(audit.steps, "quarantine") == ["unknown"] * 3
 
 
