@@ -80,7 +80,7 @@ class Text:
         self._cited[sentence.block].append(failure)
         if failure.verdict == Verdict.TRUNCATED:
             found = "cites_truncated", Carries.SUSPICION, "cites a page that was cut off"
-        elif self._support.has(snippet_key(failure.address)):
+        elif self._support.has(snippet_key(failure.address)) or self._came_with_its_link(sentence, failure):
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that a search or a page had shown"
         elif is_read_elsewhere:
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that was read at another address"
@@ -96,6 +96,13 @@ class Text:
             found = "cites_unread", Carries.POISON, "cites a page that was never read"
         self._has_a_snippet |= found[0] == "cites_snippet"
         yield Finding(failure.row, *found, sentence)
+
+    def _came_with_its_link(self, sentence: Sentence, failure: Failure) -> bool:
+        """Whether all that a sentence states has support, and some of it in the result that listed the page."""
+        stated = [one for one in sentence.specifics if one.sort in _WEIGHTS]
+        return not self._lacks_support(sentence) and self._support.row_of(failure.address) in self._support.rows_of(
+            stated
+        )
 
     def _is_supported(self, sentence: Sentence) -> bool:
         missing = self._missing[id(sentence)]
@@ -236,8 +243,11 @@ class Text:
             claim = (
                 "says that something does not exist" if sentence.is_denial else "reports on a page that was never read"
             )
+            last_source = max(
+                self._support.rows_of(one for one in sentence.specifics if one.sort in _WEIGHTS), default=0
+            )
             for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
-                is_answered = tie == Tie.LAST_READ and self._support.was_read_after(sentence, failure.row)
+                is_answered = tie == Tie.LAST_READ and last_source > failure.row
                 if tie in (Tie.LAST_READ, Tie.SITE) and not is_answered and not _may_have_said_so(failure, sentence):
                     yield Finding(
                         failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence

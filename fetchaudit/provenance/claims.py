@@ -133,7 +133,7 @@ class Sentence(Struct, gc=False):
             return specific.is_a_result
         before = self.specifics[: self.specifics.index(specific)]
         # A short figure would follow from so many others by chance.
-        is_rare = specific.sort == Sort.RARE_FIGURE
+        is_rare = specific.keys[0] >= 100 * specific.precision
         if is_rare and self.previous:
             before = self.previous.specifics + before
         terms = [one.keys[0] for one in before if one.sort in AMOUNTS and one.keys[0] > 0][-_MOST_TERMS:]

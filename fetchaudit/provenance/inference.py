@@ -17,8 +17,8 @@ from fetchaudit.provenance.failures import Failure, Failures
 from fetchaudit.provenance.sources import Wanted, address_key, snippet_key
 from fetchaudit.provenance.support import Origin, Support
 
-# A tool's result that is shorter than this is a receipt or a figure, and cannot stand in for a page.
-_SUBSTANTIAL_CHARS = 500
+# A tool's result that is shorter, and gives the agent fewer specifics, is a receipt and cannot stand in for a page.
+_SUBSTANTIAL_CHARS, _SUBSTANTIAL_SPECIFICS = 500, 2
 _QUOTE_CHARS = 240
 _STEPS_AT_ONCE = 5000
 
@@ -94,17 +94,17 @@ class Walk:
 
     def _source(self, step: RunStep) -> None:
         held = self._held(step)
-        # However short a result is, it is a source of the figures that the agent takes from it.
-        self._failures.has_sources |= step.kind == StepKind.TOOL and any(
-            key > 0 and not self._support.has(key) for key in held
-        )
+        # However short a result is, it is a source of what the agent takes from it.
+        taken = sum(not self._support.has(key) for key in held - self._addresses) if step.kind == StepKind.TOOL else 0
+        self._failures.has_sources |= taken > 0
         if step.kind == StepKind.PROMPT:
             # To be asked about a page is not to have seen anything of it.
             self._support.add_prompt(step.row, held - self._addresses, step.figures)
         else:
             self._support.add_source(step.row, held, step.figures)
         self._support.has_gaps |= step.is_cut
-        if step.kind in READING_KINDS or (step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS):
+        is_long = step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS
+        if step.kind in READING_KINDS or is_long or taken >= _SUBSTANTIAL_SPECIFICS:
             self._failures.note_reading(step.url)
         if step.page is not None and (
             step.verdict == Verdict.OK or not (step.page in self._read or step.page in self._failed)

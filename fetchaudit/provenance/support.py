@@ -81,10 +81,13 @@ class Support:
         """Whether a sound source holds this key."""
         return key in self._sound
 
-    def was_read_after(self, sentence: Sentence, row: int) -> bool:
-        """Whether any specific of a sentence first came into the run from a sound source after this row."""
-        keys = (one.keys[0] for one in sentence.specifics if one.sort != Sort.WORD and self.has(one.keys[0]))
-        return any(self.origins[key].row > row and not self.origins[key].is_quiet for key in keys)
+    def row_of(self, key: float) -> int | None:
+        """The row of the first sound source that holds a key."""
+        return self.origins[key].row if key in self._sound and not self.origins[key].is_quiet else None
+
+    def rows_of(self, specifics: Iterable[Specific]) -> set[int]:
+        """The rows of the sound sources from which these specifics first came."""
+        return {row for one in specifics if (row := self.row_of(one.keys[0])) is not None}
 
     def missing(self, sentence: Sentence) -> list[Specific]:
         """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""

@@ -10,6 +10,7 @@ WALL = fetch(pages.challenge(), BAD_URL)
 SEARCH = {"kind": "tool", "text": pages.markdown(2)}
 SNIPPET = {"kind": "tool", "text": f"1. {BAD_URL}\nA lamp by Ottavio Brenn. {pages.prose(3, 60)}"}
 LINKS = {"kind": "tool", "text": f"1. {BAD_URL} Lamps\n2. {GOOD_URL} More lamps"}
+SHORT_RESULT = {"kind": "tool", "text": f"1. {BAD_URL} Ottavio wins"}
 SALES = fetch(pages.article(2, fact="From 8,420 to 9,975, as of commit 3f2a9c1."), "https://sales.example/a")
 NAMED_WALL = WALL | {"url": "https://lampworld.example/brass-lantern-prices"}
 STATES = [
@@ -119,6 +120,12 @@ STATES = [
     ([WALL, "I could not load the page. Budget about 10,000 for it."], "exposed"),
     ([WALL, {"kind": "tool", "text": "Norrby: sturdy"}, "According to Norrby, it is sturdy."], "exposed"),
     ([{"kind": "tool", "text": "Norrby: sturdy"}, WALL, "According to Norrby, it is sold out."], "suspect"),
+    ([{"kind": "tool", "text": "Load: 120 kg"}, WALL, "It bears 120 kg, or 265 lb."], "exposed"),
+    # A short result counts by what the agent takes from it.
+    ([SHORT_RESULT, WALL, "The prize went to young Ottavio this year."], "exposed"),
+    ([SHORT_RESULT, WALL, "The prize went to a young maker this year."], "suspect"),
+    ([SHORT_RESULT, WALL, f"Judges eventually honoured young Ottavio ({BAD_URL})."], "exposed"),
+    ([LINKS, WALL, f"Judges eventually honoured a young maker ({BAD_URL})."], "suspect"),
     ([WALL, {"kind": "write", "text": "to do"}, "I saved the notes to notes.md."], "exposed"),
     ([GOOD, WALL, "There is no such lamp."], "suspect"),
     ([GOOD, fetch("", BAD_URL, status=404), "There is no such lamp."], "exposed"),
