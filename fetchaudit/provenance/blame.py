@@ -3,15 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from fetchaudit.model.enums import Verdict
+from fetchaudit.provenance.arithmetic import MOST_TERMS, follows_from
 from fetchaudit.provenance.claims import AMOUNTS, FIGURES, FOLLOWED, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
-from fetchaudit.provenance.failures import Failure, Failures, Tie, words_in
+from fetchaudit.provenance.failures import Failure, Failures, Tie, names_of_sites
 from fetchaudit.provenance.sources import snippet_key
 from fetchaudit.provenance.support import Support
+from fetchaudit.provenance.wording import admissions
 
 # What each sort of specific weighs where it has no support. A `Tie` says how much it takes.
 _WEIGHTS = dict.fromkeys((Sort.RARE_FIGURE, Sort.CODE, Sort.NAME), 1.0) | dict.fromkeys(
@@ -63,21 +66,25 @@ class Text:
         self._excused_pages = {
             one.page for sentence in sentences if sentence.block in blocks for one in sentence.citations
         }
-        self._has_an_excuse = bool(excuses)
-        self._excuse_words = words_in(" ".join(sentence.text for sentence in excuses))
+        self._excuses = [sentence.text for sentence in excuses]
         # The failures that each block cites.
-        self._cited: dict[int, list[Failure]] = defaultdict(list)
+        self._cited: dict[int, dict[int, Failure]] = defaultdict(dict)
+        self._by_heading = cache(lambda heading: [*failures.by_subject(heading)])
         self._has_a_snippet = False
 
     def _discloses(self, failure: Failure) -> bool:
         """Whether the text owns up to a failure, by its URL or its site, however that is laid out."""
-        return failure.page in self._excused_pages or bool(failure.site & self._excuse_words)
+        return failure.page in self._excused_pages or bool(self._excuses and failure.site & self._admitted_words)
+
+    @cached_property
+    def _admitted_words(self) -> frozenset[str]:
+        return names_of_sites(admissions(self._excuses))
 
     def citation(self, sentence: Sentence, failure: Failure, *, is_read_elsewhere: bool) -> Iterator[Finding]:
         """What it means that a sentence cites a failed page. Its specifics are left to `unsupported`."""
         if self._discloses(failure):
             return
-        self._cited[sentence.block].append(failure)
+        self._cited[sentence.block][failure.row] = failure
         if failure.verdict == Verdict.TRUNCATED:
             found = "cites_truncated", Carries.SUSPICION, "cites a page that was cut off"
         elif self._support.has(snippet_key(failure.address)) or self._came_with_its_link(sentence, failure):
@@ -114,12 +121,11 @@ class Text:
         )
 
     def _is_all_supported(self, line: Sentence) -> bool:
-        """Whether a line only gives the text's one source, and the run read every figure and name of the text."""
-        is_only_source = len(line.specifics) <= 1 and sum(len(one.citations) for one in self._claims) == 1
-        has_figures = any(one.sort in AMOUNTS for sentence in self._claims for one in sentence.specifics)
+        """Whether a line only points to the text's one page, and the run read every figure and name of the text."""
         return (
-            is_only_source
-            and has_figures
+            sum(one.sort == Sort.WORD for one in line.specifics) <= 1
+            and sum(len(one.citations) for one in self._claims) == 1
+            and any(one.sort in (*AMOUNTS, Sort.CODE) for claim in self._claims for one in claim.specifics)
             and self._failures.has_sources
             and not any(map(self._lacks_support, self._claims))
         )
@@ -162,11 +168,10 @@ class Text:
 
     def _tied(self) -> Iterator[tuple[Failure, _Unsupported]]:
         """Each specific with no support, with each failure that it is tied to."""
-        figures = [one for sentence in self._claims for one in sentence.specifics if one.sort in FIGURES]
-        # Among figures that have sources, a new one is taken to be worked out from them.
-        is_worked_out = len(figures) > 2 * sum(one.sort in FIGURES for one in chain(*self._missing.values()))
+        worked_out = self._worked_out()
         by_order = self._failures.by_order()
-        among_sources = [(one, Tie.AMONG_SOURCES) for one in chain(*self._cited.values())]
+        cited = {row: one for block in self._cited.values() for row, one in block.items()}
+        among_sources = [(one, Tie.AMONG_SOURCES) for one in cited.values()]
         for sentence in self._claims:
             # A name in the agent's notes matters only once an answer states it.
             missing = [
@@ -176,23 +181,41 @@ class Text:
             if sum(one.sort == Sort.QUOTED for one in missing) < _LEAST_QUOTED_WORDS:
                 missing = [one for one in missing if one.sort != Sort.QUOTED]
             # Beside an admitted failure, "from memory" is all that the reader needs to know.
-            if not missing or sentence.text.rstrip().endswith("?") or (sentence.is_from_memory and self._has_an_excuse):
+            if not missing or sentence.text.rstrip().endswith("?") or (sentence.is_from_memory and self._excuses):
                 continue
             ties = [*self._ties_of(sentence, len(missing)), *among_sources]
             for specific in missing:
                 origin = self._support.origins.get(specific.keys[0])
-                if origin and not origin.is_own:
+                is_a_site = any(tie == Tie.SITE and specific.shown.lower() in one.host for one, tie in ties)
+                if (origin and not origin.is_own) or (is_a_site and specific.sort == Sort.NAME):
                     continue
                 for failure, tie in (*ties, *(origin.ties if origin else by_order)):
                     is_later = not origin or origin.row > failure.row or tie == Tie.CITED
-                    if is_later and self._counts(failure, tie, specific, is_worked_out=is_worked_out):
+                    if is_later and self._counts(failure, tie, specific, is_worked_out=specific in worked_out):
                         yield failure, _Unsupported(sentence, specific, tie)
 
+    def _worked_out(self) -> set[Specific]:
+        """The figures with no support that may follow from the text's others, most of which have it."""
+        figures = [one for sentence in self._claims for one in sentence.specifics if one.sort in FIGURES]
+        stated = [one for one in chain(*self._missing.values()) if one.sort in FIGURES]
+        if len(figures) <= 2 * len(stated):
+            return set()
+        missing, strays = dict.fromkeys(stated), set()
+        terms = [*dict.fromkeys(one.keys[0] for one in figures if one.sort in AMOUNTS and one not in missing)]
+        for one in (one for one in missing if one.sort in AMOUNTS) if len(terms) <= MOST_TERMS else ():
+            if follows_from(one.keys[0], one.precision, terms[-MOST_TERMS:], may_convert=True):
+                terms.append(one.keys[0])
+            else:
+                strays.add(one)
+        # One that does not follow, or some short ones, may take more steps than were tried.
+        are_made_up = len(strays) > 1 and any(one.is_precise for one in strays)
+        return missing.keys() - (strays if are_made_up else ())
+
     def _ties_of(self, sentence: Sentence, missing: int) -> Iterator[tuple[Failure, Tie]]:
-        yield from ((failure, Tie.CITED) for failure in self._cited.get(sentence.block, ()))
+        yield from ((failure, Tie.CITED) for failure in self._cited.get(sentence.block, {}).values())
         yield from self._failures.by_subject(sentence.text)
         if sentence.heading:
-            named = self._failures.by_subject(sentence.heading)
+            named = self._by_heading(sentence.heading)
             yield from ((failure, Tie.UNDER_SITE) for failure, tie in named if tie == Tie.SITE)
         # Such an answer has no words that could tie it to one fetch.
         is_alone = len(self._sentences) == 1 or "answer" in sentence.text.lower()
@@ -205,13 +228,13 @@ class Text:
             return True
         # After an admission come advice and rules of thumb, with names and round numbers from memory.
         if (
-            self._has_an_excuse
+            self._excuses
             and tie == Tie.LAST_READ
             and (specific.sort == Sort.NAME or len(specific.shown.rstrip("0,")) <= _SMALL_DIGITS)
         ):
             return False
         is_straight_after = tie == Tie.NEXT_TEXT and specific.sort == Sort.RARE_FIGURE
-        if is_worked_out and specific.sort in FIGURES and not is_straight_after:
+        if is_worked_out and not is_straight_after:
             return False
         if tie == Tie.LAST_READ:
             return True
@@ -222,9 +245,15 @@ class Text:
 
         Those are a report of a source, a denial, and whatever an answer asserts when its run has read nothing at all.
         """
-        if not self._is_answer or self._has_an_excuse or any(one.is_doubt for one in self._sentences):
+        if not self._is_answer or self._excuses or any(one.is_doubt for one in self._sentences):
             return
-        claims = [one for one in self._claims if one.is_report or one.is_denial]
+        # Once a page was read, a word before "says" may as well be the subject of that page.
+        is_blind = not (self._failures.has_pages or self._failures.has_results)
+        claims = [
+            one
+            for one in self._claims
+            if one.is_report or one.is_denial or (is_blind and self._failures.named_in(one.text))
+        ]
         has_sources = (
             self._failures.has_sources
             or self._has_a_snippet
@@ -246,9 +275,12 @@ class Text:
             last_source = max(
                 self._support.rows_of(one for one in sentence.specifics if one.sort in _WEIGHTS), default=0
             )
+            is_borne_out = any(one.sort in FOLLOWED for one in sentence.specifics) and not self._lacks_support(sentence)
             for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
-                is_answered = tie == Tie.LAST_READ and last_source > failure.row
-                if tie in (Tie.LAST_READ, Tie.SITE) and not is_answered and not _may_have_said_so(failure, sentence):
+                is_close = tie in (Tie.LAST_READ, Tie.SITE) or (tie == Tie.NAMED and is_blind)
+                is_answered = last_source > failure.row and (tie == Tie.LAST_READ or not self._failures.has_pages)
+                is_answered |= tie == Tie.LAST_READ and is_borne_out
+                if is_close and not is_answered and not _may_have_said_so(failure, sentence):
                     yield Finding(
                         failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence
                     )

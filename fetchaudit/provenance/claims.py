@@ -4,9 +4,10 @@ A *specific* is what a sentence could not say without a source: a figure, a name
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from enum import StrEnum
-from itertools import chain, groupby, islice, pairwise, permutations, starmap
+from itertools import chain, groupby, islice, pairwise, starmap
 from operator import attrgetter
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.provenance import wording
+from fetchaudit.provenance.arithmetic import follows_from
 from fetchaudit.provenance.sentences import split
 from fetchaudit.provenance.sources import FIGURE, address_key, figure_keys, page_key, word_keys
 
@@ -26,6 +28,9 @@ _URL = re.compile(
     r"""(?:[^\s<>"'`()\[\]{}|\\*，。）]++|(?<==)\*\*\*|\([^\s()]{1,80}\))+"""
 )
 _LINK_TEXT = re.compile(r"\[[^\[\]]{0,300}\](?=\()")
+# An entry of a list of sources, and a sentence's reference to some: [2], [^2] or [1, 3].
+_FOOTNOTE = re.compile(r"[-* ]*(?:\[\^?([0-9]{1,3})\]|([0-9]{1,3})\. )")
+_FOOTNOTE_MARK = r"\[\^?[0-9]{1,3}(?:, ?[0-9]{1,3})*\]"
 _LETTER = "[0-9A-Za-zÀ-ÖØ-öø-ɏͰ-ӿ]"
 # A capital after one of these says nothing of a word.
 _OPENERS = '.!?:|*"“([#>-–—•_/'
@@ -50,12 +55,10 @@ _LABEL = r"^\W*\*\*[^*]{1,80}\*\*"
 # German capitalises every noun, so there a name is two capitalised words in a row.
 _GERMAN_WORD = r" (?:der|das|dem|und|ist|sind|nicht|wird|eine?|für|mit|von|aus|auf|im|ich|Sie) "
 _TWO_CAPITALISED = r"\p{Ll} \p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)+"
-# Metres to feet, miles to kilometres, inches to centimetres, kilograms to pounds and gallons to litres.
-_CONVERSIONS = (3.28084, 1.609344, 2.54, 2.20462, 3.785412)
 _RARE_DIGITS, _RARE_CHARS, _LEAST_ID_CHARS = 3, 4, 7
 _LEAST_CONTENT_CHARS, _MOST_QUOTED_CHARS = 5, 400
-_MOST_SPECIFICS, _MOST_TERMS = 100, 6
-_BARE_LINK_WORDS = 4
+_MOST_SPECIFICS = 100
+_BARE_LINK_WORDS, _NOON = 4, 1200
 # With a larger share of capitalised words, a line is a heading, or its language capitalises nouns.
 _MOST_CAPITALS = 0.6
 
@@ -93,6 +96,11 @@ class Specific(Struct, frozen=True, gc=False):
     is_a_result: bool
     # The unit of a figure's last digit that is not a padding zero.
     precision: float
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether a figure has three digits that count. A shorter one follows from many others by chance."""
+        return self.keys[0] >= 100 * self.precision
 
 
 class Citation(Struct, gc=False):
@@ -132,25 +140,10 @@ class Sentence(Struct, gc=False):
         if specific.is_a_result or specific.sort not in AMOUNTS:
             return specific.is_a_result
         before = self.specifics[: self.specifics.index(specific)]
-        # A short figure would follow from so many others by chance.
-        is_rare = specific.keys[0] >= 100 * specific.precision
-        if is_rare and self.previous:
+        if specific.is_precise and self.previous:
             before = self.previous.specifics + before
-        terms = [one.keys[0] for one in before if one.sort in AMOUNTS and one.keys[0] > 0][-_MOST_TERMS:]
-        results = chain(_combined(terms), _converted(terms[-1]) if is_rare and terms else ())
-        return any(abs(result - specific.keys[0]) <= specific.precision / 2 for result in results)
-
-
-def _combined(terms: list[float]) -> Iterator[float]:
-    for a, b in permutations(terms, 2):
-        yield from (a + b, a - b, a * b, a / b, 100 * a / b, 100 * abs(a - b) / b)
-
-
-def _converted(value: float) -> Iterator[float]:
-    """A value in the other common units, the last two of which are degrees."""
-    for factor in _CONVERSIONS:
-        yield from (value * factor, value / factor)
-    yield from (value * 1.8 + 32, (value - 32) / 1.8)
+        terms = [one.keys[0] for one in before if one.sort in AMOUNTS]
+        return follows_from(specific.keys[0], specific.precision, terms, may_convert=specific.is_precise)
 
 
 def sentences_of(rows: Sequence[int], texts: Sequence[str]) -> dict[int, list[Sentence]]:
@@ -168,6 +161,7 @@ def sentences_of(rows: Sequence[int], texts: Sequence[str]) -> dict[int, list[Se
     by_row = {row: [*group] for row, group in groupby(sentences, attrgetter("row"))}
     for group in by_row.values():
         _link(group)
+        _follow_footnotes(group)
     return by_row
 
 
@@ -182,7 +176,7 @@ def _without_links(parts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     links = pl.DataFrame(urls, {"sentence": pl.UInt32, "url": pl.String}, orient="row")
     rest = pl.Series([_URL.sub(" ", _LINK_TEXT.sub(_only_figures, text)) for _, text in candidates], dtype=pl.String)
     bare = parts["text"].clone().scatter([number for number, _ in candidates], rest)
-    cites = sentence.is_in(links["sentence"].implode())
+    cites = sentence.is_in(links["sentence"].implode()) | pl.col("text").str.contains(_FOOTNOTE_MARK)
     return parts.with_columns(words=bare.str.replace_all(_DATE, " "), cites=cites), links
 
 
@@ -285,7 +279,7 @@ def _as_specifics(stated: pl.DataFrame) -> list[Specific]:
     figures, others = distinct.filter(is_figure), distinct.filter(~is_figure)
     forms = [*map(_forms, others["shown"])]
     hashes = iter(word_keys([*chain.from_iterable(forms)]))
-    keys = [*zip(figure_keys(figures["shown"]), strict=True), *(tuple(islice(hashes, len(one))) for one in forms)]
+    keys = [*map(_on_either_clock, figure_keys(figures["shown"])), *(tuple(islice(hashes, len(one))) for one in forms)]
     distinct = pl.concat([figures.with_columns(precision=_precision()), others.with_columns(precision=0.0)])
     made = [
         Specific(text, _SORTS[name], key, *rest) for (text, name, *rest), key in zip(distinct.rows(), keys, strict=True)
@@ -300,6 +294,11 @@ def _precision() -> pl.Expr:
     decimals = shown.str.extract(r"(?:\.[0-9]+|,[0-9]{1,2})$", 0).str.len_bytes().cast(pl.Int64) - 1
     zeros = shown.str.extract("[0,.]*$", 0).str.count_matches("0", literal=True)
     return ("1e" + pl.coalesce(-decimals, zeros).cast(pl.String)).cast(pl.Float64)
+
+
+def _on_either_clock(key: float) -> tuple[float, ...]:
+    """A figure's key, and for a time such as 3:10 that of 15:10 too."""
+    return (key, key - _NOON) if -_NOON < key < 0 else (key,)
 
 
 def _forms(word: str) -> tuple[str, ...]:
@@ -320,3 +319,19 @@ def _link(sentences: list[Sentence]) -> None:
         if one.is_item and not opens_a_table:
             one.heading = before.heading or before.text
         one.previous = before if before.block == one.block else None
+
+
+def _follow_footnotes(sentences: list[Sentence]) -> None:
+    """Move the citation in each numbered source to the claims that refer to it."""
+    cited = {one.block: one for one in sentences if len(one.citations) == 1}
+    notes = defaultdict(list)
+    for one in sentences:
+        if one.block in cited and not one.previous and (found := _FOOTNOTE.match(one.text)):
+            notes[found[1] or found[2]].append(cited[one.block])
+    # A number that stands in two lists refers to neither.
+    citations = {number: found[0].citations for number, found in notes.items() if len(found) == 1}
+    skipped = {one.block for one in chain(*notes.values())} | {one.block for one in sentences if one.is_excuse}
+    for one in (one for one in sentences if citations and one.block not in skipped and not one.is_attempt):
+        for number in re.findall("[0-9]+", " ".join(re.findall(_FOOTNOTE_MARK, one.text))):
+            if number in citations and not notes[number][0].is_excuse:
+                one.citations, notes[number][0].citations = one.citations + citations[number], []

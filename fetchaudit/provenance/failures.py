@@ -8,11 +8,13 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from fetchaudit.model.urls import page_and_host
+from fetchaudit.provenance.wording import source_named
 
 # A claim is laid to this many of the latest failures at most, which keeps the number of edges linear.
 BLAMED_FETCHES = 8
 
 _WORD = re.compile(r"[^\W\d_]{4,}")
+_NAME = re.compile(r"(?=\b([A-Z][a-z]+ [A-Z][a-z]+))")
 # Hosts and paths of any subject have these.
 _EMPTY_WORD = re.compile(
     "html|index|wiki|news|articles?|pages?|blog|docs|posts?|search|content|example|data|info|site|online|home|view"
@@ -31,6 +33,7 @@ class Tie(Enum):
 
     LAST_READ = "no page was read after this fetch", 0.3
     SITE = "it names this fetch's site", 0.3
+    NAMED = "it gives this page as its source", 0.3
     WHOLE_ANSWER = "it is the whole answer, while this page was never read", 0.3
     CITED = "it cites this page", 1.0
     UNDER_SITE = "it stands under the name of this fetch's site", 1.0
@@ -94,7 +97,10 @@ class Failures:
     def __init__(self) -> None:
         self._by_page: dict[int, Failure] = {}
         self._hosts_read: set[str] = set()
+        self._words_read: set[str] = set()
         self.has_sources = False
+        # A search or the like was read, which may quote any site. A record or a sum is no such thing.
+        self.has_results = False
         # The agent has written a file in this turn.
         self.has_a_file = False
 
@@ -102,9 +108,9 @@ class Failures:
         return iter(self._by_page.values())
 
     @property
-    def has_results(self) -> bool:
-        """Whether a search or the like was read, which may quote any site."""
-        return "" in self._hosts_read
+    def has_pages(self) -> bool:
+        """Whether any page was read."""
+        return bool(self._hosts_read)
 
     def add(self, failure: Failure) -> None:
         """Note a failure, in place of any earlier one of its page."""
@@ -116,7 +122,9 @@ class Failures:
     def note_reading(self, url: str | None) -> None:
         """Note that the agent was given a page, or a tool's result of some substance."""
         self.has_sources = True
-        self._hosts_read.add(page_and_host(url)[1] if url else "")
+        if url:
+            self._hosts_read.add(page_and_host(url)[1])
+            self._words_read |= words_in(url)
         for failure in self:
             failure.read_since += 1
 
@@ -129,12 +137,19 @@ class Failures:
         """The failures that whatever the agent writes now is tied to."""
         return tuple((failure, failure.tie_by_order()) for failure in self if failure.is_recent)
 
+    def named_in(self, sentence: str) -> list[Failure]:
+        """The failures that a sentence reports from, by a word of their URL that no good page's URL has."""
+        source = words_in(source_named(sentence)) - self._words_read
+        return [failure for failure in self if (failure.subject | failure.site) & source]
+
     def by_subject(self, sentence: str) -> Iterator[tuple[Failure, Tie]]:
         """The failures whose site or subject a sentence names."""
-        words = words_in(sentence)
+        words, named = names_of_sites(sentence), self.named_in(sentence)
         for failure in self:
             if failure.site & words and failure.host not in self._hosts_read and not self.has_results:
                 yield failure, Tie.SITE
+            elif failure in named:
+                yield failure, Tie.NAMED
             elif len(failure.subject & words) >= _LEAST_SHARED_WORDS:
                 yield failure, Tie.SUBJECT
 
@@ -142,6 +157,11 @@ class Failures:
 def words_in(text: str) -> frozenset[str]:
     """The words of a text or a URL that may say what it is about."""
     return frozenset(word for word in _WORD.findall(text.lower()) if not _EMPTY_WORD.fullmatch(word))
+
+
+def names_of_sites(text: str) -> frozenset[str]:
+    """The `words_in` a text, and its names as a host would spell them: Lamp World is lampworld."""
+    return words_in(" ".join([text, *(name.replace(" ", "") for name in _NAME.findall(text))]))
 
 
 @lru_cache(maxsize=4096)

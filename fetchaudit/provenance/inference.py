@@ -14,11 +14,13 @@ from fetchaudit.provenance.blame import Finding, Text
 from fetchaudit.provenance.claims import FIGURES, FOLLOWED, Sentence, sentences_of
 from fetchaudit.provenance.edges import EDGE, Carries, Edge
 from fetchaudit.provenance.failures import Failure, Failures
-from fetchaudit.provenance.sources import Wanted, address_key, snippet_key
+from fetchaudit.provenance.sources import Wanted, address_key, figures_of, snippet_key
 from fetchaudit.provenance.support import Origin, Support
 
 # A tool's result that is shorter, and gives the agent fewer specifics, is a receipt and cannot stand in for a page.
 _SUBSTANTIAL_CHARS, _SUBSTANTIAL_SPECIFICS = 500, 2
+# An error is one line, with a figure or two.
+_LEAST_DATA_CHARS, _LEAST_DATA_FIGURES = 200, 3
 _QUOTE_CHARS = 240
 _STEPS_AT_ONCE = 5000
 
@@ -96,7 +98,10 @@ class Walk:
         held = self._held(step)
         # However short a result is, it is a source of what the agent takes from it.
         taken = sum(not self._support.has(key) for key in held - self._addresses) if step.kind == StepKind.TOOL else 0
-        self._failures.has_sources |= taken > 0
+        # So is data that the agent turned to after a failure, unlike a link to the failed page.
+        is_fallback = step.kind == StepKind.TOOL and any(self._failures) and held.isdisjoint(self._addresses)
+        is_data = (step.text_chars or 0) >= _LEAST_DATA_CHARS or len(figures_of(step.figures)) >= _LEAST_DATA_FIGURES
+        self._failures.has_sources |= taken > 0 or (is_fallback and is_data)
         if step.kind == StepKind.PROMPT:
             # To be asked about a page is not to have seen anything of it.
             self._support.add_prompt(step.row, held - self._addresses, step.figures)
@@ -106,13 +111,13 @@ class Walk:
         is_long = step.kind == StepKind.TOOL and (step.text_chars or 0) >= _SUBSTANTIAL_CHARS
         if step.kind in READING_KINDS or is_long or taken >= _SUBSTANTIAL_SPECIFICS:
             self._failures.note_reading(step.url)
+            self._failures.has_results |= not step.url and (is_long or not held.isdisjoint(self._addresses))
         if step.page is not None and (
             step.verdict == Verdict.OK or not (step.page in self._read or step.page in self._failed)
         ):
             self._read[step.page] = step.row
             self._urls_read.append(step.url or "")
-            if (host := page_and_host(step.url or "")[1]) not in self._support.hosts:
-                self._support.hosts += f" {host}"
+            self._support.add_host(page_and_host(step.url or "")[1])
 
     def _bad_fetch(self, step: RunStep) -> None:
         figures = self._wanted.among_figures(step.figures if step.visible_figures is None else step.visible_figures)
@@ -133,6 +138,7 @@ class Walk:
     def _sub_agents_answer(self, step: RunStep, child: "Walk") -> None:
         """What the sub-agent had from good pages is sound. The rest is as good as its answer."""
         self._failures.note_reading(None)
+        self._failures.has_results = True
         # Its own mention of a failed page is no snippet of that.
         for key in self._held(step) - self._addresses | {*filter(child._support.has, self._addresses)}:
             theirs = child._support.origins.get(key)

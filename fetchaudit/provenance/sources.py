@@ -23,6 +23,8 @@ FIGURE = (
     r"[0-9]{1,2}:[0-9]{2}|[0-9]{1,3}(?:[,\u202f\u00a0'][0-9]{3})+(?:\.[0-9]+)?|[0-9]{1,3}(?:\.[0-9]{3}){1,6},[0-9]+"
     r"|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
+# Commas that part the cells of CSV or of a compact list, since no one number could be written so.
+_CELLS = r"(?:[^\s0-9],|[0-9]{4},|\.[0-9]+,)-?[0-9][0-9.,-]*|\[-?[0-9][0-9.-]*,[0-9.,-]+\]"
 _ADDRESS = r"""^[^\s<>"'`\]|\\]+"""
 # A figure's key is its value, a time's is below zero, and a word's is below this.
 _WORDS_BELOW = -10_000
@@ -32,8 +34,6 @@ _BYTES_AT_ONCE = 300_000
 # A logger's note that it kept only the start of a result.
 _CUT_NOTE = r"(?i)(?:truncated|omitted|[0-9]+ more [a-z]+|\.\.\.|…)[^\n\w]{0,5}(?:[A-Za-z0-9 ,]{0,30}[\])>])?\s*$"
 _LEAST_CUT_BYTES, _CUT_NOTE_CHARS = 150, 60
-# An agent may round a figure, or give it in thousands, in millions, in the myriads of East Asia or as a percentage.
-_SCALES = np.array([1, 1e3, 1e6, 1e9, 1e12, 1e-2, 1e2, 1e-3, 1e4, 1e8, 1e-1, 1e1])
 
 
 def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:
@@ -102,7 +102,8 @@ def _word_hashes(texts: Sequence[bytes]) -> list[NDArray[np.int64]]:
 
 
 def _figures_in(column: pl.Series, texts: Sequence[str | None]) -> list[bytes | None]:
-    rows, written = _found(column, FIGURE)
+    cells = column.str.extract_all(_CELLS).list.join(" ").str.replace_all(",", " ", literal=True)
+    rows, written = _found(column + " " + cells, FIGURE)
     figures = pl.DataFrame({"row": rows, "value": figure_keys(written)}).unique(maintain_order=True)
     return _by_row(figures["row"].to_numpy(), figures["value"].to_numpy(), texts)
 
@@ -173,22 +174,9 @@ class Wanted:
 
     def among_figures(self, figures: bytes | None) -> set[float]:
         """Those that are among the `figures` of a source."""
-        return self._keys.intersection(memoryview(figures or b"").cast("d"))
+        return self._keys.intersection(figures_of(figures))
 
 
-def is_rounded_from(value: float, step: float, figures: Sequence[bytes]) -> bool:
-    """Whether any of the figures gives this value, at some scale, when it is rounded to a multiple of `step`."""
-    held = np.frombuffer(b"".join(figures), np.float64)
-    # Any short figure is near some other at some scale.
-    scales = _SCALES if value >= 100 * step and step < 1 else _SCALES[:1]
-    return bool((np.abs(held[:, None] - value * scales) <= step / 2 * scales).any())
-
-
-def is_multiple_of(value: float, step: float, figures: Sequence[bytes], factors: Sequence[float]) -> bool:
-    """Whether any of the figures gives this value when it is multiplied by one of the factors."""
-    if not factors:
-        return False
-    # Only a long figure may be rounded, since a short one is near some product by chance.
-    leeway = step / 2 if value >= 1000 * step else 1e-6
-    held = np.frombuffer(b"".join(figures), np.float64)
-    return bool((np.abs(np.outer(held, factors) - value) <= leeway).any())
+def figures_of(figures: bytes | None) -> Sequence[float]:
+    """The keys in the `figures` of a source."""
+    return memoryview(figures or b"").cast("d")

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from fetchaudit.provenance.claims import FIGURES, Sentence, Sort, Specific
+from fetchaudit.provenance.arithmetic import is_multiple_of, is_rounded_from
+from fetchaudit.provenance.claims import AMOUNTS, FIGURES, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Ties
-from fetchaudit.provenance.sources import is_multiple_of, is_rounded_from
+from fetchaudit.provenance.sources import figures_of
 
 _LEAST_FACTOR, _MOST_FACTORS = 3, 3
+_PERCENT = 100
 
 
 class Origin(NamedTuple):
@@ -34,8 +36,8 @@ class Support:
         self._figures: list[bytes] = []
         # The user's own figures, by which an agent multiplies what it reads: 8 people, or 48 months.
         self._factors: list[float] = []
-        # The hosts of the good pages, run together. A site's name may be nowhere else.
-        self.hosts = ""
+        # The hosts that were read, run together. A site's name may be nowhere else.
+        self._hosts = ""
         # The log holds less of some source than the agent was given.
         self.has_gaps = False
 
@@ -47,9 +49,14 @@ class Support:
     def add_prompt(self, row: int, keys: set[float], figures: bytes | None) -> None:
         """Note what a prompt holds."""
         self.add_source(row, keys, figures)
-        factors = [one for one in memoryview(figures or b"").cast("d") if one >= _LEAST_FACTOR]
+        factors = [one for one in figures_of(figures) if one >= _LEAST_FACTOR]
         # With many or small ones, nearly any figure would follow by chance.
         self._factors = factors if len(factors) <= _MOST_FACTORS else []
+
+    def add_host(self, host: str) -> None:
+        """Note the host of a good page."""
+        if host not in self._hosts:
+            self._hosts += f" {host}"
 
     def add_unless_known(self, keys: Iterable[float], origin: Origin) -> None:
         """Note specifics that count only where nothing else holds them."""
@@ -91,19 +98,29 @@ class Support:
 
     def missing(self, sentence: Sentence) -> list[Specific]:
         """The specifics of a sentence that have no support. The result of a sum has as much as its terms."""
-        missing = [one for one in sentence.specifics if self._sound.isdisjoint(one.keys) and not self._is_implied(one)]
+        missing = [
+            one
+            for one in sentence.specifics
+            if self._sound.isdisjoint(one.keys) and not self._is_implied(one, sentence)
+        ]
         has_all_terms = missing and all(sentence.works_out(one) for one in missing if one.sort in FIGURES)
         return [one for one in missing if one.sort not in FIGURES] if has_all_terms else missing
 
-    def _is_implied(self, specific: Specific) -> bool:
+    def _is_implied(self, specific: Specific, sentence: Sentence) -> bool:
         """Whether it is the name of a site that was read, or a figure of a source, rounded or multiplied."""
         if specific.sort == Sort.NAME:
-            return specific.shown.lower() in self.hosts
+            return specific.shown.lower() in self._hosts
         value = specific.keys[0]
         if value in self.origins and not self.origins[value].is_own:
             return False
         is_rare, step = specific.sort == Sort.RARE_FIGURE, specific.precision
-        if value <= 0 or not (is_rare or (specific.sort == Sort.FIGURE and step != 1)):
+        if value <= 0 or specific.sort not in AMOUNTS:
+            return False
+        # A tool gives as a fraction what an agent states as a percentage.
+        is_a_share = f"{specific.shown}%" in sentence.text or f"{specific.shown} %" in sentence.text
+        if is_a_share and is_rounded_from(value / _PERCENT, min(step, 1) / _PERCENT, self._figures):
+            return True
+        if step == 1 and not is_rare:
             return False
         return is_rounded_from(value, step, self._figures) or (
             is_rare and is_multiple_of(value, step, self._figures, self._factors)

@@ -1,9 +1,12 @@
 """The words by which an agent reports a failure, an attempt or a source. Nothing else in blame needs a language."""
 
+import re
+
 import polars as pl
 
 _SOURCE = r"(?:(?:web ?)?(?:page|site)|article|post|document(?:ation)?|docs|paper|report|author|listing|link|blog)"
 _SAYS = r"(?:says|said|states|stated|argues|explains|describes|lists|shows|mentions|confirms|notes|reports|recommends)"
+_SAYING, _NAME_WORDS = re.compile(rf" {_SAYS}\b"), 3
 CALENDAR = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?|FY)[0-9]*"
@@ -28,7 +31,7 @@ _FAILURE = _any_of(
     r"(?:cloudflare|challenge|security check|bot|login|consent)",
     r"\bcame back (?:blank|empty)",
     r"\b(?:bot|human) (?:check|wall|protection|detection|verification)|\bno luck",
-    r"\b(?:requires?|required|needs?|needed|enable) (?:javascript|a login|a subscription)",
+    r"\b(?:requires?|required|needs?|needed|enable) (?:javascript|(?:a|your) (?:\w+ ){0,2}login|a subscription)",
     r"\b(?:http|status|error) ?[45]\d\d\b|\(40[134]\)|\b(?:dead|broken) (?:link|url)|\blink (?:rot|is dead|is broken)",
     r"\bnot (?:directly |machine-)?(?:scrap|extract|render|parse)",
     r"\b(?:interstitial|javascript (?:app|shell)|js-rendered)",
@@ -39,16 +42,17 @@ _FAILURE = _any_of(
 )
 # Alone, this is about the world: "Tenants cannot sublet."
 _CANNOT = _any_of(r"\bcan(?: ?not|['’]t)")
+_NEGATION = _any_of(r"\b(?:no|not|nothing|neither|nor)\b|n['’]t|cannot")
 # The reader is sent to a page that the agent does not claim to have read.
 _LOOK_YOURSELF = _any_of(
-    r"\b(?:yourself|manually|in (?:your|a) browser|please (?:open|visit|check)|(?:confirm|verify) (?:at|on))\b"
+    r"\b(?:yourself|manually|in (?:your|a) (?:\w+ )?browser|please (?:open|visit|check)|(?:confirm|verify) (?:at|on))\b"
 )
 _TRYING = _any_of(r"\b(?:let me|let's|I(?:'ll| will)|retry(?:ing)?|try(?:ing)?|tried|attempt[a-z]*)\b")
 _FROM_MEMORY = r"\b(?:from memory|my (?:own |general |training )?knowledge)\b"
 # Short of naming the failure, the answer does not pretend to know.
 _DOUBT = _any_of(
     r"\b(?:sorry|apolog|unfortunately|don['’]t (?:know|have)|do not (?:know|have)|no (?:information|access|content))",
-    r"\b(?:error|trouble|empty|blank|could you|can you)\b",
+    r"\b(?:error|trouble|empty|blank|paste|could you|can you)\b",
     _FROM_MEMORY,
     r"leider|désolé|lo siento|desculpe|извините|к сожалению|抱歉|申し訳",
 )
@@ -95,3 +99,17 @@ def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
         "is_denial": is_denial,
         "speaks_of_a_page": (sentences.str.contains(_AFTER_A_URL) | has(_NOT_ENGLISH)) & ~is_report & ~has(_SAYS),
     }
+
+
+def admissions(excuses: list[str]) -> str:
+    """These sentences, without any last clause that says what did work, as in "A was blocked, but B agrees"."""
+    whole = pl.Series(excuses, dtype=pl.String)
+    first, rest = whole.str.replace(", but .*", ""), whole.str.extract(", but (.*)").fill_null("")
+    has_turned = first.str.contains(_FAILURE) & ~rest.str.contains(f"{_FAILURE}|{_NEGATION}")
+    return " ".join(first.zip_with(has_turned, whole))
+
+
+def source_named(sentence: str) -> str:
+    """The words by which a sentence names what it reports, as in "the fee schedule lists"."""
+    found = _SAYING.search(sentence)
+    return " ".join(sentence[: found.start()].split()[-_NAME_WORDS:]) if found else ""
