@@ -34,6 +34,8 @@ def _converted(value: float) -> Iterator[float]:
     yield from (value * 1.8 + 32, (value - 32) / 1.8)
 
 
+# A figure of hundreds of digits overflows, and then matches nothing.
+@np.errstate(all="ignore")
 def is_rounded_from(value: float, step: float, figures: Sequence[bytes]) -> bool:
     """Whether any of the figures gives this value, at some scale, when it is rounded to a multiple of `step`."""
     held = np.frombuffer(b"".join(figures), np.float64)
@@ -42,6 +44,7 @@ def is_rounded_from(value: float, step: float, figures: Sequence[bytes]) -> bool
     return bool((np.abs(held[:, None] - value * scales) <= step / 2 * scales).any())
 
 
+@np.errstate(all="ignore")
 def is_multiple_of(value: float, step: float, figures: Sequence[bytes], factors: Sequence[float]) -> bool:
     """Whether any of the figures gives this value when it is multiplied by one of the factors."""
     if not factors:

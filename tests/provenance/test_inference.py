@@ -1,3 +1,4 @@
+import pytest
 from logs import column, fetch, only, run
 
 from scripts.synthetic import pages
@@ -238,3 +239,9 @@ def test_a_run_shows_only_the_edges_that_pass_harm_on(cli, write):
     cli("scan", write({"log.jsonl": run(SNIPPET, WALL, other, answer)}))
     shown = " ".join(cli("run", "log.jsonl").out.split())
     assert ("Answer … Prices fell" in shown, "a search or a page had shown" in shown) == (True, False)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_figure_too_long_for_arithmetic_is_judged_with_no_warning(scan):
+    given = [{"kind": "prompt", "text": "For 700 rooms"}, {"kind": "tool", "text": f"{'9' * 307} {'8' * 400}"}]
+    assert only(scan(run(*given, WALL, f"It is {'7' * 400} in all, or 512.40.")).runs)["answer_state"] == "suspect"
