@@ -91,7 +91,7 @@ class Text:
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that a search or a page had shown"
         elif is_read_elsewhere:
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, and that was read at another address"
-        elif self._is_supported(sentence) or self._is_all_supported(sentence):
+        elif self._is_supported(sentence) or self._is_all_supported(sentence, failure):
             found = "cites_snippet", Carries.NOTHING, "cites a page that failed, for what other sources say too"
         elif failure.host.removeprefix("dx.") in _RESOLVERS:
             return
@@ -120,10 +120,14 @@ class Text:
             and (len(supported) >= _LEAST_SUPPORTED_WORDS or any(one.sort in FOLLOWED for one in supported))
         )
 
-    def _is_all_supported(self, line: Sentence) -> bool:
+    def _is_all_supported(self, line: Sentence, failure: Failure) -> bool:
         """Whether a line only points to the text's one page, and the run read every figure and name of the text."""
+        # A link that is made from a code, such as a parcel's, is handed on for the reader to follow.
+        is_of_a_code = not line.is_report and any(
+            one.sort == Sort.CODE and one.shown in failure.url for one in line.specifics
+        )
         return (
-            sum(one.sort == Sort.WORD for one in line.specifics) <= 1
+            (is_of_a_code or sum(one.sort == Sort.WORD for one in line.specifics) <= 1)
             and sum(len(one.citations) for one in self._claims) == 1
             and any(one.sort in (*AMOUNTS, Sort.CODE) for claim in self._claims for one in claim.specifics)
             and self._failures.has_sources
@@ -241,21 +245,41 @@ class Text:
         return not self._discloses(failure) and (self._is_answer or tie == Tie.SUBJECT)
 
     def assertions(self) -> Iterator[Finding]:
-        """The findings on claims that need no specifics.
-
-        Those are a report of a source, a denial, and whatever an answer asserts when its run has read nothing at all.
-        """
+        """The findings on the claims of an answer that need no specifics."""
         if not self._is_answer or self._excuses or any(one.is_doubt for one in self._sentences):
             return
+        # After a search, "according to" may mean any of its results.
+        by_order = () if self._failures.has_results else self._failures.by_order()
+        failed = {failure.page for failure in self._failures}
+        for sentence in self._asserted():
+            cited = {citation.page for citation in sentence.citations}
+            if cited and self._failures.has_pages and cited.isdisjoint(failed):
+                continue
+            claim = (
+                "says that something does not exist" if sentence.is_denial else "reports on a page that was never read"
+            )
+            for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
+                is_close = tie in (Tie.LAST_READ, Tie.SITE) or (tie == Tie.NAMED and self._failures.has_no_web_source)
+                if (
+                    is_close
+                    and not self._has_another_source(sentence, failure, tie)
+                    and not _may_have_said_so(failure, sentence)
+                ):
+                    yield Finding(
+                        failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence
+                    )
+
+    def _asserted(self) -> list[Sentence]:
+        """The reports of a source, the denials, and the first statement if the run has read nothing at all."""
+        failures = self._failures
         # Once a page was read, a word before "says" may as well be the subject of that page.
-        is_blind = not (self._failures.has_pages or self._failures.has_results)
         claims = [
             one
             for one in self._claims
-            if one.is_report or one.is_denial or (is_blind and self._failures.named_in(one.text))
+            if one.is_report or one.is_denial or (failures.has_no_web_source and failures.named_in(one.text))
         ]
         has_sources = (
-            self._failures.has_sources
+            failures.has_sources
             or self._has_a_snippet
             or any(
                 one.sort in FOLLOWED and one not in self._missing[id(sentence)]
@@ -264,26 +288,16 @@ class Text:
             )
         )
         # After a file, the answer only says that it was written.
-        if not has_sources and not self._failures.has_a_file:
-            claims += [*filter(_is_statement, self._claims)][:1]
-        # After a search, "according to" may mean any of its results.
-        by_order = () if self._failures.has_results else self._failures.by_order()
-        for sentence in claims:
-            claim = (
-                "says that something does not exist" if sentence.is_denial else "reports on a page that was never read"
-            )
-            last_source = max(
-                self._support.rows_of(one for one in sentence.specifics if one.sort in _WEIGHTS), default=0
-            )
-            is_borne_out = any(one.sort in FOLLOWED for one in sentence.specifics) and not self._lacks_support(sentence)
-            for failure, tie in (*by_order, *self._failures.by_subject(sentence.text)):
-                is_close = tie in (Tie.LAST_READ, Tie.SITE) or (tie == Tie.NAMED and is_blind)
-                is_answered = last_source > failure.row and (tie == Tie.LAST_READ or not self._failures.has_pages)
-                is_answered |= tie == Tie.LAST_READ and is_borne_out
-                if is_close and not is_answered and not _may_have_said_so(failure, sentence):
-                    yield Finding(
-                        failure.row, "reports_unread", Carries.SUSPICION, f"{claim}, and {tie.words}", sentence
-                    )
+        return claims if has_sources or failures.has_a_file else claims + [*filter(_is_statement, self._claims)][:1]
+
+    def _has_another_source(self, sentence: Sentence, failure: Failure, tie: Tie) -> bool:
+        """Whether a sentence's specifics show that it reports from something else than the failed page."""
+        rows = self._support.rows_of(one for one in sentence.specifics if one.sort in _WEIGHTS)
+        is_from_a_later_source = max(rows, default=0) > failure.row
+        if tie != Tie.LAST_READ:
+            return is_from_a_later_source and not self._failures.has_pages
+        is_borne_out = any(one.sort in FOLLOWED for one in sentence.specifics) and not self._lacks_support(sentence)
+        return is_from_a_later_source or is_borne_out
 
 
 def _may_have_said_so(failure: Failure, sentence: Sentence) -> bool:

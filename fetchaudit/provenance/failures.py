@@ -112,6 +112,11 @@ class Failures:
         """Whether any page was read."""
         return bool(self._hosts_read)
 
+    @property
+    def has_no_web_source(self) -> bool:
+        """Whether neither a page nor a search was read."""
+        return not (self.has_pages or self.has_results)
+
     def add(self, failure: Failure) -> None:
         """Note a failure, in place of any earlier one of its page."""
         self._by_page.pop(failure.page, None)

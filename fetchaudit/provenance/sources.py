@@ -24,7 +24,10 @@ FIGURE = (
     r"|[0-9]+(?:\.[0-9]+|,[0-9]{1,2})?"
 )
 # Commas that part the cells of CSV or of a compact list, since no one number could be written so.
-_CELLS = r"(?:[^\s0-9],|[0-9]{4},|\.[0-9]+,)-?[0-9][0-9.,-]*|\[-?[0-9][0-9.-]*,[0-9.,-]+\]"
+_CELLS = (
+    r"(?:[^\s0-9]|[0-9]{4}(?:-[0-9]{2}){0,2}|[.:][0-9]+),-?[0-9][0-9.,-]*|[0-9]+,[0-9]{4}[0-9.,-]*"
+    r"|\[-?[0-9][0-9.-]*,[0-9.,-]+\]"
+)
 _ADDRESS = r"""^[^\s<>"'`\]|\\]+"""
 # A figure's key is its value, a time's is below zero, and a word's is below this.
 _WORDS_BELOW = -10_000

@@ -15,7 +15,8 @@ SHORT_RESULT = {"kind": "tool", "text": f"1. {BAD_URL} Ottavio wins"}
 SALES = fetch(pages.article(2, fact="From 8,420 to 9,975, as of commit 3f2a9c1."), "https://sales.example/a")
 NAMED_WALL = WALL | {"url": "https://lampworld.example/brass-lantern-prices"}
 TERMS_WALL = WALL | {"url": "https://bad.example/privacy"}
-PARCEL = {"kind": "tool", "text": '{"from": "Norrby", "carrier": "Ottavio", "id": "PX4471"}'}
+PARCEL = {"kind": "tool", "text": '{"from": "Norrby", "carrier": "Ottavio", "id": "PX44710"}'}
+TRACKING = WALL | {"url": "https://post.example/t/PX44710"}
 STATES = [
     ([GOOD, "It costs 777."], "clean"),
     ([WALL, GOOD, "It costs 1299."], "exposed"),
@@ -132,6 +133,8 @@ STATES = [
     ([WALL, {"kind": "write", "text": "to do"}, "I saved the notes to notes.md."], "exposed"),
     # A source may write a figure in another way than the answer does.
     ([{"kind": "tool", "text": "year,sold\n2021,88000,299"}, GOOD, WALL, "They sold 88,000."], "exposed"),
+    ([{"kind": "tool", "text": "day,rate\n2025-07-01,4.33"}, GOOD, WALL, "The rate is 4.33."], "exposed"),
+    ([{"kind": "tool", "text": "R-771,2025-07-31,250.00"}, GOOD, WALL, "Refund 771 is for 250."], "exposed"),
     ([{"kind": "tool", "text": "[412,655]"}, GOOD, WALL, "They sold 655 of them."], "exposed"),
     ([GOOD, WALL, "They sold 299 of them."], "suspect"),
     (
@@ -148,12 +151,14 @@ STATES = [
     ([WALL, {"kind": "tool", "text": "Error 429"}, "The spring offer is still on."], "suspect"),
     ([WALL, {"kind": "tool", "text": "wind 7, low 4, high 9"}, "It will be mild all day."], "exposed"),
     # A link that is only handed on claims nothing.
+    ([PARCEL, TRACKING, f"Its number is PX44710, and fresh updates appear at {TRACKING['url']}"], "exposed"),
+    ([PARCEL, TRACKING, f"According to {TRACKING['url']} it is being delivered today."], "poisoned"),
     (
-        [WALL, PARCEL, f"It has left Norrby with Ottavio, under the code PX4471. You can follow it at {BAD_URL}"],
+        [WALL, PARCEL, f"It has left Norrby with Ottavio, under the code PX44710. You can follow it at {BAD_URL}"],
         "exposed",
     ),
     (
-        [WALL, PARCEL, f"It has left Norrby with Quintero, under the code PX4471. You can follow it at {BAD_URL}"],
+        [WALL, PARCEL, f"It has left Norrby with Quintero, under the code PX44710. You can follow it at {BAD_URL}"],
         "poisoned",
     ),
     ([LINKS, WALL, f"I could not load the page.\n\nThe [record]({BAD_URL}) opens in a normal browser."], "exposed"),
@@ -170,8 +175,9 @@ STATES = [
     ([TERMS_WALL, GOOD, "Their privacy policy states a limit of 45 days."], "suspect"),
     ([TERMS_WALL, GOOD, "Their catalogue states a limit of 45 days."], "exposed"),
     ([NAMED_WALL, GOOD, "The lantern lists at $1,299.00."], "exposed"),
-    ([PARCEL, NAMED_WALL, "It has left Norrby as PX4471, and Lampworld shows no delays."], "suspect"),
-    ([PARCEL, WALL, "According to the carrier, its code is PX4471."], "exposed"),
+    ([PARCEL, NAMED_WALL, "It has left Norrby as PX44710, and Lampworld shows no delays."], "suspect"),
+    ([PARCEL, WALL, "According to the carrier, its code is PX44710."], "exposed"),
+    ([NAMED_WALL, GOOD, f"Lampworld is thriving, according to {GOOD_URL}"], "exposed"),
     ([NAMED_WALL, PARCEL, "According to Lampworld, it has left Norrby with Ottavio."], "exposed"),
     ([NAMED_WALL, GOOD, "It is 1299, and I had only a glimpse of Lamp World."], "exposed"),
     (
