@@ -65,11 +65,11 @@ def sort_tasks(reading: Reading) -> Iterator[SortTask]:
         for read, lines in reads:
             current[read.entry].append((read.key, *names, lines, *times))
     groups: list[list[tuple[CacheEntry, RowFile]]] = []
-    rows = BUCKET_ROWS
+    rows = 0
     by_name = {entry.name: entry for entry in reading.entries}
     for entry in map(by_name.__getitem__, current):
         for row_file in entry.row_files:
-            if rows + row_file.weight // 2 >= BUCKET_ROWS:
+            if not groups or rows + row_file.weight > BUCKET_ROWS:
                 groups.append([])
                 rows = 0
             groups[-1].append((entry, row_file))

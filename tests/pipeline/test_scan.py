@@ -41,6 +41,18 @@ def test_one_host_spread_over_many_buckets(cli, write, monkeypatch):
     assert_same_tables(many, one)
 
 
+def test_no_task_sorts_more_rows_than_a_bucket_holds(write, monkeypatch):
+    sizes, with_ids = [], placement._with_ids
+    monkeypatch.setattr(placement, "_with_ids", lambda fetches: sizes.append(fetches.height) or with_ids(fetches))
+    monkeypatch.setattr(workers.Workers, "_executor", lambda *_: None)
+    monkeypatch.setattr(rows, "_BATCH_RECORDS", 4)
+    monkeypatch.setattr(cache, "_ROWS_PER_FILE", 4)
+    monkeypatch.setattr(placement, "BUCKET_ROWS", 11)
+    log = [fetch(pages.article(n, 100), f"https://shop.example/{n}", n) for n in range(24)]
+    fetchaudit.scan(write({f"{start}.jsonl": log[start : start + 4] for start in range(0, 24, 4)}))
+    assert sizes == [8, 8, 8]
+
+
 def test_repeats_in_one_file_are_fetches_and_a_copy_of_the_file_is_not(scan):
     log = [fetch(body, ts="2026-03-01") for body in ("", pages.article(1), "", "")]
     audit = scan({"a.jsonl": log, "copy.jsonl": log})
