@@ -13,6 +13,11 @@ _CONVERSIONS = (3.28084, 1.609344, 2.54, 2.20462, 3.785412)
 MOST_TERMS = 6
 
 
+def is_precise(value: float, step: float) -> bool:
+    """Whether a value, rounded to `step`, has three digits that count. A shorter one matches many by chance."""
+    return value >= 100 * step
+
+
 def follows_from(value: float, step: float, terms: Sequence[float], *, may_convert: bool) -> bool:
     """Whether a value, rounded to `step`, is a sum, ratio or mean of the last terms, or the last in another unit."""
     if not (terms := [one for one in terms if one > 0][-MOST_TERMS:]):
@@ -40,7 +45,7 @@ def is_rounded_from(value: float, step: float, figures: Sequence[bytes]) -> bool
     """Whether any of the figures gives this value, at some scale, when it is rounded to a multiple of `step`."""
     held = np.frombuffer(b"".join(figures), np.float64)
     # Any short figure is near some other at some scale.
-    scales = _SCALES if value >= 100 * step and step < 1 else _SCALES[:1]
+    scales = _SCALES if is_precise(value, step) and step < 1 else _SCALES[:1]
     return bool((np.abs(held[:, None] - value * scales) <= step / 2 * scales).any())
 
 

@@ -190,8 +190,10 @@ class Text:
             ties = [*self._ties_of(sentence, len(missing)), *among_sources]
             for specific in missing:
                 origin = self._support.origins.get(specific.keys[0])
-                is_a_site = any(tie == Tie.SITE and specific.shown.lower() in one.host for one, tie in ties)
-                if (origin and not origin.is_own) or (is_a_site and specific.sort == Sort.NAME):
+                is_a_site = specific.sort == Sort.NAME and any(
+                    tie == Tie.SITE and specific.shown.lower() in one.host for one, tie in ties
+                )
+                if is_a_site or (origin and not origin.is_own):
                     continue
                 for failure, tie in (*ties, *(origin.ties if origin else by_order)):
                     is_later = not origin or origin.row > failure.row or tie == Tie.CITED
@@ -206,7 +208,9 @@ class Text:
             return set()
         missing, strays = dict.fromkeys(stated), set()
         terms = [*dict.fromkeys(one.keys[0] for one in figures if one.sort in AMOUNTS and one not in missing)]
-        for one in (one for one in missing if one.sort in AMOUNTS) if len(terms) <= MOST_TERMS else ():
+        if len(terms) > MOST_TERMS:
+            return {*missing}
+        for one in (one for one in missing if one.sort in AMOUNTS):
             if follows_from(one.keys[0], one.precision, terms[-MOST_TERMS:], may_convert=True):
                 terms.append(one.keys[0])
             else:

@@ -16,7 +16,7 @@ import polars as pl
 from msgspec import Struct
 
 from fetchaudit.provenance import wording
-from fetchaudit.provenance.arithmetic import follows_from
+from fetchaudit.provenance.arithmetic import follows_from, is_precise
 from fetchaudit.provenance.sentences import split
 from fetchaudit.provenance.sources import FIGURE, address_key, figure_keys, page_key, word_keys
 
@@ -99,8 +99,8 @@ class Specific(Struct, frozen=True, gc=False):
 
     @property
     def is_precise(self) -> bool:
-        """Whether a figure has three digits that count. A shorter one follows from many others by chance."""
-        return self.keys[0] >= 100 * self.precision
+        """Whether a figure has three digits that count."""
+        return is_precise(self.keys[0], self.precision)
 
 
 class Citation(Struct, gc=False):
@@ -330,8 +330,10 @@ def _follow_footnotes(sentences: list[Sentence]) -> None:
             notes[found[1] or found[2]].append(cited[one.block])
     # A number that stands in two lists refers to neither.
     citations = {number: found[0].citations for number, found in notes.items() if len(found) == 1}
+    if not citations:
+        return
     skipped = {one.block for one in chain(*notes.values())} | {one.block for one in sentences if one.is_excuse}
-    for one in (one for one in sentences if citations and one.block not in skipped and not one.is_attempt):
+    for one in (one for one in sentences if one.block not in skipped and not one.is_attempt):
         for number in re.findall("[0-9]+", " ".join(re.findall(_FOOTNOTE_MARK, one.text))):
             if number in citations and not notes[number][0].is_excuse:
                 one.citations, notes[number][0].citations = one.citations + citations[number], []
