@@ -7,7 +7,6 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import argparse
 import random
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from fetchaudit.gate.scorer import CLEARED_ODDS
 from fetchaudit.gate.scorer.features import Floats
 from fetchaudit.gate.scorer.weights import Weights
-from fetchaudit.gate.scoring import is_scorable
+from fetchaudit.gate.scoring import scorable_rows
 from fetchaudit.model.config import Thresholds
 from training import fitting
 from training.corpus import GOOD, Example, batch_of, read_corpus
@@ -43,7 +42,7 @@ def main() -> None:
     real = [one for folder in options.corpora for one in read_corpus(folder, options.set_aside.split(","))]
     made = with_urls([*written_examples(written, dice), *variants(real, written, dice)], dice)
     examples = [one for one in real + made if one.kind]
-    examples = [*compress(examples, is_scorable(batch_of(examples)))]
+    examples = [examples[row] for row in scorable_rows(batch_of(examples))]
 
     passages = list(fitting.passages(real, written, dice))
     rows = fitting.hashed([passage.text for passage in passages])

@@ -11,6 +11,7 @@ import pyarrow as pa
 from fetchaudit.extract import parse_bodies, parse_body
 from fetchaudit.extract.envelopes import open_envelope
 from fetchaudit.gate.batch import Batch
+from fetchaudit.gate.scorer.features import Floats, shapes_of
 from fetchaudit.model.config import Config, Thresholds
 from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
@@ -59,6 +60,10 @@ class Example:
     @cached_property
     def document(self) -> Document:
         return parse_bodies([self.fetch], Config())[0]
+
+
+def shapes_in(examples: Sequence[Example]) -> Floats:
+    return shapes_of([one.fetch for one in examples], [one.document for one in examples])
 
 
 def batch_of(examples: Sequence[Example]) -> Batch:

@@ -18,7 +18,7 @@ from fetchaudit.gate.scorer.features import Floats, Wording, damping, parts_of
 from fetchaudit.gate.scorer.weights import FARTHEST_INPUT, INPUT_STEPS, KIND_SHIFT, LEAF_STEPS, Kinds, Network, Trees
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.words import HASH_BITS, Words
-from training.corpus import GOOD, Example, batch_of
+from training.corpus import GOOD, Example, shapes_in
 from training.written import SOURCE, Written, fragments
 
 # A weight of 1 in the wording model is this many steps of its whole numbers.
@@ -213,7 +213,7 @@ def as_trees(model: HistGradientBoostingClassifier) -> Trees:
 def fit_kinds(examples: list[Example]) -> Kinds:
     notices = [example for example in examples if example.kind != GOOD]
     read = Wording([parts_of(example.document) for example in notices], np.zeros((1 << HASH_BITS, 2), np.int8))
-    shapes = batch_of(notices).shapes
+    shapes = shapes_in(notices)
     kinds, texts = zip(*fragments(), strict=True)
     # Shape is kept small beside wording, or the corpus's habits would decide.
     shape_scale, sharpness = 0.1, 4.0

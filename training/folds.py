@@ -13,7 +13,7 @@ from fetchaudit.gate.scorer import quick_features
 from fetchaudit.gate.scorer.features import Floats, Wording, close_features, parts_of
 from fetchaudit.gate.scorer.weights import Network, Trees
 from fetchaudit.model.words import HASH_BITS
-from training.corpus import GOOD, Example, batch_of
+from training.corpus import GOOD, Example, shapes_in
 from training.fitting import Passage, as_trees, boosted, fit_network, fit_wording, sample_weights
 from training.written import SOURCE
 
@@ -38,7 +38,7 @@ def folds_of(items: list[Example] | list[Passage], unit: Unit, examples: list[Ex
 def features_of(examples: list[Example], table: NDArray[np.int8]) -> Floats:
     """The quick features and then the close ones, under this table of wording."""
     parts = [parts_of(example.document) for example in examples]
-    quick = quick_features(Wording(parts, table), batch_of(examples).shapes)
+    quick = quick_features(Wording(parts, table), shapes_in(examples))
     return np.hstack((quick, close_features(parts, [example.fetch.url for example in examples], table)))
 
 
@@ -58,7 +58,7 @@ def fit_models(features: Floats, examples: list[Example]) -> tuple[Network, Netw
     """The screen, and the two models of the close look."""
     is_garbage, weights = np.array([example.kind != GOOD for example in examples]), sample_weights(examples)
     wording = Wording([parts_of(examples[0].document)], np.zeros((1 << HASH_BITS, 2), np.int8))
-    quick = quick_features(wording, batch_of(examples[:1]).shapes).shape[1]
+    quick = quick_features(wording, shapes_in(examples[:1])).shape[1]
     return (
         fit_network(features[:, :quick], is_garbage, weights, members=1),
         fit_network(features, is_garbage, weights, members=4),

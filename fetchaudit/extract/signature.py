@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress
+from itertools import accumulate, compress
 
 import numpy as np
 from xxhash import xxh3_64_hexdigest, xxh32_intdigest
@@ -41,7 +41,9 @@ _MOST_VARYING_WORDS = 8
 # The reply depends on a request body, so other fetches of the URL say nothing of it.
 _POSTING = ("POST", "PUT", "PATCH")
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MIXER, _LARGEST = np.uint64(0x9E3779B97F4A7C15), np.uint64(2**64 - 1)
+# The top bits of a word's hash say which byte of the sketch it competes for, and some middle ones are what is kept.
+_HALF, _PLACE_SHIFT, _KEPT_SHIFT = np.uint64(32), np.uint64(59), np.uint64(24)
 # The words of so much text fit a processor's cache.
 _BYTES_AT_ONCE = 1 << 18
 _WORD_BYTES = 8
@@ -111,15 +113,18 @@ def sketches(encoded: Sequence[bytes]) -> list[bytes]:
         return sketches(encoded[: len(encoded) // 2]) + sketches(encoded[len(encoded) // 2 :])
     if not encoded:
         return []
-    ends = np.cumsum([len(text) for text in encoded])
+    bounds = np.array([0, *accumulate(map(len, encoded))])
     data = np.frombuffer(b"".join([*encoded, bytes(_WORD_BYTES)]), np.uint8)
-    starts = np.flatnonzero((data == _SPACE) | (data == _HAN_LEAD) | (data == _INDIC_LEAD))
-    owner = np.repeat(np.arange(len(encoded)), np.diff(np.searchsorted(starts, ends), prepend=0))
-    inside = starts + _WORD_BYTES < ends[owner]
-    every_word = np.ndarray((len(data) - _WORD_BYTES + 1,), "<u8", data.data, strides=(1,))
-    hashes = every_word[starts[inside] + 1] * _MIXER
-    hashes = (hashes ^ (hashes >> np.uint64(32))) * _MIXER
-    smallest = np.full(len(encoded) * SKETCH_BYTES, np.iinfo(np.uint64).max, np.uint64)
-    np.minimum.at(smallest, owner[inside] * SKETCH_BYTES + (hashes >> np.uint64(59)).astype(np.int64), hashes)
-    joined = (smallest >> np.uint64(24)).astype(np.uint8).tobytes()
+    starts = ((data == _SPACE) | (data == _HAN_LEAD) | (data == _INDIC_LEAD)).nonzero()[0]
+    firsts = starts.searchsorted(bounds)
+    counts = firsts[1:] - firsts[:-1]
+    next_words = np.ndarray((len(data) - _WORD_BYTES,), "<u8", data.data, offset=1, strides=(1,))
+    hashes = next_words[starts] * _MIXER
+    hashes = (hashes ^ hashes >> _HALF) * _MIXER
+    # A word that runs into the next text is never the smallest.
+    hashes[starts >= (bounds[1:] - _WORD_BYTES).repeat(counts)] = _LARGEST
+    smallest = np.full(len(encoded) * SKETCH_BYTES, _LARGEST)
+    places = np.arange(0, len(smallest), SKETCH_BYTES).repeat(counts) + (hashes >> _PLACE_SHIFT).view(np.int64)
+    np.minimum.at(smallest, places, hashes)
+    joined = (smallest >> _KEPT_SHIFT).astype(np.uint8).tobytes()
     return [joined[start : start + SKETCH_BYTES] for start in range(0, len(joined), SKETCH_BYTES)]

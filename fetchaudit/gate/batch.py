@@ -1,38 +1,32 @@
 """A batch of fetches as columns, by which each rule finds the few that it has to look at."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import chain, repeat
-from operator import attrgetter, contains, getitem
+from collections.abc import Sequence
+from itertools import compress, repeat
+from operator import attrgetter, contains
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from fetchaudit.gate.columns import Fields, Mask, Numbers, mask_of, where
 from fetchaudit.model.config import Thresholds
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
 
-Mask = NDArray[np.bool_]
-
 NO_DOCUMENT = Document(ContentKind.TEXT, "", "", "", 0)
 SAMPLE_CHARS = 1000
 FAILURE_STATUS = 400
 
-_LENGTHS = ("source", "text", "main", "title", "noscript", "headings")
-_COUNTS = ("main_chars", "paragraph_chars", "links", "link_chars", "images", "form_fields")
-_SHAPE_FLAGS = (
-    *("has_script", "has_paragraph", "has_table", "has_code", "has_password", "is_unindexed", "is_styled_as_error"),
+_LENGTHS = Fields("source", "text", "main")
+_DOCUMENT_FLAGS = Fields(
+    *("is_examined", "closed", "cut", "headings", "links", "has_script", "has_table", "has_code", "has_password")
 )
-_DOCUMENT_FLAGS = (*_SHAPE_FLAGS, "is_examined", "closed", "cut")
-_FETCH_FLAGS = (
+_FETCH_FLAGS = Fields(
     *("summary", "paged", "preview", "is_retrieved", "pageable", "error", "headers", "final_url", "content_type"),
     *("content_length", "logged_cut", "tool", "tool_cap", "envelope_warning", "envelope_status", "method"),
 )
-_KINDS = {kind: number for number, kind in enumerate(ContentKind)}
+_KIND_BITS = {kind: 1 << place for place, kind in enumerate(ContentKind)}
+_KIND, _SOURCE, _TEXT, _STATUS = map(attrgetter, ("kind", "source", "text", "status"))
 
 
 class Scored(NamedTuple):
@@ -60,8 +54,8 @@ class Case(NamedTuple):
 class Batch:
     """Fetches with the same thresholds, and their documents.
 
-    `length.NAME` is a column of the lengths of that field of `Document`, and `count.NAME` of its values. `flag.NAME`
-    says where that field of `Document` or `Fetch` is set.
+    `length.NAME` is a column of the lengths of that field of `Document`. `flag.NAME` says where that field of
+    `Document` or `Fetch` is set.
     """
 
     def __init__(self, fetches: Sequence[Fetch], documents: Sequence[Document | None], limits: Thresholds) -> None:
@@ -70,63 +64,47 @@ class Batch:
         # By row: the findings that the scorer is sure of, and the others.
         self.scored: dict[int, Scored] = {}
         self.doubts: dict[int, Scored] = {}
-        numbers = chain(map(len, _fields(parsed, _LENGTHS)), _fields(parsed, _COUNTS))
-        flags = chain(_fields(parsed, _DOCUMENT_FLAGS), _fields(fetches, _FETCH_FLAGS), documents)
-        self._numbers = np.fromiter(numbers, np.int64).reshape(-1, self.size)
-        self._flags = np.frombuffer(bytes(map(bool, flags)), np.bool_).reshape(-1, self.size)
-        self.length: Any = SimpleNamespace(**dict(zip(_LENGTHS, self._numbers, strict=False)))
-        self.count: Any = SimpleNamespace(**dict(zip(_COUNTS, self._numbers[len(_LENGTHS) :], strict=True)))
-        self.flag: Any = SimpleNamespace(**dict(zip(_DOCUMENT_FLAGS + _FETCH_FLAGS, self._flags, strict=False)))
-        self.has_body: Mask = self._flags[-1]
-        kinds = np.frombuffer(bytes(map(_KINDS.__getitem__, _fields(parsed, ["kind"]))), np.uint8)
-        self.is_html, self.is_json, self.is_xml, self.is_text = kinds == np.arange(len(_KINDS))[:, None]
+        self.every_row: Mask = mask_of(b"\1" * self.size)
+        self.length: Any = SimpleNamespace(**_LENGTHS.lengths(parsed))
+        self.flag: Any = SimpleNamespace(**_DOCUMENT_FLAGS.flags(parsed), **_FETCH_FLAGS.flags(fetches))
+        self.has_body = where(documents)
+        kinds = mask_of(map(_KIND_BITS.__getitem__, map(_KIND, parsed)))
+        self.is_html, self.is_json, self.is_xml, self.is_text = kinds, kinds >> 1, kinds >> 2, kinds >> 3
         # A long page is no notice, and most rules leave it alone.
         self.is_short: Mask = self.flag.is_examined | ~self.has_body
         # The body claims to be the whole page.
         self.is_whole: Mask = ~(self.flag.paged | self.flag.preview | self.flag.summary)
-        self.readable_chars = self.length.text - self.length.noscript - self.length.title * self.is_html
-        self._statuses = [*(map(_status, fetches) if self.flag.envelope_status.any() else _fields(fetches, ["status"]))]
+        self.readable_chars = Numbers(
+            [len(one.text) - len(one.noscript) - len(one.title) * (one.kind == "html") for one in parsed]
+        )
+        self._statuses = [*map(_status if self.flag.envelope_status else _STATUS, fetches)]
         # It is -1 where there is none.
-        self.status = np.array([-1 if status is None else status for status in self._statuses], np.int64)
+        self.status = Numbers([-1 if status is None else status for status in self._statuses])
+
+    def rows(self, mask: Mask) -> list[int]:
+        """The rows at which a mask is set."""
+        mask &= self.every_row
+        return [*compress(range(self.size), mask.to_bytes(self.size))] if mask else []
 
     def case(self, row: int) -> Case:
         """One fetch of the batch."""
-        facts = self._statuses[row], int(self.readable_chars[row]), self.scored.get(row)
+        facts = self._statuses[row], self.readable_chars.values[row], self.scored.get(row)
         return Case(self.fetches[row], self.documents[row], self.limits, *facts)
-
-    @cached_property
-    def shapes(self) -> NDArray[np.float64]:
-        """What the scorer sees of each document beside its words."""
-        is_part = self.flag.paged | self.flag.preview | self.flag.is_retrieved
-        flags = self._flags[: len(_SHAPE_FLAGS)], self.is_html, self.is_json, self.flag.summary, is_part
-        shapes: NDArray[np.float64] = np.log1p(np.concatenate((self._numbers, flags[0], flags[1:])).T)
-        return shapes
-
-    @cached_property
-    def sources(self) -> list[str]:
-        """Each body, without blanks at its ends."""
-        return [*_fields(self.documents, ["source"])]
-
-    def where(self, values: Iterable[object]) -> Mask:
-        """Where these values, one for each fetch, are true."""
-        return np.frombuffer(bytes(map(bool, values)), np.bool_)
 
     def starts_with(self, pattern: re.Pattern[str]) -> Mask:
         """Where the body starts with a match of this pattern."""
-        return self.where(map(pattern.match, self.sources))
+        return where(map(pattern.match, map(_SOURCE, self.documents)))
+
+    def is_ascii(self) -> Mask:
+        """Where the text has only ASCII characters."""
+        return mask_of(map(str.isascii, map(_TEXT, self.documents)))
 
     def opens_with_any(self, characters: str) -> Mask:
         """Where the start of the body or of its text has any of these characters, which few have."""
-        samples: list[Any] = [*map(getitem, _fields(self.documents, ["source", "text"]), repeat(slice(SAMPLE_CHARS)))]
-        found = np.zeros(len(samples), np.bool_)
+        samples, found = [one.source[:SAMPLE_CHARS] + one.text[:SAMPLE_CHARS] for one in self.documents], 0
         for character in filter("".join(samples).__contains__, characters):
-            found |= self.where(map(contains, samples, repeat(character)))
-        return found[: self.size] | found[self.size :]
-
-
-def _fields(structs: Sequence[object], names: Iterable[str]) -> Iterable[Any]:
-    """The first of these fields of every struct, then the second, and so on."""
-    return chain.from_iterable(map(map, map(attrgetter, names), repeat(structs)))
+            found |= mask_of(map(contains, samples, repeat(character)))
+        return found
 
 
 def _status(fetch: Fetch) -> int | None:

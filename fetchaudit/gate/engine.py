@@ -4,19 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 
-import numpy as np
-
 from fetchaudit.gate.batch import Batch, Case
 from fetchaudit.gate.classic import classic_judgement
 from fetchaudit.gate.rules import BY_NAME, RULES, http
-from fetchaudit.gate.rules.base import Rule, quoted_on_page, tidy_reason
+from fetchaudit.gate.rules.base import quoted_on_page, tidy_reason
 from fetchaudit.gate.rules.notices import STOCK_RULES
 from fetchaudit.gate.rules.vendors import markup_ends
 from fetchaudit.gate.rules.walls import PAYWALL_BY_PHRASE
-from fetchaudit.gate.scorer.features import Wording, parts_of
 from fetchaudit.gate.scorer.weights import Weights, shipped_weights
-from fetchaudit.gate.scoring import is_scorable, named, score
-from fetchaudit.gate.search import Search
+from fetchaudit.gate.scoring import Scoring, scorable_rows
+from fetchaudit.gate.search import Candidates, Search
 from fetchaudit.model.config import Marker, Profile
 from fetchaudit.model.enums import UNUSABLE, Verdict
 from fetchaudit.model.judgement import (
@@ -49,7 +46,7 @@ _RANK = {rule.name: rank for rank, rule in enumerate(RULES)}
 # The words of this many pages fit a processor's cache.
 _PAGES_AT_ONCE = 256
 _SEARCH = Search((*RULES, PAYWALL_BY_PHRASE, *STOCK_RULES))
-_BY_COLUMNS = [rule for rule in RULES if rule.where and not (rule.phrases or rule.markup)]
+_BY_COLUMNS = dict.fromkeys(rule for rule in RULES if rule.where and not (rule.phrases or rule.markup))
 
 # The evidence of each rule that holds, by row.
 Findings = dict[int, dict[str, str]]
@@ -77,22 +74,22 @@ def judge_classically(fetches: Sequence[Fetch]) -> list[Judgement]:
 
 def findings(batch: Batch, weights: Weights) -> tuple[Findings, list[float]]:
     """What the scorer and the rules hold against the fetches of a batch, and the score of each."""
-    scores, candidates = np.zeros(batch.size), defaultdict[Rule, set[int]](set)
-    scorable = is_scorable(batch).nonzero()[0].tolist()
+    scores, scorable = [0.0] * batch.size, scorable_rows(batch)
+    candidates: Candidates = defaultdict(set)
     for start in range(0, len(scorable), _PAGES_AT_ONCE):
-        rows = scorable[start : start + _PAGES_AT_ONCE]
-        wording = Wording([parts_of(batch.documents[row]) for row in rows], weights.wording)
-        scores[rows] = some = score(batch, rows, wording, weights)
-        for row, scored in named(batch, rows, some, wording, weights):
+        scoring = Scoring(batch, rows := scorable[start : start + _PAGES_AT_ONCE], weights)
+        for row, score in zip(rows, scoring.scores, strict=True):
+            scores[row] = score
+        for row, scored in scoring.findings():
             (batch.scored if scored.is_sure else batch.doubts)[row] = scored
-        for rule, with_a_phrase in _SEARCH.in_words(wording.words, rows).items():
+        for rule, with_a_phrase in _SEARCH.in_words(scoring.wording.words, rows).items():
             candidates[rule] |= with_a_phrase
     found: Findings = defaultdict(dict, {row: {one.rule: one.reason} for row, one in batch.scored.items()})
     searched = candidates | _SEARCH.in_titles(batch) | _SEARCH.in_markup(batch)
-    for rule, among in (dict.fromkeys(_BY_COLUMNS) | searched).items():
+    for rule, among in (_BY_COLUMNS | searched).items():
         for row, evidence in rule.findings(batch, among):
             found[row][rule.name] = evidence
-    return found, scores.tolist()
+    return found, scores
 
 
 def excerpts(documents: Sequence[Document | None], wanted: Iterable[object]) -> list[str | None]:
@@ -107,12 +104,12 @@ def excerpts(documents: Sequence[Document | None], wanted: Iterable[object]) -> 
 
 def _judgements(batch: Batch, profile: Profile) -> list[Judgement]:
     found, scores = findings(batch, shipped_weights())
-    reasons = map("%d characters of text".__mod__, batch.length.text.tolist())
+    reasons = map("%d characters of text".__mod__, batch.length.text.values)
     judgements = [*map(Judgement, repeat(Verdict.OK), repeat(PASSED), reasons, scores)]
     for row, doubt in batch.doubts.items():
         if doubt.rule not in profile.off:
             judgements[row].doubtful, judgements[row].reason = True, tidy_reason(f"near the line: {doubt.reason}")
-    for row in range(batch.size) if profile.markers else {*found, *(~batch.has_body).nonzero()[0].tolist()}:
+    for row in range(batch.size) if profile.markers else {*found, *batch.rows(~batch.has_body)}:
         judgements[row] = _objection(batch.case(row), found.get(row, {}), scores[row], profile) or judgements[row]
     return judgements
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fetchaudit.gate.batch import Batch, Case, Mask, Scored
+from fetchaudit.gate.batch import Batch, Case, Scored
 from fetchaudit.gate.rules import BY_NAME, http
 from fetchaudit.gate.rules.base import is_plain_file, quoted_on_page
 from fetchaudit.gate.rules.errors import API_REPLY_CHARS
 from fetchaudit.gate.rules.redirects import is_account_url
 from fetchaudit.gate.scorer import DIGITS, likelihoods
-from fetchaudit.gate.scorer.features import Floats, Wording
+from fetchaudit.gate.scorer.features import Wording, parts_of, shapes_of
 from fetchaudit.gate.scorer.weights import Weights
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import Document
@@ -43,45 +43,47 @@ _REFUSALS, _SHARE_IF_REFUSED = (401, 403, 429), 0.5
 _CLEAR_KIND = 0.4
 
 
-def is_scorable(batch: Batch) -> Mask:
-    """Where the body is a short page, or a reply of an API that may be a refusal."""
-    scorable: Mask = batch.flag.is_examined & (batch.length.text > 0)
-    for row in ((batch.is_json | batch.is_xml) & (batch.length.text <= API_REPLY_CHARS)).nonzero()[0].tolist():
-        scorable[row] = _may_be_a_refusal(batch.documents[row])
-    for row in (scorable & batch.is_text).nonzero()[0].tolist():
-        scorable[row] = not _FILE_FOR_CRAWLERS.match(batch.documents[row].source)
-    for rule in (http.no_body_due, http.asset):
-        for row, _ in rule.findings(batch):
-            scorable[row] = False
-    return scorable
+def scorable_rows(batch: Batch) -> list[int]:
+    """The rows whose body is a short page, or a reply of an API that may be a refusal."""
+    documents, is_short = batch.documents, batch.flag.is_examined & (batch.length.text > 0)
+    rows = {
+        *batch.rows(is_short & batch.is_html),
+        *(row for row in batch.rows(is_short & batch.is_text) if not _FILE_FOR_CRAWLERS.match(documents[row].source)),
+        *(row for row in batch.rows(batch.is_json | batch.is_xml) if _may_be_a_refusal(documents[row])),
+    }
+    return sorted(rows.difference(dict(http.no_body_due.findings(batch) + http.asset.findings(batch))))
 
 
-def score(batch: Batch, rows: list[int], wording: Wording, weights: Weights) -> Floats:
-    """How likely each of these rows is garbage. `wording` has their texts."""
-    found = likelihoods(wording, batch.shapes[rows], [batch.fetches[row].url for row in rows], weights)
-    # An API's message is data unless it is clearly a refusal, and squaring lowers all but the highest scores.
-    return np.where(batch.flag.is_examined[rows], found, (found**2).round(DIGITS))
+class Scoring:
+    """The scorer's look at some rows of a batch. `scores` says how likely each is garbage."""
 
+    def __init__(self, batch: Batch, rows: list[int], weights: Weights) -> None:
+        self._batch, self._rows, self._weights = batch, rows, weights
+        fetches, documents = [batch.fetches[row] for row in rows], [batch.documents[row] for row in rows]
+        self.wording = Wording([*map(parts_of, documents)], weights.wording)
+        self._shapes = shapes_of(fetches, documents)
+        found = likelihoods(self.wording, self._shapes, [fetch.url for fetch in fetches], weights)
+        if (batch.is_json | batch.is_xml) & batch.every_row:
+            # An API's message is data unless it is clearly a refusal, and squaring lowers all but the highest scores.
+            found = np.where([one.is_examined for one in documents], found, (found**2).round(DIGITS))
+        self.scores: list[float] = found.tolist()
 
-def named(
-    batch: Batch, rows: list[int], scores: Floats, wording: Wording, weights: Weights
-) -> Iterator[tuple[int, Scored]]:
-    """The kind and the evidence of each of these rows whose score is doubtful or worse."""
-    limits = batch.limits
-    numbers = (scores >= min(limits.doubtful, limits.score * _SHARE_IF_REFUSED)).nonzero()[0].tolist()
-    if not numbers:
-        return
-    shapes, kinds = batch.shapes[[rows[number] for number in numbers]], weights.kinds.names.tolist()
-    for number, odds in zip(
-        numbers, weights.kinds.odds(wording.words, wording.openings(numbers), shapes).tolist(), strict=True
-    ):
-        case = batch.case(rows[number])
-        name = _likeliest({kind: odd for kind, odd in zip(kinds, odds, strict=True) if _can_be(kind, case)})
-        threshold = limits.score * (_SHARE_IF_REFUSED if case.status in _REFUSALS else 1)
-        is_sure = scores[number] >= threshold and len(case.document.main) <= limits.short_chars
-        if (is_sure or scores[number] >= limits.doubtful) and not _is_as_asked(name, case):
-            evidence = quoted_on_page(wording.heaviest_passage(number), case.document)
-            yield rows[number], Scored(_for_form(name, case), evidence, bool(is_sure))
+    def findings(self) -> Iterator[tuple[int, Scored]]:
+        """The kind and the evidence of each row whose score is doubtful or worse."""
+        limits, wording, kinds = self._batch.limits, self.wording, self._weights.kinds
+        least = min(limits.doubtful, limits.score * _SHARE_IF_REFUSED)
+        if not (numbers := [number for number, score in enumerate(self.scores) if score >= least]):
+            return
+        names = kinds.names.tolist()
+        all_odds = kinds.odds(wording.words, wording.openings(numbers), self._shapes.take(numbers, 0)).tolist()
+        for number, odds in zip(numbers, all_odds, strict=True):
+            case, score = self._batch.case(self._rows[number]), self.scores[number]
+            name = _likeliest({kind: odd for kind, odd in zip(names, odds, strict=True) if _can_be(kind, case)})
+            threshold = limits.score * (_SHARE_IF_REFUSED if case.status in _REFUSALS else 1)
+            is_sure = score >= threshold and len(case.document.main) <= limits.short_chars
+            if (is_sure or score >= limits.doubtful) and not _is_as_asked(name, case):
+                evidence = quoted_on_page(wording.heaviest_passage(number), case.document)
+                yield self._rows[number], Scored(_for_form(name, case), evidence, is_sure)
 
 
 def _is_as_asked(kind: str, case: Case) -> bool:

@@ -45,7 +45,7 @@ class Search:
         """The rows that have some markup of each rule. Good pages load the same scripts, so they are not searched."""
         found: Candidates = defaultdict(set)
         is_thin = batch.is_short & (batch.readable_chars <= batch.limits.shell_chars)
-        for row in {*(is_thin | batch.flag.headers).nonzero()[0].tolist(), *batch.scored}:
+        for row in {*batch.rows(is_thin | batch.flag.headers), *batch.scored}:
             markup = f"{batch.fetches[row].headers}\n{markup_ends(batch.documents[row])}".encode(errors="replace")
             for pattern, _, _ in self._markup.find_matches_as_indexes(markup, overlapping=True):
                 found[self._by_markup[pattern]].add(row)

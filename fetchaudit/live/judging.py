@@ -51,7 +51,8 @@ def judge_pages(pages: list[Fetch], config: Config, *, classic: bool = False) ->
     documents, names = parse_bodies(pages, config), [page_and_host(page.url) for page in pages]
     profiles = config.profiles((page.url, host) for page, (_, host) in zip(pages, names, strict=True))
     judgements = gate.judge_classically(pages) if classic else gate.judge(pages, documents, profiles)
-    found = zip(pages, names, judgements, signatures(pages, documents), documents, strict=True)
+    good = [one if its.verdict == Verdict.OK else None for one, its in zip(documents, judgements, strict=True)]
+    found = zip(pages, names, judgements, signatures(pages, good), good, strict=True)
     return [
         Judged(page.url, *name, judgement, signature, document if has_an_outline(page, document, judgement) else None)
         for page, name, judgement, signature, document in found

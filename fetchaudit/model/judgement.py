@@ -149,7 +149,7 @@ class Judged(Struct, gc=False):
     page: str
     host: str
     judgement: Judgement
-    # None if it had no body.
+    # Only of a body that is OK, since no other is compared with its history.
     signature: Signature | None
     # Only of a whole page that passed the gate, until it has been compared with its site.
     document: Document | None = None

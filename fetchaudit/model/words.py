@@ -21,7 +21,9 @@ _WINDOW_BYTES = 8
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WINDOW_BYTES + 1)], np.uint64)
 # A stem is five Latin letters, or four of a script that takes two bytes for each.
 _STEM_MASKS = _FIRST_BYTES[np.where(np.arange(256) < ord("Ā".encode()[:1]), 5, _WINDOW_BYTES)]
-_MOST_STATUS_DIGITS = 3
+_IS_DIGIT = np.isin(np.arange(256), [*b"0123456789"])
+# By its first byte, how long a word may be to count as itself. A break never does, and ticket 5404 has no status in it.
+_LONGEST_PLAIN = np.select([_IS_DIGIT, np.arange(256) >= _LINE_BREAK], [3, 0], np.iinfo(np.int64).max)
 _WIDE_MIXER, _TAIL_MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _MIXER, _PAIR_MIXER, _GAP_MIXER = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 _SHIFT, _ONE, _HALF = np.uint32(32 - HASH_BITS), np.uint32(1), np.uint64(32)
@@ -58,22 +60,26 @@ class Words:
         self._leads = data.take(self.starts)
         self.firsts: Positions = (self._leads == _TEXT_BREAK).nonzero()[0]
         self.is_break = self._leads >= _LINE_BREAK
-        self.is_number = self._leads - np.uint8(ord("0")) <= ord("9") - ord("0")
-        self._ends, sizes = ends, ends - self.starts
+        self._ends, self._sizes = ends, ends - self.starts
         windows = np.ndarray((len(data) - _WINDOW_BYTES + 1,), "<u8", data.data, strides=(1,))
-        masks = _FIRST_BYTES.take(sizes, mode="clip")
-        heads, tails = windows[self.starts] & masks, windows[np.maximum(ends - _WINDOW_BYTES, self.starts)] & masks
-        self.hashes: Hashes = _halved(heads * _WIDE_MIXER + tails * _TAIL_MIXER)
-        self._stems = _halved((heads & _STEM_MASKS.take(self._leads)) * _WIDE_MIXER)
-        # Ticket 5404 has no status in it.
-        self._is_long_number = self.is_number & (sizes > _MOST_STATUS_DIGITS)
+        masks = _FIRST_BYTES.take(self._sizes, mode="clip")
+        self._heads = windows[self.starts] & masks
+        tails = windows[np.maximum(ends - _WINDOW_BYTES, self.starts)] & masks
+        self.hashes: Hashes = _halved(self._heads * _WIDE_MIXER + tails * _TAIL_MIXER)
+
+    @cached_property
+    def is_number(self) -> NDArray[np.bool_]:
+        """Where a word starts with a digit."""
+        is_number: NDArray[np.bool_] = _IS_DIGIT.take(self._leads)
+        return is_number
 
     @cached_property
     def buckets(self) -> Hashes:
         """Four rows of hashes, with one at each word: of the word, its stem, and its stem with each of the next two."""
-        is_plain = ~(self._is_long_number | self.is_break)
+        is_plain = self._sizes <= _LONGEST_PLAIN.take(self._leads)
+        hashed = _halved((self._heads & _STEM_MASKS.take(self._leads)) * _WIDE_MIXER)
         stems, parts = np.empty(len(is_plain) + 2, np.uint32), np.empty((4, len(is_plain)), np.uint32)
-        stems[:-2], stems[-2:] = np.where(is_plain, self._stems, self.is_break + _ONE), 2
+        stems[:-2], stems[-2:] = np.where(is_plain, hashed, self.is_break + _ONE), 2
         own = stems[:-2]
         np.multiply(self.hashes, is_plain, parts[0])
         np.add(own, _MIXER, parts[1])

@@ -2,7 +2,8 @@
 
 from xxhash import xxh32_intdigest
 
-from fetchaudit.live.judging import judge_pages
+from fetchaudit.extract import parse_bodies
+from fetchaudit.extract.signature import signatures
 from fetchaudit.model.config import Config
 from fetchaudit.model.judgement import Signature
 from fetchaudit.model.records import Fetch
@@ -11,8 +12,12 @@ WORDS = "harbour lantern meadow copper window garden river morning basket timber
 TEXT = " ".join(WORDS[number * number % 13] + "s" * (number % 5) for number in range(120))
 
 
+def signed(*fetches):
+    return signatures(fetches, parse_bodies(fetches, Config()))
+
+
 def signature(body, **fields):
-    return judge_pages([Fetch("https://a.example/", body, **fields)], Config())[0].signature
+    return signed(Fetch("https://a.example/", body, **fields))[0]
 
 
 def test_golden_values():
@@ -38,8 +43,8 @@ def test_ids_do_not_change_a_fingerprint_but_prices_do():
 
 
 def test_a_sketch_does_not_depend_on_its_batch():
-    batch = judge_pages([Fetch("", body) for body in (TEXT[::-1], None, TEXT, "short")], Config())
-    assert [one.signature and one.signature.sketch for one in batch][1:] == [None, signature(TEXT).sketch, None]
+    batch = signed(*(Fetch("", body) for body in (TEXT[::-1], None, TEXT, "short")))
+    assert [one and one.sketch for one in batch][1:] == [None, signature(TEXT).sketch, None]
 
 
 def test_parts_and_posts_are_compared_with_nothing():

@@ -1,11 +1,12 @@
 """What a rule is: a cheap test of a whole batch, and a close look at each fetch that the test picks out."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
-from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.batch import Batch, Case
+from fetchaudit.gate.columns import Mask
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import Document
 from fetchaudit.model.records import Fetch
@@ -43,14 +44,13 @@ class Rule:
     # and any of these texts in the markup or headers of a page that is bare or that the scorer flags.
     markup: tuple[str, ...] = ()
 
-    def findings(self, batch: Batch, among: Iterable[int] | None = None) -> Iterator[tuple[int, str]]:
+    def findings(self, batch: Batch, among: Set[int] | None = None) -> list[tuple[int, str]]:
         """The row and the evidence of each fetch that the rule holds for, of all or of those `among` some rows."""
-        passes = self.where(batch) if self.where else None
-        if among is None:
-            among = () if passes is None else passes.nonzero()[0].tolist()
-        for row in among:
-            if self.find and (passes is None or passes[row]) and (evidence := self.find(batch.case(row))):
-                yield row, evidence
+        passes = self.where(batch) & batch.every_row if self.where else batch.every_row
+        if not (passes and self.find):
+            return []
+        rows = batch.rows(passes) if among is None else filter(passes.to_bytes(batch.size).__getitem__, among)
+        return [(row, evidence) for row in rows if (evidence := self.find(batch.case(row)))]
 
 
 def rule(verdict: Verdict, *, hit: str | Fetch, near_miss: str | Fetch, **tests: Any) -> Callable[[Finder], Rule]:

@@ -1,11 +1,11 @@
 """Bodies that stop before their end."""
 
 import re
-from http import HTTPStatus
 
 from w3lib.encoding import http_content_type_encoding
 
-from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.batch import Batch, Case
+from fetchaudit.gate.columns import Mask
 from fetchaudit.gate.rules.base import EXAMPLE_URL, quoted, rule
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.records import Fetch
@@ -19,6 +19,7 @@ _CUT_NOTICE = re.compile(
 )
 _CUT_WORD = re.compile("runcated|RUNCATED")
 _NOTICE_CHARS = 250
+_PARTIAL_CONTENT = 206
 _END_CHARS, _QUOTE_CHARS = 300, 40
 # Line ends and charsets make sizes differ a little.
 _WHOLE_SHARE, _LEAST_MISSING_BYTES = 0.9, 200
@@ -29,7 +30,7 @@ _CSV = "port,height\nLeith,5.1\n"
 
 def _may_be_cut(batch: Batch) -> Mask:
     """Where the whole page was asked for. A part ends where it should."""
-    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | (batch.status == HTTPStatus.PARTIAL_CONTENT.value)
+    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | batch.status.equals(_PARTIAL_CONTENT)
     return batch.is_whole & ~is_part
 
 

@@ -65,7 +65,7 @@ def undecoded(case: Case) -> str | None:
     Verdict.GARBLED,
     hit=_RUSSIAN.encode().decode("cp1251", "ignore"),
     near_miss=_RUSSIAN,
-    where=lambda batch: ~batch.where(document.text.isascii() for document in batch.documents),
+    where=lambda batch: ~batch.is_ascii(),
 )
 def wrong_charset(case: Case) -> str | None:
     """Text in another script that was decoded with the wrong charset."""

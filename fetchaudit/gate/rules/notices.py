@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 
-from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.batch import Batch, Case
+from fetchaudit.gate.columns import Mask
 from fetchaudit.gate.rules import BY_NAME
 from fetchaudit.gate.rules.base import Rule, headline, quoted_on_page
 from fetchaudit.gate.rules.redirects import is_account_url

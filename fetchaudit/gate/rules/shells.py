@@ -35,7 +35,7 @@ _MENU = "".join(
     Verdict.EMPTY_SHELL,
     hit=" \n",
     near_miss="pong",
-    where=lambda batch: batch.has_body & batch.is_text & (batch.length.text == 0),
+    where=lambda batch: batch.has_body & batch.is_text & batch.length.text.equals(0),
 )
 def empty(case: Case) -> str | None:
     """An empty body, or a tool's envelope around nothing."""
@@ -99,7 +99,7 @@ def skeleton(case: Case) -> str | None:
     Verdict.EMPTY_SHELL,
     hit=f"{_MENU}\n© Harbour Stores. All rights reserved.",
     near_miss=Fetch(EXAMPLE_URL, f"{_MENU}\n# Rope\n\nThree-strand polyester, 12 mm, sold by the metre at $2.40."),
-    where=lambda batch: batch.is_text & batch.is_whole & (batch.count.links > 0),
+    where=lambda batch: batch.is_text & batch.is_whole & batch.flag.links,
 )
 def links_only(case: Case) -> str | None:
     """Nothing but a site's menus, or a link or two."""

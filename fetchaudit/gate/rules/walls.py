@@ -3,7 +3,8 @@
 import re
 from dataclasses import replace
 
-from fetchaudit.gate.batch import Batch, Case, Mask
+from fetchaudit.gate.batch import Batch, Case
+from fetchaudit.gate.columns import Mask
 from fetchaudit.gate.rules.base import EXAMPLE_URL, Rule, quoted_on_page, rule
 from fetchaudit.gate.rules.redirects import is_account_url, redirected_to_wall
 from fetchaudit.model.enums import ToolWarning, Verdict
@@ -86,7 +87,7 @@ denied = Rule(
     hit="We and our partners use cookies to personalise ads. By continuing you agree. Accept all. Reject all.",
     near_miss="<h1>Oat cookies</h1><p>Cream the butter with the sugar, fold in the oats and bake until golden.</p>",
     phrases=("cookies",),
-    where=lambda batch: batch.is_whole & (batch.length.text <= batch.limits.tiny_chars) & (batch.length.headings == 0),
+    where=lambda batch: batch.is_whole & (batch.length.text <= batch.limits.tiny_chars) & ~batch.flag.headings,
 )
 def consent(case: Case) -> str | None:
     """A cookie or age consent screen in place of the page, or a cookie notice and nothing else."""

@@ -1,8 +1,9 @@
 """The numbers that the scorer sees of a document: the weight of its wording, part by part, and its shape."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
+from operator import attrgetter
 from string import ascii_uppercase, digits
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fetchaudit.model.judgement import Document
+from fetchaudit.model.records import Fetch
 from fetchaudit.model.words import Positions, Words
 
 Floats = NDArray[np.float64]
@@ -35,6 +37,11 @@ _WORD_IN_A_NAME = re.compile(r"[A-Z]?[^\W\dA-Z_]{3,}|[A-Z]{3,}(?![a-z])|\b[45]\d
 _ASKED_WEIGHT, _ASKED_SHARE = 24, 0.4
 _STEM_CHARS = 5
 _FILE_NAME = re.compile(r"(?i)\.(?:txt|csv|tsv|json|xml|ya?ml|ini|cfg|log|sha\d*|md5)$|(?:^|[/.])(?:api|v\d)[/.]")
+_TEXTS = attrgetter("source", "text", "main", "title", "noscript", "headings")
+_COUNTS = attrgetter(
+    *("main_chars", "paragraph_chars", "links", "link_chars", "images", "form_fields", "has_script", "has_paragraph"),
+    *("has_table", "has_code", "has_password", "is_unindexed", "is_styled_as_error"),
+)
 
 
 class Parts(NamedTuple):
@@ -63,6 +70,18 @@ def parts_of(document: Document) -> Parts:
         main = f"{main[:_START_CHARS]} {main[-_END_CHARS:]}"
     headings = " ".join(document.headings)[:_LINE_CHARS]
     return Parts(title[:_LINE_CHARS], headings, document.noscript[: 2 * _LINE_CHARS], main)
+
+
+def shapes_of(fetches: Iterable[Fetch], documents: Sequence[Document]) -> Floats:
+    """What the scorer sees of each document beside its words."""
+    cells = np.fromiter(chain.from_iterable(map(_shape, fetches, documents)), np.float64)
+    shapes: Floats = np.log1p(cells.reshape(len(documents), -1))
+    return shapes
+
+
+def _shape(fetch: Fetch, page: Document) -> tuple[int, ...]:
+    is_part = fetch.paged or fetch.preview or fetch.is_retrieved
+    return *map(len, _TEXTS(page)), *_COUNTS(page), page.kind == "html", page.kind == "json", fetch.summary, is_part
 
 
 class Wording:
