@@ -1,6 +1,7 @@
 """Helpers for polars frames: building them from structs, and hashing, masking and naming whole columns."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from operator import attrgetter
 
 import polars as pl
@@ -68,10 +69,10 @@ def _hashed(texts: pl.Series) -> pl.Series:
 
 def masked_column(texts: pl.Series) -> pl.Series:
     """Mask the secrets in each text."""
-    candidates = texts.filter(texts.str.contains(MAY_HOLD_SECRET)).unique()
-    return (
-        texts.replace(candidates, pl.Series([*map(masked, candidates)], dtype=pl.String)) if len(candidates) else texts
-    )
+    rows = texts.str.contains(MAY_HOLD_SECRET).arg_true()
+    if rows.is_empty():
+        return texts
+    return texts.clone().scatter(rows, pl.Series([*map(cache(masked), texts.gather(rows))], dtype=pl.String))
 
 
 def mask_secrets(text: pl.Expr) -> pl.Expr:

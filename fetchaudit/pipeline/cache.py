@@ -144,10 +144,10 @@ def _share_intakes(reads: list[ReadShard]) -> None:
         read.intake = known.setdefault(msgspec.json.encode(read.intake), read.intake)
 
 
-def discard_all_but(folder: str, kept: Iterable[CacheEntry]) -> None:
-    """Delete every file of the cache that these entries do not use."""
+def discard_all_but(folder: str, kept: Iterable[CacheEntry], others: Iterable[str]) -> None:
+    """Delete every file of the cache but those of these entries, and these others."""
     used = {path for entry in kept for path in (entry.index, *map(entry.path, entry.row_files))}
-    for path in set(files.list_files(folder)) - used:
+    for path in set(files.list_files(folder)).difference(used, others):
         files.remove(path)
 
 

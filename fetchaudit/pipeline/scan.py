@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import timedelta
-from itertools import groupby, islice
+from itertools import compress, groupby, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +21,7 @@ from fetchaudit.model.frames import small_hashes
 from fetchaudit.model.intake import Intake
 from fetchaudit.model.tables import BASELINE, HISTORY, TABLES
 from fetchaudit.model.text import age_in
-from fetchaudit.pipeline import by_host, by_id, by_page, by_run, by_site, history, redirects, shuffle
+from fetchaudit.pipeline import by_host, by_id, by_page, by_run, by_site, edge_cache, history, redirects, shuffle
 from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
@@ -198,7 +198,7 @@ def publish_audit(
     intake.gate, intake.config = settings.gate, settings.config_name
     intake.score_threshold = settings.config.thresholds.get("score", Thresholds().score)
     intake.marks = marks_digest(job.marks)
-    run_stages(job, reading, baseline, past, intake, workers)
+    edge_files = run_stages(job, reading, baseline, past, intake, workers)
     workers.map(
         _write_table, job, [(table, intake, past.retention) for table in (*TABLES, "history")], "Writing", is_light=True
     )
@@ -214,7 +214,7 @@ def publish_audit(
     ]
     save_last_scan(staging_of(job), LastScan(settings, scanned))
     publishing.publish(out, staging_of(job))
-    discard_all_but(cache_folder(out), reading.entries)
+    discard_all_but(cache_folder(out), reading.entries, edge_files)
 
 
 def _why_nothing(paths: Any, reading: Reading) -> str:
@@ -236,8 +236,11 @@ def run_stages(
     past: history.Past,
     intake: Intake,
     workers: Workers,
-) -> None:
-    """Run the stages after the gate, which deliver the parts of the tables, and complete `intake`."""
+) -> list[str]:
+    """Run the stages after the gate, which deliver the parts of the tables, and complete `intake`.
+
+    It returns the paths of the files of edges that it has put in the cache.
+    """
     tasks = list(sort_tasks(reading))
     job = replace(job, buckets=count_buckets(reading, len(tasks), past.weight))
     buckets = range(job.buckets)
@@ -276,9 +279,11 @@ def run_stages(
     total = shuffle.Counts(*map(sum, zip(*counts, strict=True)))
     intake.duplicates, intake.remembered, intake.kept = total.duplicates, total.remembered, total.kept
     intake.overruled = sum(run("Collecting verdicts", by_page.finish_pages, buckets))
-    run("Tracing runs", by_run.trace_runs, buckets)
+    run("Tracing runs", edge_cache.send_known, edge_cache.stored(job))
+    has_runs = run("Tracing runs", by_run.trace_runs, buckets)
     history.keep_runs(job, past, left)
     run("Finding incidents", by_host.finish_hosts, buckets)
+    return [edge_cache.path_of(job, bucket) for bucket in compress(buckets, has_runs)]
 
 
 def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:

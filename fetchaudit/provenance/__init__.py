@@ -1,12 +1,14 @@
 """Provenance: each run's DAG, and what its bad fetches did to it. Frames in, frames out."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, State
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, RANKED_STATE, TABLES, conform
 from fetchaudit.provenance.assembly import RESOLVED_STEPS
 from fetchaudit.provenance.edges import Carries, declared_edges, find_problems
-from fetchaudit.provenance.inference import inferred_edges
+from fetchaudit.provenance.inference import inferred_edges, run_steps
 from fetchaudit.provenance.propagation import with_states
 from fetchaudit.provenance.sources import HELD, page_key
 from fetchaudit.provenance.wording import FAILED_FETCH
@@ -16,8 +18,13 @@ _NAMED_FETCH_UNREAD = "the fetch that it names is not in the logs, or has no bod
 _MISSING_STEP = "it rests on a step that is not in the logs: scan the log that holds it too"
 
 
-def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    """The `steps`, `edges` and `runs` tables. The frame holds whole families of assembled steps, in order."""
+def trace(
+    steps: pl.DataFrame, infer: Callable[[pl.DataFrame], pl.DataFrame] = inferred_edges
+) -> dict[str, pl.DataFrame]:
+    """The `steps`, `edges` and `runs` tables. The frame holds whole families of assembled steps, in order.
+
+    `infer` stands for `inferred_edges`, and may have some of them from an earlier scan.
+    """
     is_own, has_answer = ~kind.is_in(GIVEN_KINDS), (kind == "answer").any().over("run_id")
     is_last = pl.col("order") == pl.col("order").max().over("run_id")
     steps = (
@@ -34,7 +41,7 @@ def trace(steps: pl.DataFrame) -> dict[str, pl.DataFrame]:
     )
     # A citation of an unread page is evidence, whatever the log declares.
     needs_inference = ~pl.col("declared") | (pl.col("text").is_not_null().any() & IS_UNUSABLE.any()).over("run_id")
-    edges = pl.concat([declared_edges(steps), inferred_edges(steps.filter(needs_inference))])
+    edges = pl.concat([declared_edges(steps), infer(run_steps(steps.filter(needs_inference)))])
     edges = edges.sort("carries", descending=True, maintain_order=True).filter(
         pl.col("from_row").is_null() | pl.struct("from_row", "to_row").is_first_distinct()
     )

@@ -198,9 +198,9 @@ def _edge(finding: Finding, row: int) -> Edge:
 
 
 def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
-    """The edges that the texts of these steps show. The frame holds whole families of runs."""
+    """The edges that the texts of some `run_steps` show. A family's edges depend on its own steps alone."""
     edges: list[Edge] = []
-    for families in _prepared(steps):
+    for families in _in_batches(steps):
         own = [step for family in families for step in family if step.text]
         said = sentences_of([step.row for step in own], [step.text or "" for step in own]) if own else {}
         for family in families:
@@ -219,8 +219,8 @@ def inferred_edges(steps: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame(edges, EDGE, orient="row")
 
 
-def _prepared(steps: pl.DataFrame) -> Iterator[list[list[RunStep]]]:
-    """Families of steps, some at a time, with sub-agents before their parent.
+def run_steps(steps: pl.DataFrame) -> pl.DataFrame:
+    """The fields of `RunStep` for whole families of runs, with sub-agents before their parent.
 
     Where no fetch failed, nothing can be blamed, and only the answers are read, for what they rest on.
     """
@@ -235,9 +235,14 @@ def _prepared(steps: pl.DataFrame) -> Iterator[list[list[RunStep]]]:
         is_last=pl.col("parent_run_id").is_null() & (pl.col("row") == pl.col("row").max().over("family")),
         is_cut=pl.col("is_cut").fill_null(False) | IS_UNJUDGED_STEP | pl.col("unread").is_not_null(),
     ).sort("family", pl.col("parent_run_id").is_null(), "row")
+    return prepared.select(RunStep._fields)
+
+
+def _in_batches(steps: pl.DataFrame) -> Iterator[list[list[RunStep]]]:
+    """Families of steps, some at a time."""
     families: list[list[RunStep]] = []
     count = 0
-    for _, family in groupby(map(RunStep._make, prepared.select(RunStep._fields).iter_rows()), attrgetter("family")):
+    for _, family in groupby(map(RunStep._make, steps.iter_rows()), attrgetter("family")):
         families.append([*family])
         if (count := count + len(families[-1])) >= _STEPS_AT_ONCE:
             yield families

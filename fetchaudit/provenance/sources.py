@@ -1,6 +1,6 @@
 """What a prompt, page or tool result holds: its words, addresses and figures, kept as numbers in place of its text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ from fetchaudit.model.frames import column_of, named_by
 from fetchaudit.model.tables import FLAG, TEXT, Columns
 from fetchaudit.model.text import whole_characters
 from fetchaudit.model.urls import page_read
-from fetchaudit.model.words import Words
+from fetchaudit.model.words import Hashes, Words
 
 KEY = pl.UInt64()
 # `words` has the hashes of its words and addresses. `visible_figures` are those outside markup, where that differs.
@@ -47,13 +47,11 @@ def page_key(url: pl.Expr, *, keeps_date: bool = True) -> pl.Expr:
 def held_by(texts: Sequence[str | None], visible: Sequence[str | None]) -> pl.DataFrame:
     """The `HELD` columns of what an agent was given. `visible` has the text of each that is markup."""
     plain = _unescaped(column_of("text", [*texts], TEXT))
-    words = np.sort(
-        np.concatenate([*_address_hashes(plain), *_word_hashes(plain.cast(pl.Binary).fill_null(b"").to_list())])
-    )
-    words = words[np.diff(words, prepend=-1) != 0]
+    addresses = _by_row(*_address_hashes(plain), texts)
+    hashes = _word_hashes(plain.cast(pl.Binary).fill_null(b"").to_list())
     is_cut = plain.str.tail(_CUT_NOTE_CHARS).str.contains(_CUT_NOTE) & (plain.str.len_bytes() >= _LEAST_CUT_BYTES)
     columns = (
-        _by_row(words >> 32, words.astype(np.uint32), texts),
+        [None if one is None else one + words for one, words in zip(addresses, hashes, strict=True)],
         _figures_in(plain, texts),
         _figures_in(column_of("text", [*visible], TEXT), visible),
         is_cut.fill_null(False),
@@ -75,8 +73,8 @@ def _found(texts: pl.Series, pattern: str) -> tuple[NDArray[np.int64], pl.Series
     return found["index"].to_numpy().astype(np.int64), found["found"]
 
 
-def _address_hashes(texts: pl.Series) -> list[NDArray[np.int64]]:
-    """The hash of each URL, and another of each that has a snippet, with the number of its text in the upper half."""
+def _address_hashes(texts: pl.Series) -> tuple[NDArray[np.int64], Hashes]:
+    """The hash of each URL, and another of each that has a snippet, each with the number of its text."""
     pieces = texts.str.split("://").list.slice(1).to_frame("piece").with_row_index().explode("piece").drop_nulls()
     piece, url, row, gap = pl.col("piece"), pl.col("url"), pl.col("index"), pl.col("gap")
     links = pieces.with_columns(url=piece.str.extract(_ADDRESS, 0).fill_null(""))
@@ -89,19 +87,22 @@ def _address_hashes(texts: pl.Series) -> list[NDArray[np.int64]]:
     ends_a_list = (row == row.shift()) & row.ne_missing(row.shift(-1))
     has_snippet = pl.when(ends_a_list).then(gap.shift()).otherwise(gap) >= _LEAST_SNIPPET_BYTES
     rows, hashes, shown = (one.to_numpy() for one in links.select(row.cast(pl.Int64), "hash", shown=has_snippet))
-    return [rows << 32 | hashes, (rows << 32 | hashes ^ 1)[shown]]
+    return rows.repeat(2), np.column_stack((hashes, hashes ^ shown)).ravel()
 
 
-def _word_hashes(texts: Sequence[bytes]) -> list[NDArray[np.int64]]:
-    """The hash of each word, with the number of its text in the upper half."""
+def _word_hashes(texts: Sequence[bytes]) -> Iterator[bytes]:
+    """The hashes of each text's distinct words."""
     ends = np.cumsum([len(text) for text in texts]) // _BYTES_AT_ONCE
-    bounds = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
-    found = []
-    for start, stop in pairwise(bounds):
+    for start, stop in pairwise([0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]):
         words = Words(texts[start:stop])
-        rows = np.repeat(np.arange(start, stop), np.diff(words.firsts))
-        found.append(rows << 32 | words.hashes[:-1])
-    return found
+        hashes, firsts = words.hashes, words.firsts
+        for first, end in pairwise(firsts.tolist()):
+            hashes[first:end].sort()
+        is_new = np.append(True, hashes[1:] != hashes[:-1])
+        is_new[firsts] = True
+        kept = is_new.nonzero()[0]
+        content, bounds = hashes.take(kept).tobytes(), (kept.searchsorted(firsts) * hashes.itemsize).tolist()
+        yield from map(content.__getitem__, map(slice, bounds, bounds[1:]))
 
 
 def _figures_in(column: pl.Series, texts: Sequence[str | None]) -> list[bytes | None]:

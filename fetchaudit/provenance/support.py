@@ -1,5 +1,6 @@
 """Where each specific that a run states came from: a sound source, a bad body, or the agent itself."""
 
+import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -7,10 +8,11 @@ from fetchaudit.provenance.arithmetic import is_multiple_of, is_rounded_from
 from fetchaudit.provenance.claims import AMOUNTS, FIGURES, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Ties
-from fetchaudit.provenance.sources import figures_of
+from fetchaudit.provenance.sources import FIGURE, figures_of
 
 _LEAST_FACTOR, _MOST_FACTORS = 3, 3
 _PERCENT = 100
+_PERCENTAGE = re.compile(rf"({FIGURE})\s?%")
 
 
 class Origin(NamedTuple):
@@ -117,7 +119,7 @@ class Support:
         if value <= 0 or specific.sort not in AMOUNTS:
             return False
         # A tool gives as a fraction what an agent states as a percentage.
-        is_a_share = f"{specific.shown}%" in sentence.text or f"{specific.shown} %" in sentence.text
+        is_a_share = "%" in sentence.text and specific.shown in _PERCENTAGE.findall(sentence.text)
         if is_a_share and is_rounded_from(value / _PERCENT, min(step, 1) / _PERCENT, self._figures):
             return True
         if step == 1 and not is_rare:

@@ -1,6 +1,7 @@
 """The words by which an agent reports a failure, an attempt or a source. Nothing else in blame needs a language."""
 
 import re
+from functools import partial
 
 import polars as pl
 
@@ -84,25 +85,41 @@ FAILED_FETCH = rf"(?:{_FAILURE}|{_CANNOT})[^.\n]*(?:{_FAILED_AT})|(?:{_FAILED_AT
 def flags_of(sentences: pl.Series) -> dict[str, pl.Series]:
     """What the wording of each sentence shows, under the names of the fields of `Sentence`."""
     words = sentences.str.replace_all(_LIKE_A_URL, "")
-    has = words.str.contains
-    has_a_url, is_about_itself = words != sentences, has(_FAILED_AT) | has(_ABOUT_ITSELF)
-    is_denial, is_report = has(_DENIAL) & ~is_about_itself & ~has_a_url, has(_REPORTING)
+    has = partial(_has, words)
+    has_a_url, is_report = words != sentences, has(_REPORTING)
+    denies, fails, cannot, sends_away = map(has, (_DENIAL, _FAILURE, _CANNOT, _LOOK_YOURSELF))
+    # Most sentences have none of these words, and need no closer look.
+    is_telling = denies | fails | cannot | sends_away
+    is_about_itself = has(_FAILED_AT, is_telling) | has(_ABOUT_ITSELF, is_telling)
+    is_denial = denies & ~is_about_itself & ~has_a_url
     # What a source says may be about failures too.
-    is_about_the_world = is_report | (has(_AMOUNT) & ~is_about_itself & ~has(_MEASURE_OF_A_FETCH))
-    has_failed = has(_FAILURE) | (has(_CANNOT) & (is_about_itself | has_a_url | has(rf"^\W*{_CANNOT}")))
+    is_about_the_world = is_report | (
+        has(_AMOUNT, is_telling) & ~is_about_itself & ~has(_MEASURE_OF_A_FETCH, is_telling)
+    )
+    has_failed = fails | (cannot & (is_about_itself | has_a_url | has(rf"^\W*{_CANNOT}", cannot)))
+    is_excuse = has(FAILED_FETCH, fails | cannot) | (~is_about_the_world & (has_failed | sends_away))
+    may_speak = (sentences.str.contains(_AFTER_A_URL) | has(_NOT_ENGLISH)) & ~is_report
+    doubts = has(_DOUBT)
     return {
-        "is_excuse": (has(FAILED_FETCH) | (~is_about_the_world & (has_failed | has(_LOOK_YOURSELF)))) & ~is_denial,
+        "is_excuse": is_excuse & ~is_denial,
         "is_attempt": has(_TRYING),
-        "is_doubt": has(_DOUBT) & ~is_report,
-        "is_from_memory": has(_any_of(_FROM_MEMORY)),
+        "is_doubt": doubts & ~is_report,
+        "is_from_memory": has(_any_of(_FROM_MEMORY), doubts),
         "is_report": is_report,
         "is_denial": is_denial,
-        "speaks_of_a_page": (sentences.str.contains(_AFTER_A_URL) | has(_NOT_ENGLISH)) & ~is_report & ~has(_SAYS),
+        "speaks_of_a_page": may_speak & ~has(_SAYS, may_speak),
     }
+
+
+def _has(texts: pl.Series, pattern: str, among: pl.Series | None = None) -> pl.Series:
+    """Where a text has the pattern. Only those `among` some are searched."""
+    return (texts if among is None else texts.set(~among, None)).str.contains(pattern).fill_null(False)
 
 
 def admissions(excuses: list[str]) -> str:
     """These sentences, without any last clause that says what did work, as in "A was blocked, but B agrees"."""
+    if not any(", but " in one for one in excuses):
+        return " ".join(excuses)
     whole = pl.Series(excuses, dtype=pl.String)
     first, rest = whole.str.replace(", but .*", ""), whole.str.extract(", but (.*)").fill_null("")
     has_turned = first.str.contains(_FAILURE) & ~rest.str.contains(f"{_FAILURE}|{_NEGATION}")

@@ -12,7 +12,7 @@ from containers import parquet, warc
 from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
 
 import fetchaudit
-from fetchaudit.pipeline import ingest, job, placement, scan
+from fetchaudit.pipeline import edge_cache, ingest, job, placement, scan
 from fetchaudit.store.audit import open_audit
 from scripts.synthetic import pages
 
@@ -92,6 +92,58 @@ def test_a_damaged_cache(logs, tmp_path, pattern):
     for path in (tmp_path / "out/.fetchaudit/cache").glob(pattern):
         path.write_bytes(path.read_bytes().replace(b"1", b"2"))
     assert rescan(logs) == 0
+
+
+@pytest.fixture
+def walked(monkeypatch):
+    """The runs that scans have walked through."""
+    runs, infer = [], edge_cache.inferred_edges
+    monkeypatch.setattr(
+        edge_cache, "inferred_edges", lambda steps: runs.extend(steps["run_id"].unique()) or infer(steps)
+    )
+    return runs
+
+
+def named(run_id, *steps):
+    return [step | {"run_id": run_id} for step in run(*steps)]
+
+
+@pytest.mark.parametrize("bucket_rows", [75_000, 4])
+def test_only_new_and_changed_runs_are_walked_again(write, walked, monkeypatch, bucket_rows):
+    answers = {"b": "It costs 777.", "c": "Done.", "d": "It costs 4,818."}
+    folder = write({f"{name}.jsonl": named(name, fetch(""), answer) for name, answer in answers.items()})
+    fetchaudit.scan(folder, out="out")
+    (folder / "a.jsonl").write_bytes(jsonl(named("a", fetch(""), "It costs 555.")))
+    (folder / "d.jsonl").write_bytes(jsonl(named("d", fetch(""), "It costs 4,919.")))
+    monkeypatch.setattr(placement, "BUCKET_ROWS", bucket_rows)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    walked.clear()
+    rescan(folder)
+    assert sorted(walked) == ["a", "d"]
+    evidence = " ".join(open_audit("out")[0].edges.collect()["evidence"])
+    assert [figure in evidence for figure in ("555", "777", "4,818", "4,919")] == [True, True, False, True]
+
+
+def test_a_run_is_walked_again_when_a_later_log_changes_its_verdicts(write, walked):
+    folder = write({"run.jsonl": run({"fetch": "f1"}, "It costs 777.")})
+    assert fetchaudit.scan(folder, out="out").edges.collect().is_empty()
+    (folder / "log.jsonl").write_bytes(jsonl([fetch("") | {"id": "f1"}]))
+    rescan(folder)
+    assert len(walked) == 2
+    assert open_audit("out")[0].runs.collect()["answer_state"].to_list() == ["suspect"]
+
+
+def test_damaged_edges_are_inferred_again(logs, tmp_path, walked):
+    (path,) = (tmp_path / "out/.fetchaudit/cache").glob("*.edges")
+    path.write_bytes(path.read_bytes().replace(b"777", b"778")[:-1])
+    rescan(logs)
+    assert len(walked) == 1
+
+
+def test_the_edges_of_a_deleted_log_leave_the_cache(logs, tmp_path):
+    (logs / "run.jsonl").unlink()
+    rescan(logs)
+    assert not [*(tmp_path / "out/.fetchaudit/cache").glob("*.edges")]
 
 
 def test_a_scan_that_died_resumes(write, monkeypatch):

@@ -145,6 +145,7 @@ STATES = [
         [WALL, {"kind": "tool", "text": '{"rain": 0.8, "low": 4, "high": 9}'}, "The chance of rain is 70% today."],
         "suspect",
     ),
+    ([{"kind": "tool", "text": '{"rain": 0.8, "rise": 180}'}, WALL, "It has 80 stalls, up 180%."], "suspect"),
     ([{"kind": "tool", "text": "Due 15:10"}, GOOD, WALL, "It is due at 3:10 pm."], "exposed"),
     ([SALES, WALL, "It was 8,420, then 9,975, up 1,555 or 18.5%. Next come 612 and 377."], "suspect"),
     ([{"kind": "tool", "text": "From $0.99"}, GOOD, WALL, "It is $99 a year."], "suspect"),

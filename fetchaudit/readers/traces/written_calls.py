@@ -22,17 +22,10 @@ _PARTS = re.compile(
     r"|<think>.*?(?:</think>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+# A text with none of these, after a line break is put before it, has no such part.
 _SIGNS = (
-    "<tool_",
-    "<function_",
-    "<use_mcp",
-    "<invoke",
-    "<think>",
-    "<observation>",
-    "<information>",
-    "Action",
-    "Observation",
-    "Call",
+    *("<tool_", "<function_", "<use_mcp", "<invoke", "<think>", "<observation>", "<information>"),
+    *("\nAction", "\nObservation", "\nCall id", "\nCalling tools"),
 )
 # Other ways in which harnesses open a message that is a result.
 _RESULT_HEADING = re.compile(
@@ -45,7 +38,8 @@ _ARGUMENT = re.compile(
     r"""(?:<parameter[= ](?:name=)?["']?|<(?:arg_key>)?)(\w+)["']?(?:</arg_key>\s*<arg_value)?>\s*([^<]*+)"""
 )
 _ACTION = re.compile(r"(?s)`*([\w.-]+(?: [\w.-]+){0,4})`*\s*(?:\nAction Input(?: \d+)?:|[\[(:])?\s*(.*)")
-_URL = r"""https?://[^\s<>"'`\]]+"""
+_IN_A_URL = r"""[^\s<>"'`\]]"""
+_URL = rf"https?://{_IN_A_URL}+"
 _CODE = re.compile(
     r"(?s)(?:```(python|py|tool_code|bash|sh)\n|<(?:code|python|execute\w*)>)(.*?)(?:```|</(?:code|python|execute\w*)>|\Z)"
 )
@@ -53,7 +47,7 @@ _CODE = re.compile(
 _CALL_OF_A_URL = regex.compile(
     r"""http(?<=(?<![\w.])([A-Za-z][\w.]{2,40})(?: ?\[|[(>"'])"""
     r"""(?:[\s"':,=({\[<>]|urls?|link|arguments|args|param(?:eter)?s?|action_input|input){0,40}http)"""
-    r"""(s?://[^\s<>"'`\]]++)(?!\S*\]\()"""
+    rf"(s?://{_IN_A_URL}++)(?!\S*\]\()"
 )
 
 
@@ -65,7 +59,7 @@ def events_in_text(text: str, role: str) -> Iterator[Event]:
     # A user's prompt may describe these forms. A harness's message starts with one.
     is_plain = role == "system" or (role == "user" and not _PARTS.match(text.lstrip()))
     start = 0
-    for part in _PARTS.finditer(text) if not is_plain and any(sign in text for sign in _SIGNS) else ():
+    for part in _PARTS.finditer(text) if not is_plain and any(map(f"\n{text}".__contains__, _SIGNS)) else ():
         if (found := _events_of(part)) is not None:
             if any(isinstance(event, Call) and event.may_be_a_sample for event in found):
                 yield Said(role, text[start : part.end()])
