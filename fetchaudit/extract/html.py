@@ -27,7 +27,6 @@ _TELLING_TAGS = frozenset(
 LISTED_CHARS = 4000
 _NOT_FOR_TYPING = frozenset({"hidden", "submit", "button", "image", "checkbox", "radio"})
 _ERROR_STYLE = re.compile(r"(?i)404|error|not.?found|maintenance|login")
-_SHADOW_ROOT = re.compile(r"<template(?=[^<>]*\sshadowroot)")
 _MOST_HEADINGS = 3
 _NOSCRIPT_NOTICE_CHARS = 1000
 _NO_TEXT_CHARS = 30

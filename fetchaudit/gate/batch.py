@@ -26,6 +26,7 @@ _FETCH_FLAGS = Fields(
     *("content_length", "logged_cut", "tool", "tool_cap", "envelope_warning", "envelope_status", "method"),
 )
 _KIND_BITS = {kind: 1 << place for place, kind in enumerate(ContentKind)}
+_HTML = ContentKind.HTML
 _KIND, _SOURCE, _TEXT, _STATUS = map(attrgetter, ("kind", "source", "text", "status"))
 
 
@@ -75,7 +76,7 @@ class Batch:
         # The body claims to be the whole page.
         self.is_whole: Mask = ~(self.flag.paged | self.flag.preview | self.flag.summary)
         self.readable_chars = Numbers(
-            [len(one.text) - len(one.noscript) - len(one.title) * (one.kind == "html") for one in parsed]
+            [len(one.text) - len(one.noscript) - len(one.title) * (one.kind is _HTML) for one in parsed]
         )
         self._statuses = [*map(_status if self.flag.envelope_status else _STATUS, fetches)]
         # It is -1 where there is none.

@@ -1,8 +1,8 @@
 """Columns of flags and of numbers that cost as little for one row as NumPy's do for each of many."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
-from operator import attrgetter, eq, ge, gt, le, lt
+from itertools import chain
+from operator import attrgetter, truth
 
 # A column of flags: a whole number with a byte for each row, so that `&`, `|` and `~` work on all rows in one step.
 # Only the lowest bit of each byte counts.
@@ -13,7 +13,7 @@ mask_of = int.from_bytes
 
 def where(values: Iterable[object]) -> Mask:
     """Where these values, one for each row, are true."""
-    return mask_of(map(bool, values))
+    return mask_of(map(truth, values))
 
 
 class Numbers:
@@ -25,20 +25,20 @@ class Numbers:
         self.values = values
 
     def __lt__(self, limit: float) -> Mask:
-        return mask_of(map(lt, self.values, repeat(limit)))
+        return mask_of([one < limit for one in self.values])
 
     def __le__(self, limit: float) -> Mask:
-        return mask_of(map(le, self.values, repeat(limit)))
+        return mask_of([one <= limit for one in self.values])
 
     def __gt__(self, limit: float) -> Mask:
-        return mask_of(map(gt, self.values, repeat(limit)))
+        return mask_of([one > limit for one in self.values])
 
     def __ge__(self, limit: float) -> Mask:
-        return mask_of(map(ge, self.values, repeat(limit)))
+        return mask_of([one >= limit for one in self.values])
 
     def equals(self, number: int) -> Mask:
         """Where the column has this number."""
-        return mask_of(map(eq, self.values, repeat(number)))
+        return mask_of([one == number for one in self.values])
 
 
 class Fields:
@@ -50,7 +50,7 @@ class Fields:
 
     def flags(self, structs: Iterable[object]) -> dict[str, Mask]:
         """Where each field is set."""
-        cells = bytes(map(bool, chain.from_iterable(map(self._of_one, structs))))
+        cells = bytes(map(truth, chain.from_iterable(map(self._of_one, structs))))
         return dict(zip(self._names, map(mask_of, map(cells.__getitem__, self._columns)), strict=True))
 
     def lengths(self, structs: Iterable[object]) -> dict[str, Numbers]:

@@ -121,7 +121,8 @@ def _batches(values: Values, context: Context) -> Iterator[Sequence[Record]]:
             None, f"the steps that were still open at the end of the file cannot be read ({error!r})", is_many=True
         )
     else:
-        yield last
+        # These may be the answers of very many runs, and so too much for one batch.
+        yield from ([record] for record in last)
 
 
 def _with_chunks_joined(batches: Iterator[Sequence[Record]]) -> Iterator[Sequence[Record]]:

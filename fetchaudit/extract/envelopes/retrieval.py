@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
+from ahocorasick_rs import BytesAhoCorasick
 from msgspec.structs import replace
 
 from fetchaudit.extract.envelopes.literals import read_literal
@@ -20,8 +20,7 @@ _PAGE_TEXTS = ("raw_content", "rawContent", "markdown", "full_content")
 _KEY_ENDS = ("_content", "Content", "chunk", "_text", "markdown", "file_id", "metadata", "chunk_id")
 _AFTER_A_KEY = map("".join, product(("", "\\"), ("", '"', "'"), ":="))
 _TELLING_KEYS = BytesAhoCorasick(
-    [key.encode() for key in (*map("".join, product(_KEY_ENDS, _AFTER_A_KEY)), '"id": "http', '"id":"http')],
-    implementation=Implementation.DFA,
+    [key.encode() for key in (*map("".join, product(_KEY_ENDS, _AFTER_A_KEY)), '"id": "http', '"id":"http')]
 )
 _KEY_CHARS = 20_000
 # How retriever tools write each chunk for the model.

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
-from operator import attrgetter
 from string import ascii_uppercase, digits
+from struct import Struct
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -37,11 +37,7 @@ _WORD_IN_A_NAME = re.compile(r"[A-Z]?[^\W\dA-Z_]{3,}|[A-Z]{3,}(?![a-z])|\b[45]\d
 _ASKED_WEIGHT, _ASKED_SHARE = 24, 0.4
 _STEM_CHARS = 5
 _FILE_NAME = re.compile(r"(?i)\.(?:txt|csv|tsv|json|xml|ya?ml|ini|cfg|log|sha\d*|md5)$|(?:^|[/.])(?:api|v\d)[/.]")
-_TEXTS = attrgetter("source", "text", "main", "title", "noscript", "headings")
-_COUNTS = attrgetter(
-    *("main_chars", "paragraph_chars", "links", "link_chars", "images", "form_fields", "has_script", "has_paragraph"),
-    *("has_table", "has_code", "has_password", "is_unindexed", "is_styled_as_error"),
-)
+_SHAPE = Struct("23q")
 
 
 class Parts(NamedTuple):
@@ -74,14 +70,21 @@ def parts_of(document: Document) -> Parts:
 
 def shapes_of(fetches: Iterable[Fetch], documents: Sequence[Document]) -> Floats:
     """What the scorer sees of each document beside its words."""
-    cells = np.fromiter(chain.from_iterable(map(_shape, fetches, documents)), np.float64)
+    cells = np.frombuffer(b"".join(map(_shape, fetches, documents)), np.int64)
     shapes: Floats = np.log1p(cells.reshape(len(documents), -1))
     return shapes
 
 
-def _shape(fetch: Fetch, page: Document) -> tuple[int, ...]:
-    is_part = fetch.paged or fetch.preview or fetch.is_retrieved
-    return *map(len, _TEXTS(page)), *_COUNTS(page), page.kind == "html", page.kind == "json", fetch.summary, is_part
+def _shape(fetch: Fetch, page: Document) -> bytes:
+    # fmt: off
+    return _SHAPE.pack(
+        len(page.source), len(page.text), len(page.main), len(page.title), len(page.noscript), len(page.headings),
+        page.main_chars, page.paragraph_chars, page.links, page.link_chars, page.images, page.form_fields,
+        page.has_script, page.has_paragraph, page.has_table, page.has_code, page.has_password, page.is_unindexed,
+        page.is_styled_as_error, page.kind == "html", page.kind == "json", bool(fetch.summary),
+        bool(fetch.paged or fetch.preview or fetch.is_retrieved),
+    )
+    # fmt: on
 
 
 class Wording:
