@@ -5,7 +5,7 @@ from itertools import chain
 from operator import attrgetter, truth
 
 # A column of flags: a whole number with a byte for each row, so that `&`, `|` and `~` work on all rows in one step.
-# Only the lowest bit of each byte counts.
+# Only the lowest bit of each byte counts, and `~` sets the others too, so ask a `Batch` for the rows of a mask.
 Mask = int
 
 mask_of = int.from_bytes
@@ -36,9 +36,11 @@ class Numbers:
     def __ge__(self, limit: float) -> Mask:
         return mask_of([one >= limit for one in self.values])
 
-    def equals(self, number: int) -> Mask:
-        """Where the column has this number."""
+    def __eq__(self, number: object) -> Mask:  # type: ignore[override]
         return mask_of([one == number for one in self.values])
+
+    def __ne__(self, number: object) -> Mask:  # type: ignore[override]
+        return mask_of([one != number for one in self.values])
 
 
 class Fields:

@@ -63,7 +63,7 @@ class Scoring:
         self.wording = Wording([*map(parts_of, documents)], weights.wording)
         self._shapes = shapes_of(fetches, documents)
         found = likelihoods(self.wording, self._shapes, [fetch.url for fetch in fetches], weights)
-        if (batch.is_json | batch.is_xml) & batch.every_row:
+        if batch.is_json | batch.is_xml:
             # An API's message is data unless it is clearly a refusal, and squaring lowers all but the highest scores.
             found = np.where([one.is_examined for one in documents], found, (found**2).round(DIGITS))
         self.scores: list[float] = found.tolist()

@@ -74,7 +74,7 @@ def _found(texts: pl.Series, pattern: str) -> tuple[NDArray[np.int64], pl.Series
 
 
 def _address_hashes(texts: pl.Series) -> tuple[NDArray[np.int64], Hashes]:
-    """The hash of each URL, and another of each that has a snippet, each with the number of its text."""
+    """Two hashes of each URL, with the number of its text. They differ only if the URL has a snippet."""
     pieces = texts.str.split("://").list.slice(1).to_frame("piece").with_row_index().explode("piece").drop_nulls()
     piece, url, row, gap = pl.col("piece"), pl.col("url"), pl.col("index"), pl.col("gap")
     links = pieces.with_columns(url=piece.str.extract(_ADDRESS, 0).fill_null(""))

@@ -1,6 +1,5 @@
 """Where each specific that a run states came from: a sound source, a bad body, or the agent itself."""
 
-import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -8,11 +7,10 @@ from fetchaudit.provenance.arithmetic import is_multiple_of, is_rounded_from
 from fetchaudit.provenance.claims import AMOUNTS, FIGURES, Sentence, Sort, Specific
 from fetchaudit.provenance.edges import Carries
 from fetchaudit.provenance.failures import Ties
-from fetchaudit.provenance.sources import FIGURE, figures_of
+from fetchaudit.provenance.sources import figures_of
 
 _LEAST_FACTOR, _MOST_FACTORS = 3, 3
 _PERCENT = 100
-_PERCENTAGE = re.compile(rf"({FIGURE})\s?%")
 
 
 class Origin(NamedTuple):
@@ -119,7 +117,7 @@ class Support:
         if value <= 0 or specific.sort not in AMOUNTS:
             return False
         # A tool gives as a fraction what an agent states as a percentage.
-        is_a_share = "%" in sentence.text and specific.shown in _PERCENTAGE.findall(sentence.text)
+        is_a_share = _is_a_percentage(specific.shown, sentence.text)
         if is_a_share and is_rounded_from(value / _PERCENT, min(step, 1) / _PERCENT, self._figures):
             return True
         if step == 1 and not is_rare:
@@ -127,3 +125,9 @@ class Support:
         return is_rounded_from(value, step, self._figures) or (
             is_rare and is_multiple_of(value, step, self._figures, self._factors)
         )
+
+
+def _is_a_percentage(figure: str, text: str) -> bool:
+    """Whether a text has the figure before a percent sign, and not only as the end of a longer one."""
+    *leads, _ = text.replace(" %", "%").split(f"{figure}%")
+    return any(not lead.rstrip(".,")[-1:].isdigit() for lead in leads)

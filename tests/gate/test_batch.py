@@ -38,5 +38,5 @@ def test_masks_keep_their_rows_apart(fetches):
             lambda one, kind=kind: KINDS[one.body] != kind and not one.paged
         )
     assert batch.rows(~batch.has_body | (batch.status >= 404)) == rows(lambda one: not one.body or one.status == 404)
-    assert batch.rows(batch.status.equals(0)) == rows(lambda one: one.status == 0)
+    assert batch.rows(batch.status == 0) == rows(lambda one: one.status == 0)
     assert batch.rows((batch.length.source > 0) & (batch.length.source < 11)) == rows(lambda one: one.body == "Open")

@@ -30,7 +30,7 @@ _CSV = "port,height\nLeith,5.1\n"
 
 def _may_be_cut(batch: Batch) -> Mask:
     """Where the whole page was asked for. A part ends where it should."""
-    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | batch.status.equals(_PARTIAL_CONTENT)
+    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | (batch.status == _PARTIAL_CONTENT)
     return batch.is_whole & ~is_part
 
 

@@ -38,7 +38,7 @@ def http_status(case: Case) -> str | None:
     Verdict.FETCH_ERROR,
     hit=Fetch(EXAMPLE_URL, error="timeout"),
     near_miss=Fetch(EXAMPLE_URL),
-    where=lambda batch: batch.flag.error | batch.status.equals(0),
+    where=lambda batch: batch.flag.error | (batch.status == 0),
 )
 def logged_error(case: Case) -> str | None:
     """The log records an error, or status 0."""
@@ -49,7 +49,7 @@ def logged_error(case: Case) -> str | None:
     Verdict.UNJUDGED,
     hit=Fetch(EXAMPLE_URL, "", 202),
     near_miss=Fetch(EXAMPLE_URL, "", 200),
-    where=lambda batch: (~batch.status.equals(_SUCCESS) & (batch.status > 0)) | batch.flag.method,
+    where=lambda batch: ((batch.status != _SUCCESS) & (batch.status > 0)) | batch.flag.method,
 )
 def no_body_due(case: Case) -> str | None:
     """A redirect hop, 1xx, 204, 205 or 304, or an empty 201, 202 or reply to DELETE."""

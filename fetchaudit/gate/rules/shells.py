@@ -35,7 +35,7 @@ _MENU = "".join(
     Verdict.EMPTY_SHELL,
     hit=" \n",
     near_miss="pong",
-    where=lambda batch: batch.has_body & batch.is_text & batch.length.text.equals(0),
+    where=lambda batch: batch.has_body & batch.is_text & (batch.length.text == 0),
 )
 def empty(case: Case) -> str | None:
     """An empty body, or a tool's envelope around nothing."""
