@@ -13,7 +13,6 @@ from fetchaudit.model.tables import (
     TELLS_OF_PAGE,
     Columns,
     conform,
-    in_fetch_order,
     only,
 )
 
@@ -115,7 +114,9 @@ def _unusable(timeline: pl.DataFrame) -> pl.DataFrame:
     """The unusable fetches in order, each with the number of good ones around it."""
     narrow = timeline.select("host", *FETCH_ORDER, "page", "verdict", "_tells", "known")
     narrow = narrow.with_row_index("row").filter(~pl.col("known"))
-    ordered = in_fetch_order(narrow.filter(TELLS_OF_PAGE & IS_UNUSABLE.any().over("host")), "host")
+    narrow = narrow.filter(TELLS_OF_PAGE & IS_UNUSABLE.any().over("host"))
+    # The pages of one tool result have one place, and come here in the order of their buckets.
+    ordered = narrow.sort("host", *FETCH_ORDER, "page", maintain_order=True)
     counted = ordered.select("row", "host", "page", "verdict", "_tells", good_before=IS_GOOD.cum_sum())
     hosts = counted.group_by("host").agg(
         good_in_all=good_before.max(), recovery=pl.col("page").n_unique().clip(upper_bound=RECOVERY_FETCHES)

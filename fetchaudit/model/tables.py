@@ -64,7 +64,8 @@ WAY_BACK: Columns = {
 # `ts` may be missing or coarse. `_when` is the best guess at the time, `_latest` the latest that it can be, and `_file`
 # the rank of the record's file.
 TIMING: Columns = {"_when": TIME, "_latest": TIME, "_file": pl.UInt32()}
-FETCH_ORDER = ("_when", "_file", "position")
+# One line of a log may hold many fetches, as a whole run does.
+FETCH_ORDER = ("_when", "_file", "position", "_item")
 
 TABLES: dict[str, Columns] = {
     "verdicts": {

@@ -1,7 +1,5 @@
 """The stages that take one bucket of runs at a time."""
 
-from functools import partial
-
 import polars as pl
 
 from fetchaudit import provenance
@@ -12,7 +10,6 @@ from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.rows import ORIGIN
 from fetchaudit.pipeline.shuffle import Counts, deliver
 from fetchaudit.provenance.assembly import assemble
-from fetchaudit.provenance.inference import inferred_edges
 from fetchaudit.provenance.sources import page_key
 
 
@@ -50,15 +47,15 @@ def _with_fetches(steps: pl.DataFrame, fetches: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def trace_runs(job: Job, bucket: int) -> bool:
-    """Write the steps, edges and runs tables for one bucket of runs, and say whether it has any."""
+def trace_runs(job: Job, bucket: int) -> list[str]:
+    """Write the steps, edges and runs tables for one bucket of runs. It returns the files that it put in the cache."""
     steps = shuffle.STEPS.receive(job, bucket)
     if steps.is_empty():
-        return False
+        return []
     revised = shuffle.REVISED.receive(job, bucket).drop("family")
     steps = steps.with_columns(same_as="fetch_id").update(revised, on="fetch_id").with_columns(fetch_id="same_as")
     steps = with_named_fetches(steps, shuffle.RESOLVED.receive(job, bucket))
-    infer = partial(edge_cache.edges_of, job, bucket) if job.cache else inferred_edges
-    for table, rows in provenance.trace(steps, infer).items():
+    edges = edge_cache.BucketEdges(job, bucket)
+    for table, rows in provenance.trace(steps, edges.infer).items():
         deliver(job, table, bucket, rows)
-    return True
+    return edges.paths

@@ -55,6 +55,7 @@ class CacheEntry(msgspec.Struct):
 
     folder: str
     name: str
+    settings: str
     shards: list[ReadShard] = []
     row_files: list[RowFile] = []
 
@@ -73,7 +74,7 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
     """Read and judge some shards, and write their rows as a cache entry."""
     is_kept = job.cache is not None and all(shard.source.is_stored for shard in shards)
     folder = str(job.cache) if is_kept else f"{job.work}/rows"
-    entry, maker = CacheEntry(folder, digest(repr((job.work, shards)))), RowMaker(job)
+    entry, maker = CacheEntry(folder, digest(repr((job.work, shards))), job.settings_key), RowMaker(job)
     for number, shard in enumerate(shards):
         key, intake = f"{entry.name[:8]}{number:x}", ShardIntake()
         read = ReadShard(key, entry.name, shard.masked(), intake, content_of(shard) if is_kept else None)
@@ -100,7 +101,7 @@ def make_entry(job: Job, shards: list[Shard]) -> CacheEntry:
     _write_rows(entry, maker)
     # A frame's rows are the one thing in an entry that is not plain data, and they are not kept.
     index = msgspec.json.encode(entry, enc_hook=lambda _: None)
-    write_sealed(job, entry.index, index)
+    files.write_bytes(entry.index, xxh3_64_hexdigest(index).encode() + index)
     return entry
 
 
@@ -116,35 +117,21 @@ def _write_rows(entry: CacheEntry, maker: RowMaker) -> None:
 
 def load_entry(job: Job, index_path: str) -> CacheEntry | None:
     """Read an entry's index and check its files. None if it is damaged, or was made by other code or settings."""
-    if (index := read_sealed(job, index_path)) is None:
-        return None
     try:
+        content = files.read_bytes(index_path)
+        checksum, index = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if xxh3_64_hexdigest(index).encode() != checksum:
+            return None
         entry = msgspec.json.decode(index, type=CacheEntry)
         entry.folder = index_path.rpartition("/")[0]
-        is_sound = all(xxh3_64_hexdigest(files.read_bytes(entry.path(one))) == one.checksum for one in entry.row_files)
+        is_sound = entry.settings == job.settings_key and all(
+            xxh3_64_hexdigest(files.read_bytes(entry.path(row_file))) == row_file.checksum
+            for row_file in entry.row_files
+        )
     except (OSError, msgspec.DecodeError):
         return None
     _share_intakes(entry.shards)
     return entry if is_sound else None
-
-
-def write_sealed(job: Job, path: str, content: bytes) -> None:
-    """Write a file of the cache after a checksum of its content and of the job's settings."""
-    files.write_bytes(path, _seal(job, content) + content)
-
-
-def read_sealed(job: Job, path: str) -> bytes | None:
-    """The content of such a file. None if it cannot be read, is damaged, or was made by other code or settings."""
-    try:
-        sealed = files.read_bytes(path)
-    except OSError:
-        return None
-    content = sealed[_CHECKSUM_BYTES:]
-    return content if sealed[:_CHECKSUM_BYTES] == _seal(job, content) else None
-
-
-def _seal(job: Job, content: bytes) -> bytes:
-    return xxh3_64_hexdigest(job.settings_key.encode() + content).encode()
 
 
 def _share_intakes(reads: list[ReadShard]) -> None:

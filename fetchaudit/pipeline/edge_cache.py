@@ -1,26 +1,21 @@
 """The cache of inferred edges, by which a scan walks only through the runs that are new or have changed."""
 
 import polars as pl
+from xxhash import xxh3_64_hexdigest
 
 from fetchaudit.model.tables import TEXT, conform
-from fetchaudit.pipeline.cache import read_sealed, write_sealed
 from fetchaudit.pipeline.job import Job
 from fetchaudit.pipeline.shuffle import Channel
 from fetchaudit.provenance.edges import EDGE
 from fetchaudit.provenance.inference import inferred_edges
 from fetchaudit.store import files
 
-_SUFFIX = ".edges"
+_SUFFIX = ".edges.parquet"
 # `key` is a hash of all that the walk sees of a family, and rows count from its first. A family with no edges has one
 # row with no `kind`.
 _KNOWN = Channel("known_edges", "family", {"family": TEXT, "key": pl.UInt64(), **EDGE})
 
 row, first, ends = pl.col("row"), pl.col("first"), pl.col("from_row", "to_row")
-
-
-def path_of(job: Job, bucket: int) -> str:
-    """The file that has the edges of one bucket's runs."""
-    return f"{job.cache}/{bucket}{_SUFFIX}"
 
 
 def stored(job: Job) -> list[str]:
@@ -29,22 +24,42 @@ def stored(job: Job) -> list[str]:
 
 
 def send_known(job: Job, path: str) -> None:
-    """Send the edges in one file to the buckets of their runs, if the file is sound."""
-    if table := read_sealed(job, path):
-        _KNOWN.send(job, path.rpartition("/")[2], pl.read_parquet(table))
+    """Send the edges in one file to the buckets of their runs, unless it is damaged or other code has made it."""
+    try:
+        table = files.read_bytes(path)
+    except OSError:
+        return
+    if path.endswith(name := _name_of(job, table)):
+        _KNOWN.send(job, name, pl.read_parquet(table))
 
 
-def edges_of(job: Job, bucket: int, steps: pl.DataFrame) -> pl.DataFrame:
-    """What `inferred_edges` gives for these steps. The edges of every family are kept for the next scan."""
-    families = _families(steps)
-    known = _KNOWN.receive(job, bucket).join(families, ["family", "key"], "semi")
-    # A scan that was killed may have left a family in two files.
-    known = known.unique(["family", "from_row", "to_row"])
-    new = families.join(known, "family", "anti")
-    walked = _walked(steps.join(new, "family", "semi", maintain_order="left"), new)
-    every = pl.concat([known, walked])
-    write_sealed(job, path_of(job, bucket), files.to_parquet(every))
-    return every.drop_nulls("kind").join(families, "family").with_columns(ends + first).select(*EDGE)
+class BucketEdges:
+    """Infers the edges of one bucket's runs through the cache. `paths` then has the file in which they are kept."""
+
+    def __init__(self, job: Job, bucket: int) -> None:
+        self._job, self._bucket = job, bucket
+        self.paths: list[str] = []
+
+    def infer(self, steps: pl.DataFrame) -> pl.DataFrame:
+        """What `inferred_edges` gives for these steps."""
+        job = self._job
+        if job.cache is None or steps.is_empty():
+            return inferred_edges(steps)
+        families = _families(steps)
+        known = _KNOWN.receive(job, self._bucket).join(families, ["family", "key"], "semi")
+        # A scan that was killed may have left a family in two files.
+        known = known.unique(["family", "from_row", "to_row"])
+        new = families.join(known, "family", "anti")
+        every = pl.concat([known, _walked(steps.join(new, "family", "semi", maintain_order="left"), new)])
+        table = files.to_parquet(every)
+        self.paths.append(f"{job.cache}/{_name_of(job, table)}")
+        files.write_bytes(self.paths[-1], table)
+        return every.drop_nulls("kind").join(families, "family").with_columns(ends + first).select(*EDGE)
+
+
+def _name_of(job: Job, table: bytes) -> str:
+    """A file's name is a checksum of its content and of the settings that it was made under."""
+    return xxh3_64_hexdigest(job.settings_key.encode() + table) + _SUFFIX
 
 
 def _families(steps: pl.DataFrame) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from datetime import timedelta
-from itertools import compress, groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -280,10 +280,10 @@ def run_stages(
     intake.duplicates, intake.remembered, intake.kept = total.duplicates, total.remembered, total.kept
     intake.overruled = sum(run("Collecting verdicts", by_page.finish_pages, buckets))
     run("Tracing runs", edge_cache.send_known, edge_cache.stored(job))
-    has_runs = run("Tracing runs", by_run.trace_runs, buckets)
+    edge_files = run("Tracing runs", by_run.trace_runs, buckets)
     history.keep_runs(job, past, left)
     run("Finding incidents", by_host.finish_hosts, buckets)
-    return [edge_cache.path_of(job, bucket) for bucket in compress(buckets, has_runs)]
+    return [*chain.from_iterable(edge_files)]
 
 
 def _shards_by_bucket(job: Job, reading: Reading) -> list[tuple[int, dict[str, Shard]]]:

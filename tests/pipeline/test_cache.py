@@ -96,11 +96,9 @@ def test_a_damaged_cache(logs, tmp_path, pattern):
 
 @pytest.fixture
 def walked(monkeypatch):
-    """The runs that scans have walked through."""
-    runs, infer = [], edge_cache.inferred_edges
-    monkeypatch.setattr(
-        edge_cache, "inferred_edges", lambda steps: runs.extend(steps["run_id"].unique()) or infer(steps)
-    )
+    """The runs that scans with a cache have walked through."""
+    runs, walk = [], edge_cache._walked
+    monkeypatch.setattr(edge_cache, "_walked", lambda steps, new: runs.extend(new["family"]) or walk(steps, new))
     return runs
 
 
@@ -134,7 +132,7 @@ def test_a_run_is_walked_again_when_a_later_log_changes_its_verdicts(write, walk
 
 
 def test_damaged_edges_are_inferred_again(logs, tmp_path, walked):
-    (path,) = (tmp_path / "out/.fetchaudit/cache").glob("*.edges")
+    (path,) = (tmp_path / "out/.fetchaudit/cache").glob("*.edges.parquet")
     path.write_bytes(path.read_bytes().replace(b"777", b"778")[:-1])
     rescan(logs)
     assert len(walked) == 1
@@ -143,7 +141,7 @@ def test_damaged_edges_are_inferred_again(logs, tmp_path, walked):
 def test_the_edges_of_a_deleted_log_leave_the_cache(logs, tmp_path):
     (logs / "run.jsonl").unlink()
     rescan(logs)
-    assert not [*(tmp_path / "out/.fetchaudit/cache").glob("*.edges")]
+    assert not [*(tmp_path / "out/.fetchaudit/cache").glob("*.edges.parquet")]
 
 
 def test_a_scan_that_died_resumes(write, monkeypatch):
@@ -180,6 +178,22 @@ def test_many_buckets_and_processes_give_the_tables_of_one(write, monkeypatch):
     monkeypatch.setattr(placement, "BUCKET_ROWS", 100)
     assert len(verdicts(whole)) == 1242
     assert_same_tables(fetchaudit.scan(folder), whole)
+
+
+def test_the_fetches_of_one_line_keep_their_order_in_many_buckets(write, monkeypatch):
+    messages = [{"role": "user", "content": "Read these."}]
+    for n in range(40):
+        function = {"name": "fetch", "arguments": json.dumps({"url": f"https://a.example/{n}"})}
+        messages.append({"role": "assistant", "tool_calls": [{"id": f"c{n}", "function": function}]})
+        messages.append(
+            {"role": "tool", "tool_call_id": f"c{n}", "content": pages.article(n) if n > 9 else pages.challenge()}
+        )
+    folder = write([{"messages": messages}])
+    whole = fetchaudit.scan(folder)
+    monkeypatch.setattr(placement, "BUCKET_ROWS", 100)
+    split = fetchaudit.scan(folder)
+    assert split.incidents.collect().select("fetches", "open").rows() == [(10, False)]
+    assert_same_tables(split, whole)
 
 
 def test_a_plain_rescan_after_one_that_kept_secrets_stores_none(write, tmp_path):
