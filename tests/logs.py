@@ -31,6 +31,18 @@ def run(*steps, run_id="r"):
     return [{"run_id": run_id, "step_id": f"s{number}", "kind": "fetch"} | step for number, step in enumerate(steps, 1)]
 
 
+def chat(question, body, url="https://site.example/page", **fields):
+    """A whole run as one record with no id: a question, one fetch, and an answer that cites it."""
+    call = {"id": "c1", "function": {"name": "fetch", "arguments": {"url": url}}}
+    messages = [
+        {"role": "user", "content": question},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": body},
+        {"role": "assistant", "content": f"It costs 4,818, according to {url}."},
+    ]
+    return {"messages": messages} | fields
+
+
 def column(table, name):
     frame = table.collect()
     return (frame.sort("source", "position") if "position" in frame.columns else frame)[name].to_list()

@@ -32,13 +32,12 @@ from fetchaudit.store.history import open_history
 
 # How many samples are remembered of pages that no current log has.
 MOST_ABSENT_SAMPLES = 500_000
-_ROWS_AT_ONCE, _SAMPLES_A_ROW = 100_000, 3
+ROWS_AT_ONCE, _SAMPLES_A_ROW = 100_000, 3
 
 _SAMPLES = Channel("history", "page", HISTORY)
 # The last scan's rows from files that have changed since, and those that it had kept.
 _EARLIER = Channel("earlier_fetches", "page", TABLES["verdicts"])
 _SAME_RECORD = ("page", "position", "_item", "_body_digest", "_record_digest")
-_SAME_STEP = ("run_id", "_record_digest", "_item")
 is_kept = pl.col("_is_kept")
 
 
@@ -129,7 +128,7 @@ def send_past(job: Job, past: Past, changed: dict[str, int]) -> bool:
         earlier = earlier.filter(is_kept | (pl.col("position") > same_lines))
     sites, any_earlier = [], False
     for channel, rows in ((_SAMPLES, past.history), (_EARLIER, earlier)):
-        for number, batch in enumerate(rows.collect_batches(chunk_size=_ROWS_AT_ONCE)):
+        for number, batch in enumerate(rows.collect_batches(chunk_size=ROWS_AT_ONCE)):
             channel.send(job, f"{number:06}", batch)
             sites.append(batch.drop_nulls("_site").select(*by_site.KNOWN_SITES.columns, "_when"))
             any_earlier |= channel is _EARLIER and not batch.is_empty()
@@ -177,36 +176,11 @@ def take_over(job: Job, bucket: int, fetches: pl.DataFrame, left: Departures) ->
     history = within_room(history, fetches, MOST_ABSENT_SAMPLES // job.buckets)
     deliver(job, "history", bucket, history)
     kept = gone.filter(pl.col("_latest") >= left.keep_since) if left.keep_since else gone.clear()
-    shuffle.KEPT.send_to(job, bucket, _as_masked(job, kept).with_columns(_is_kept=True))
+    shuffle.KEPT.send_to(job, bucket, as_masked(job, kept).with_columns(_is_kept=True))
     return history.filter(IS_SAMPLE), kept.height
 
 
-def keep_runs(job: Job, past: Past, left: Departures) -> None:
-    """Keep the last scan's runs whose logs are gone, in whole or in part, with their steps and edges."""
-    if not (past.audit and left.keep_since):
-        return
-    runs = past.audit.runs.filter(pl.col("_latest") >= left.keep_since).select("run_id")
-    before = past.audit.steps.join(runs, on="run_id", how="semi").select(*_SAME_STEP, "fetch_id", "_path").collect()
-    parts = (files.read_frame(path, (*_SAME_STEP, "fetch_id")) for path in shuffle.delivered(job, "steps"))
-    now = pl.concat([before.clear().drop("_path"), *parts])
-    # A step has also lost something if the fetch that it names is gone.
-    lost = pl.concat(
-        before.filter(among).join(now.filter(among), on=_SAME_STEP, how="anti", nulls_equal=True)
-        for among in (pl.lit(True), pl.col("fetch_id").is_not_null())
-    )
-    grown = now.join(before, on=_SAME_STEP, how="anti", nulls_equal=True)
-    renamed = before.filter(pl.col("_path").is_in(left.still_there)).join(now, on="run_id", how="anti")
-    kept = lost.join(grown, on="run_id", how="anti").join(renamed, on="run_id", how="anti")["run_id"].unique()
-    is_of_kept_run, has_remnants = pl.col("run_id").is_in(kept.implode()), now["run_id"].is_in(kept.implode()).any()
-    for table in ("runs", "steps", "edges") if kept.len() else ():
-        if has_remnants:
-            shuffle.withdraw(job, table, is_of_kept_run)
-        rows = getattr(past.audit, table).filter(is_of_kept_run)
-        for number, batch in enumerate(rows.collect_batches(chunk_size=_ROWS_AT_ONCE), job.buckets):
-            deliver(job, table, number, _as_masked(job, batch))
-
-
-def _as_masked(job: Job, rows: pl.DataFrame) -> pl.DataFrame:
+def as_masked(job: Job, rows: pl.DataFrame) -> pl.DataFrame:
     """Rows of an earlier scan, which may have kept secrets, as this scan would store them."""
     names = () if job.keep_secrets else (name for name in ADDRESSES if name in rows.columns)
     return rows.with_columns(masked_column(rows[name]) for name in names)

@@ -418,8 +418,9 @@ def held_by_given(given: Sequence[Fetch | str | None], documents: Mapping[int, D
 
 
 def text_digest(step: Step) -> int:
-    """A hash of a step's text, by which it is known again."""
-    return xxh3_64_intdigest((step.text or "").encode(errors="replace"))
+    """A hash of a step's text, or of its fetch's URL and body, by which it is known again."""
+    text = f"{step.fetch.url} {step.fetch.body}" if step.fetch else step.text or ""
+    return xxh3_64_intdigest(text.encode(errors="replace"))
 
 
 def _identity(step: Step, text: int) -> str:

@@ -26,6 +26,7 @@ from fetchaudit.pipeline.cache import discard_all_but
 from fetchaudit.pipeline.cluster import ClusterWorkers
 from fetchaudit.pipeline.ingest import Reading, read_sources, summarise
 from fetchaudit.pipeline.job import Job
+from fetchaudit.pipeline.kept_runs import keep_runs
 from fetchaudit.pipeline.placement import count_buckets, placed_rows, sample_sites, sort_rows, sort_tasks
 from fetchaudit.pipeline.rows import RowKind
 from fetchaudit.pipeline.shuffle import delivered
@@ -281,7 +282,7 @@ def run_stages(
     intake.overruled = sum(run("Collecting verdicts", by_page.finish_pages, buckets))
     run("Tracing runs", edge_cache.send_known, edge_cache.stored(job))
     edge_files = run("Tracing runs", by_run.trace_runs, buckets)
-    history.keep_runs(job, past, left)
+    keep_runs(job, past, left, changed)
     run("Finding incidents", by_host.finish_hosts, buckets)
     return [*chain.from_iterable(edge_files)]
 

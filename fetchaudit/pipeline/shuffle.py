@@ -3,7 +3,7 @@
 A channel is a set of Parquet files in the work folder, split into buckets by a stable hash of one column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,10 +93,10 @@ def delivered(job: Job, table: str) -> list[str]:
     return files.list_files(f"{job.work}/{table}.table/")
 
 
-def withdraw(job: Job, table: str, which: pl.Expr) -> None:
-    """Take some rows out of a table's finished parts."""
+def rewrite(job: Job, table: str, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+    """Make a change to each of a table's finished parts."""
     for path in delivered(job, table):
-        files.write_bytes(path, files.to_parquet(files.read_frame(path).filter(~which), quickly=True))
+        files.write_bytes(path, files.to_parquet(change(files.read_frame(path)), quickly=True))
 
 
 def _put(job: Job, name: str, rows: pl.DataFrame) -> None:

@@ -123,7 +123,7 @@ def _split_conflicting_runs(steps: pl.DataFrame) -> pl.DataFrame:
                 owners.setdefault(identity, name)
             names.append((run, source, name))
     renamed = pl.DataFrame(names, {"old": TEXT, "source": TEXT, "new": TEXT}, orient="row")
-    for column in ("parent_run_id", "child_run_id", "run_id"):
+    for column in ("family", "parent_run_id", "child_run_id", "run_id"):
         steps = steps.join(renamed.rename({"old": column}), on=(column, "source"), how="left")
         steps = steps.with_columns(pl.coalesce("new", column).alias(column)).drop("new")
     return steps

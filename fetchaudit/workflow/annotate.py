@@ -31,6 +31,7 @@ from fetchaudit.pipeline.rows import with_envelopes_opened
 from fetchaudit.pipeline.scan import config_with, run_stages
 from fetchaudit.pipeline.workers import Workers
 from fetchaudit.readers import read_batches
+from fetchaudit.readers.crawls.layouts import plans_for
 from fetchaudit.readers.shards import CallersRecords, Shard, ShardIntake, Source
 from fetchaudit.readers.stores import frames
 from fetchaudit.settings import PathLike
@@ -70,9 +71,15 @@ def annotate(
     settings = config_with(config, fields or {})
     found = _judged_at_once(rows, count, settings) if baseline is None and count <= SAMPLE_PAGES else None
     found = _scanned(rows, count, settings, baseline) if found is None else found
-    if count and (found["rule"] == _NO_FETCH["rule"]).all() and (found["reason"] == _NO_FETCH["reason"]).all():
+    if count and (found["reason"] == _NO_FETCH["reason"]).all() and not _names_a_body(taken, settings):
         raise AuditError(_NO_BODY)
     return attach(found.rename({name: prefix + name for name in found.columns}))
+
+
+def _names_a_body(columns: Sequence[object], config: Config) -> bool:
+    """Whether one of these columns is that of the bodies, even if no row has a value in it."""
+    plans = plans_for(tuple(map(str, columns)), tuple(config.fields.items()))
+    return "body" in plans[-1].values(dict.fromkeys(map(str, columns), "text"))[0]
 
 
 def _taken_apart(data: Any) -> tuple[Any, int, Sequence[object], Callable[[pl.DataFrame], Any]]:

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from fetchaudit.model.enums import State
 from fetchaudit.model.events import AnswerPoisoned, Event, IncidentClosed, IncidentEvent, IncidentOpened
-from fetchaudit.model.tables import IS_JUDGED
+from fetchaudit.model.tables import IS_JUDGED, IS_UNUSABLE
+from fetchaudit.model.text import digest
 from fetchaudit.model.urls import page_and_host
 from fetchaudit.store.audit import Audit
 
@@ -35,10 +36,9 @@ class News(Struct):
 
     def after(self, audit: Audit) -> list[Event]:
         """The events that this audit shows, and that were not told before."""
-        poisoned = audit.runs.filter(answer_state=State.POISONED.value).sort("start", "run_id").collect()["run_id"]
-        told, now = set(self.poisoned_runs), set(poisoned)
-        self.poisoned_runs = [*[one for one in self.poisoned_runs if one not in now][-_MOST_GONE:], *poisoned]
-        return [*self._incident_events(audit), *(AnswerPoisoned(run_id) for run_id in poisoned if run_id not in told)]
+        told, now = set(self.poisoned_runs), _poisoned_runs(audit)
+        self.poisoned_runs = [*[key for key in self.poisoned_runs if key not in now][-_MOST_GONE:], *now]
+        return [*self._incident_events(audit), *(AnswerPoisoned(now[key]) for key in now if key not in told)]
 
     def _incident_events(self, audit: Audit) -> Iterator[Event]:
         rows = audit.incidents.select(_Incident.__struct_fields__).sort("start", "host", "url", "open").collect()
@@ -60,6 +60,19 @@ class News(Struct):
         yield from (incident.told_as(IncidentClosed) for incident in gone.values() if incident in over)
         left = [(name, incident) for name, incident in gone.items() if incident not in over]
         self.incidents = dict(left[-_MOST_GONE:]) | {incident.incident_id: incident for incident in now}
+
+
+def _poisoned_runs(audit: Audit) -> dict[str, str]:
+    """The id of each poisoned run, under a hash of how it begins, since a rotated log's names pass to new runs."""
+    order = pl.col("order")
+    runs = audit.runs.filter(answer_state=State.POISONED.value).select("run_id", "start")
+    steps = audit.steps.join(runs, on="run_id").sort("start", "run_id", order)
+    openings = (
+        steps.filter(order <= order.filter(IS_UNUSABLE).min().over("run_id").fill_null(1))
+        .group_by("run_id", maintain_order=True)
+        .agg("_record_digest", pl.col("ts").cast(pl.Int64))
+    )
+    return {digest(repr((name.partition("@")[0], said))): name for name, *said in openings.collect().iter_rows()}
 
 
 def _shown_to_be_over(vanished: list[_Incident], now: list[_Incident], audit: Audit) -> set[_Incident]:

@@ -66,6 +66,8 @@ def test_the_page_comes_out_whole(name, page):
         [{"id": 3, "text": "a comment"}],
         {"data": {"price": 3}, "status": 200},
         {"data": []},
+        {"results": []},
+        {"status": "ok", "results": [], "errors": []},
         {"error": "rate limited"},
         {"type": "doc", "content": [{"type": "paragraph", "content": [block("words")]}]},
     ],
@@ -89,6 +91,10 @@ def test_an_apis_own_reply_stays_as_it_is(reply, tool):
 )
 def test_a_failure_flag_becomes_the_error(result, error):
     assert [page.error for page in opened(result)] == [error]
+
+
+def test_a_tool_that_lists_neither_a_page_nor_a_failure_got_nothing():
+    assert [page.body for page in opened({"results": [], "failed_results": []})] == [""]
 
 
 def test_what_the_envelope_says_is_kept():

@@ -9,7 +9,7 @@ import sys
 import polars as pl
 import pytest
 from containers import parquet, warc
-from logs import assert_same_tables, fetch, history, jsonl, run, verdicts
+from logs import assert_same_tables, chat, column, fetch, history, jsonl, run, verdicts
 
 import fetchaudit
 from fetchaudit.pipeline import edge_cache, ingest, job, placement, scan
@@ -194,6 +194,21 @@ def test_the_fetches_of_one_line_keep_their_order_in_many_buckets(write, monkeyp
     split = fetchaudit.scan(folder)
     assert split.incidents.collect().select("fetches", "open").rows() == [(10, False)]
     assert_same_tables(split, whole)
+
+
+@pytest.mark.parametrize("bucket_rows", [75_000, 2])
+def test_runs_that_only_share_a_file_name_do_not_clear_each_other(write, monkeypatch, bucket_rows):
+    monkeypatch.setattr(placement, "BUCKET_ROWS", bucket_rows)
+    bodies = [pages.challenge(), *(pages.article(1) for _ in range(8)), pages.STUB]
+    folder = write(
+        {
+            f"task-{n}/trace.jsonl": [chat(f"Question {n}?", body, timestamp=f"2026-03-1{n}T10:00:00Z")]
+            for n, body in enumerate(bodies)
+        }
+    )
+    audit = fetchaudit.scan(folder)
+    assert audit.runs.sort("source").collect()["answer_state"].to_list() == ["poisoned", *["clean"] * 8, "poisoned"]
+    assert column(audit.steps, "verdict").count("DRIFTED") == 1
 
 
 def test_a_plain_rescan_after_one_that_kept_secrets_stores_none(write, tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from logs import column, fetch, jsonl, run
+from logs import chat, column, fetch, jsonl, run
 
 import fetchaudit
 from fetchaudit import AuditError, Gate
@@ -219,6 +219,52 @@ def test_a_kept_run_stays_as_it_was_when_the_log_of_its_fetch_goes(write, delete
         audit = fetchaudit.scan(folder, out="out")
         assert audit.steps.select("step_id", "state").collect().sort("step_id").equals(whole)
         assert (column(audit.runs, "answer_state"), column(audit.incidents, "open")) == (["poisoned"], [True])
+
+
+def rotate(log):
+    log.rename(log.with_suffix(".jsonl.1"))
+
+
+def rename(log):
+    log.rename(log.with_name("older.jsonl"))
+
+
+@pytest.mark.parametrize("make_room", [Path.unlink, rotate, rename])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_every_run_is_kept_once_although_new_runs_take_its_name(write, make_room, is_named):
+    def chats(*numbers):
+        """The question is always the same, and the odd runs get a wall."""
+        bodies = {n: pages.challenge() + f"<!-- {n} -->" if n % 2 else pages.article(n) for n in numbers}
+        return jsonl(
+            chat("How much?", body, **{"thread_id": f"t{n}"} if is_named else {}) for n, body in bodies.items()
+        )
+
+    def states():
+        audit = fetchaudit.scan(folder, out="out", keep=AGES)
+        runs = audit.runs.join(audit.verdicts, on="run_id").collect()
+        assert runs.height == runs["run_id"].n_unique() == audit.steps.collect().height / 3
+        assert ((runs["answer_state"] == "poisoned") == (runs["verdict"] == "BLOCKED")).all()
+        return runs.height, runs["answer_state"].to_list().count("poisoned")
+
+    folder = write({"chat.jsonl": chats(1, 2, 3)})
+    log = folder / "chat.jsonl"
+    assert states() == (3, 2)
+    make_room(log)
+    log.write_bytes(chats(4, 6))
+    assert states() == (5, 2)
+    for older in {*folder.iterdir()} - {log}:
+        older.unlink()
+    assert states() == states() == (5, 2)
+    log.write_bytes(chats(4, 6, 7, 8))
+    assert states() == states() == (7, 3)
+
+
+def test_a_run_that_was_half_logged_is_not_kept_beside_itself(write):
+    messages = chat("How much?", pages.challenge())["messages"]
+    folder = write({"chat.jsonl": b""})
+    for count in (2, 3, 4):
+        (folder / "chat.jsonl").write_bytes(jsonl(messages[:count]))
+        assert column(fetchaudit.scan(folder, out="out", keep=AGES).runs, "run_id") == ["chat"]
 
 
 def test_kept_rows_are_masked_once_secrets_are_no_longer_kept(write):

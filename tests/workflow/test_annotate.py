@@ -115,3 +115,7 @@ def test_an_export_adds_to_each_line_as_it_was_logged(cli, write):
         cli("export", name, "--all", "--annotate", "--prefix", "a_")
     assert Path("all.jsonl").read_text().startswith(f'{line[:-1]},"a_verdict":"EMPTY_SHELL"')
     assert pl.read_parquet("all.parquet").to_dicts() == [json.loads(Path("all.jsonl").read_text())]
+
+
+def test_a_batch_whose_bodies_are_all_missing_is_unjudged():
+    assert [row["verdict"] for row in fetchaudit.annotate([{"html": None}])] == ["UNJUDGED"]

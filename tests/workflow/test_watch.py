@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from logs import ROOT, fetch, jsonl, run
+from logs import ROOT, chat, fetch, jsonl, run
 
 import fetchaudit
 from fetchaudit.workflow.watch import Watcher
@@ -63,6 +63,20 @@ def test_rotation_neither_repeats_nor_ends_an_incident(write, night):
     assert watched.news() == watched.add(night(1, "a")) == []
     (folder / "log.jsonl").write_bytes(b"")
     assert watched.add(night(2)) == [("IncidentClosed", "a")]
+
+
+def test_each_poisoned_run_is_told_once_whatever_its_name(write):
+    def told(question=None):
+        news = watched.add([chat(question, pages.challenge())] if question else b"")
+        return [name for name, _ in news].count("AnswerPoisoned")
+
+    watched = Watched(folder := write([chat("The fare?", pages.challenge())]))
+    (folder / "log.jsonl").rename(folder / "log.jsonl.1")
+    assert told("The toll?") == 1
+    (folder / "log.jsonl.1").unlink()
+    assert told() == 0
+    (folder / "log.jsonl").unlink()
+    assert told("The fee?") == 1
 
 
 def as_csv(record):

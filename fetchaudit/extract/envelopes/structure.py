@@ -169,9 +169,16 @@ def _pages_inside(
             return pages if is_wrapper or "lc" in fields.own or all(page.envelope for page in pages) else None
         elif is_wrapper and (pages := _pages_by_shape(inner, within, depth) if may_wrap(fetch) else None):
             return pages
-        elif is_protocol or (is_wrapper and inner == [] and name in ("results", "pages", "documents")):
+        elif is_protocol or (is_wrapper and inner == [] and _lists_pages(name, fields)):
             return [replace(within, body=as_text(inner) if inner else "")]
     return None
+
+
+def _lists_pages(name: str, fields: Fields) -> bool:
+    """Whether an empty list is a fetch tool's list of pages. Alone, it may as well be an API's "no matches"."""
+    return name in ("results", "pages", "documents") and any(
+        one in fields.own for one in FAILURE_LISTS if one != "errors"
+    )
 
 
 def _pages_in_list(items: list[object], fetch: Fetch, depth: int) -> list[Fetch] | None:

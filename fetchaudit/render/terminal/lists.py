@@ -45,9 +45,9 @@ def draw_answers(answers: list[Answer], out: str | None, width: int) -> Iterator
         name = plain(
             f"  run {shorten(answer.run_id, width - _BESIDE_RUN_ID)}, step {shorten(answer.step_id, 20)}  ", "bold"
         )
-        yield Text.assemble(
-            "\n", label("unverified" if answer.unverified else answer.state), name, plain(" · ".join(about), "dim")
-        )
+        title = Text.assemble(label("unverified" if answer.unverified else answer.state), name)
+        details = plain(" · ".join(about), "dim")
+        yield Text.assemble("\n", title, "\n  " * (title.cell_len + details.cell_len > width and bool(about)), details)
         rows: dict[str, Text | None] = {
             "Asked": (answer.question and one_line(plain(answer.question))) or None,
             "Wrote a file" if answer.kind == "write" else "Said": one_line(plain(answer.answer)),
