@@ -22,7 +22,7 @@ _STEP = ("run_id", "step_id")
 _OWN_FILE = ("record_id", "source")
 _BATCH_RECORDS = 16
 is_chunk, is_retrieved_text = pl.col("record_id").str.starts_with(BY_CHUNK_ID), pl.col("is_retrieved_text")
-is_spare = pl.col("is_spare")
+is_spare, folder = pl.col("is_spare"), pl.col("source").str.replace("[^/]*$", "").alias("folder")
 
 
 def by_each_name(steps: pl.DataFrame) -> pl.DataFrame:
@@ -35,7 +35,10 @@ def by_each_name(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def resolve(job: Job, bucket: int) -> int:
-    """Find the fetch that each step names. Returns how many fetches have to be read again."""
+    """Find the fetch that each step names: in its own file, or else its folder, or else anywhere.
+
+    Returns how many fetches have to be read again.
+    """
     references = shuffle.REFERENCES.receive(job, bucket).sort("position")
     if references.is_empty():
         return 0
@@ -43,18 +46,24 @@ def resolve(job: Job, bucket: int) -> int:
     targets = in_fetch_order(targets).with_row_index("target")
     in_file = targets.select(*_OWN_FILE, "position", "target").sort("position")
     anywhere = targets.group_by("record_id").agg(first=pl.col("target").min(), namesakes=pl.col("fetch_id").n_unique())
+    nearby = targets.group_by("record_id", folder).agg(
+        near=pl.col("target").min(), rivals=pl.col("fetch_id").n_unique()
+    )
     own = pl.coalesce("target", "target_right")
     chosen = (
         references.join_asof(in_file, on="position", by=_OWN_FILE, check_sortedness=False)
         .join_asof(in_file, on="position", by=_OWN_FILE, strategy="forward", check_sortedness=False)
+        .with_columns(folder)
+        .join(nearby, on=("record_id", "folder"), how="left")
         .join(anywhere, on="record_id", how="left")
+        .with_columns(namesakes=pl.coalesce("rivals", "namesakes"))
         .select(
             "family",
             *_STEP,
             "declared",
             "is_spare",
             is_retrieved_text=is_chunk & (pl.col("text_chars") > 0),
-            target=pl.coalesce(own, "first"),
+            target=pl.coalesce(own, "near", "first"),
             fetch_problem=pl.when(pl.col("first").is_null())
             .then(
                 pl.format(

@@ -142,9 +142,11 @@ def send_past(job: Job, past: Past, changed: dict[str, int]) -> bool:
 def count_copies(job: Job, task: tuple[int, list[str]]) -> Counter[tuple[str, str | None]]:
     """Count the last scan's rows by their file and the changed file that repeats them. None stands for all rows."""
     bucket, changed = task
-    earlier = _EARLIER.receive(job, bucket, (*_SAME_RECORD, "_path", "_is_kept")).filter(~is_kept)
-    now = shuffle.FETCHES.receive(job, bucket, (*_SAME_RECORD, "_path")).filter(pl.col("_path").is_in(changed))
-    copies = earlier.join(now.select(*_SAME_RECORD, copy="_path").unique(), on=_SAME_RECORD, nulls_equal=True)
+    earlier = _EARLIER.receive(job, bucket, (*_SAME_RECORD, "ts", "_path", "_is_kept")).filter(~is_kept)
+    now = shuffle.FETCHES.receive(job, bucket, (*_SAME_RECORD, "ts", "_path")).filter(pl.col("_path").is_in(changed))
+    copies = earlier.join(now.rename({"_path": "copy"}).unique(), on=_SAME_RECORD, nulls_equal=True)
+    # A file may gain a date in its name as it is rotated, but with another date it is another night's.
+    copies = copies.filter((pl.col("ts") == pl.col("ts_right")).fill_null(True))
     rows = pl.concat([copies.select("_path", "copy"), earlier.select("_path", copy=pl.lit(None, TEXT))])
     return Counter({(path, copy): count for path, copy, count in rows.group_by("_path", "copy").len().iter_rows()})
 

@@ -15,7 +15,10 @@ from fetchaudit.pipeline.job import Job
 from fetchaudit.store import files
 
 _SAME_STEP = ("run_id", "_record_digest", "_item")
-_COLUMNS = (*_SAME_STEP, "step_id", "order", "kind", "verdict", "ts", "fetch_id", "source", "_path", "position")
+_COLUMNS = (
+    *(*_SAME_STEP, "step_id", "order", "kind", "verdict", "excerpt", "ts"),
+    *("fetch_id", "source", "_path", "position"),
+)
 _RUN_NAMES = ("run_id", "parent_run_id", "from_run")
 _SUFFIX_CHARS = 8
 
@@ -29,14 +32,14 @@ def keep_runs(job: Job, past: Past, left: Departures, changed: dict[str, int]) -
     """
     if not (past.audit and left.keep_since):
         return
-    runs = past.audit.runs.filter(pl.col("_latest") >= left.keep_since).select("run_id")
-    before = past.audit.steps.join(runs, on="run_id", how="semi").select(_COLUMNS).collect()
+    runs = past.audit.runs.filter(pl.col("_latest") >= left.keep_since).select("run_id", "parent_run_id").collect()
+    before = past.audit.steps.join(runs.lazy(), on="run_id", how="semi").select(_COLUMNS).collect()
     now = pl.concat([before.clear(), *(files.read_frame(part, _COLUMNS) for part in shuffle.delivered(job, "steps"))])
     before, now = _with_hashes(before), _with_hashes(now)
     is_replaced = run_id.is_in(_replaced(before, now, changed).implode())
     has_left = is_replaced | ~run_id.is_in(now["run_id"].implode())
     gone = _not_moved(before.filter(has_left), now, left.still_there)
-    shrunk = _shrunk(before.filter(~has_left), now)
+    shrunk = _shrunk(before.filter(~has_left), now, gone["run_id"], runs)
     # The same run may have been kept under its new name already.
     names = gone.filter(is_replaced).select("run_id", new=_name_apart())
     again = names.filter(pl.col("new").is_in(before["run_id"].implode()))["run_id"]
@@ -66,13 +69,14 @@ def _with_hashes(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _replaced(before: pl.DataFrame, now: pl.DataFrame, changed: dict[str, int]) -> pl.Series:
-    """The names that now belong to another run, which has another prompt or page at one of the same steps."""
+    """The names that now belong to another run, which has another prompt, page or text at one of the same steps."""
     is_unchanged = pl.col("position") <= path.replace_strict(changed, default=pl.col("position"), return_dtype=COUNT)
-    # The agent's last words, and a call that awaits its result, change as a log grows.
+    doubted = before.filter(~(is_unchanged & path.is_in(now["_path"].unique().implode())))
+    both = doubted.join(now.select("run_id", "step_id", says="said", start="excerpt"), on=("run_id", "step_id"))
+    # As a log grows, a call gets its result and the agent's last words go on.
     is_settled = (pl.col("kind") == StepKind.PROMPT.value) | IS_OK | IS_UNUSABLE
-    doubted = before.filter(is_settled, ~(is_unchanged & path.is_in(now["_path"].unique().implode())))
-    both = doubted.join(now.select("run_id", "step_id", says="said"), on=("run_id", "step_id"))
-    return both.filter(pl.col("said") != pl.col("says"))["run_id"].unique()
+    is_rewritten = ~pl.col("start").str.starts_with(pl.col("excerpt"))
+    return both.filter(pl.col("said") != pl.col("says"), is_settled | is_rewritten)["run_id"].unique()
 
 
 def _not_moved(steps: pl.DataFrame, now: pl.DataFrame, still_there: list[str]) -> pl.DataFrame:
@@ -81,14 +85,16 @@ def _not_moved(steps: pl.DataFrame, now: pl.DataFrame, still_there: list[str]) -
     return last.filter(~(path.is_in(still_there) & so_far.is_in(now["so_far"].implode())))
 
 
-def _shrunk(before: pl.DataFrame, now: pl.DataFrame) -> pl.Series:
-    """The runs that have lost a step, or the fetch that a step names, and have gained none."""
+def _shrunk(before: pl.DataFrame, now: pl.DataFrame, gone: pl.Series, parents: pl.DataFrame) -> pl.Series:
+    """The runs that have gained no step, and have lost one, the fetch that one names, or a sub-agent's."""
     lost = pl.concat(
-        before.filter(among).join(now.filter(among), on=_SAME_STEP, how="anti", nulls_equal=True)
+        before.filter(among).join(now.filter(among), on=_SAME_STEP, how="anti", nulls_equal=True)["run_id"]
         for among in (pl.lit(True), pl.col("fetch_id").is_not_null())
     )
+    their_parents = parents.filter(run_id.is_in(pl.concat([lost, gone]).implode()))["parent_run_id"]
     grown = now.join(before, on=_SAME_STEP, how="anti", nulls_equal=True)
-    return lost.join(grown, on="run_id", how="anti")["run_id"].unique()
+    runs = before.select("run_id").unique().join(grown, on="run_id", how="anti")
+    return runs.filter(run_id.is_in(pl.concat([lost, their_parents]).implode()))["run_id"]
 
 
 def _name_apart() -> pl.Expr:

@@ -1,6 +1,9 @@
 """Puts each run's steps in order, drops copies, and splits runs that share an id."""
 
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, islice
+from typing import Any
 
 import polars as pl
 
@@ -108,25 +111,32 @@ def _split_conflicting_runs(steps: pl.DataFrame) -> pl.DataFrame:
         .agg("step_id", "identity", start=pl.col("_when").min(), file=pl.col("_file").first())
         .sort("run_id", "start", "file")
     )
-    names = []
+    names: list[tuple[str, str, str]] = []
     for run, files in groupby(conflicting.iter_rows(), key=lambda row: str(row[0])):
-        taken: dict[str, dict[str, set[str]]] = {run: {}}
-        owners: dict[str, str] = {}
-        for _, source, step_ids, identities, *_ in files:
-            pairs = list(zip(step_ids, identities, strict=True))
-            # A file is a copy of an earlier one, or continues the latest, or starts anew.
-            latest = next(reversed(taken))
-            candidates = dict.fromkeys([*(owners[identity] for identity in identities if identity in owners), latest])
-            name = next((name for name in candidates if _agrees(pairs, taken[name])), f"{run}@{source}")
-            for step, identity in pairs:
-                taken.setdefault(name, {}).setdefault(step, set()).add(identity)
-                owners.setdefault(identity, name)
-            names.append((run, source, name))
+        names += ((run, source, name) for source, name in _names_apart(run, [file[1:4] for file in files]))
     renamed = pl.DataFrame(names, {"old": TEXT, "source": TEXT, "new": TEXT}, orient="row")
     for column in ("family", "parent_run_id", "child_run_id", "run_id"):
         steps = steps.join(renamed.rename({"old": column}), on=(column, "source"), how="left")
         steps = steps.with_columns(pl.coalesce("new", column).alias(column)).drop("new")
     return steps
+
+
+def _names_apart(run: str, files: list[tuple[Any, ...]]) -> Iterator[tuple[str, str]]:
+    """The source of each of a run's files, which come with their steps' ids and identities, and its name for the run."""
+    taken: dict[str, dict[str, set[str]]] = {run: {}}
+    owners: dict[str, str] = {}
+    in_folder: dict[str, dict[str, None]] = defaultdict(dict)
+    for source, step_ids, identities in files:
+        pairs, beside = list(zip(step_ids, identities, strict=True)), in_folder[source.rpartition("/")[0]]
+        # A file is a copy of an earlier one, or continues the latest, or starts anew. Its own folder counts first.
+        copied = dict.fromkeys(owners[identity] for identity in identities if identity in owners)
+        candidates = *filter(beside.__contains__, copied), *islice(reversed(beside), 1), *copied, next(reversed(taken))
+        name = next((name for name in candidates if _agrees(pairs, taken[name])), f"{run}@{source}")
+        for step, identity in pairs:
+            taken.setdefault(name, {}).setdefault(step, set()).add(identity)
+            owners.setdefault(identity, name)
+        beside[name] = None
+        yield source, name
 
 
 def _agrees(steps: list[tuple[str, str]], known: dict[str, set[str]]) -> bool:

@@ -1,5 +1,6 @@
 """Works out which incidents and poisoned answers of an audit are new since the last scan."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -32,13 +33,24 @@ class News(Struct):
 
     paths: list[str]
     incidents: dict[str, _Incident] = {}
-    poisoned_runs: list[str] = []
+    poisoned_runs: list[tuple[str, str]] = []
 
     def after(self, audit: Audit) -> list[Event]:
         """The events that this audit shows, and that were not told before."""
-        told, now = set(self.poisoned_runs), _poisoned_runs(audit)
-        self.poisoned_runs = [*[key for key in self.poisoned_runs if key not in now][-_MOST_GONE:], *now]
-        return [*self._incident_events(audit), *(AnswerPoisoned(now[key]) for key in now if key not in told)]
+        return [*self._incident_events(audit), *self._poisoned_answers(audit)]
+
+    def _poisoned_answers(self, audit: Audit) -> Iterator[Event]:
+        now = _poisoned_runs(audit)
+        told, current, gone = set(self.poisoned_runs), set(now), defaultdict(list)
+        for opening, name in (one for one in self.poisoned_runs if one not in current):
+            gone[opening].append(name)
+        for opening, name in (one for one in now if one not in told):
+            if gone[opening]:
+                # It has only changed its name, as a run does that is named after a rotated file.
+                gone[opening].pop()
+            else:
+                yield AnswerPoisoned(name)
+        self.poisoned_runs = [(opening, name) for opening, names in gone.items() for name in names][-_MOST_GONE:] + now
 
     def _incident_events(self, audit: Audit) -> Iterator[Event]:
         rows = audit.incidents.select(_Incident.__struct_fields__).sort("start", "host", "url", "open").collect()
@@ -62,17 +74,23 @@ class News(Struct):
         self.incidents = dict(left[-_MOST_GONE:]) | {incident.incident_id: incident for incident in now}
 
 
-def _poisoned_runs(audit: Audit) -> dict[str, str]:
-    """The id of each poisoned run, under a hash of how it begins, since a rotated log's names pass to new runs."""
+def _poisoned_runs(audit: Audit) -> list[tuple[str, str]]:
+    """A hash of how each poisoned run opens, up to its first unusable fetch, and the run's id."""
     order = pl.col("order")
     runs = audit.runs.filter(answer_state=State.POISONED.value).select("run_id", "start")
     steps = audit.steps.join(runs, on="run_id").sort("start", "run_id", order)
     openings = (
         steps.filter(order <= order.filter(IS_UNUSABLE).min().over("run_id").fill_null(1))
         .group_by("run_id", maintain_order=True)
-        .agg("_record_digest", pl.col("ts").cast(pl.Int64))
+        .agg(pl.col("source").first(), "_record_digest", pl.col("ts").cast(pl.Int64))
     )
-    return {digest(repr((name.partition("@")[0], said))): name for name, *said in openings.collect().iter_rows()}
+    return [(digest(repr((_own_name(name, source), said))), name) for name, source, *said in openings.collect().rows()]
+
+
+def _own_name(run_id: str, source: str) -> str:
+    """The name that a log gives a run. It is empty if the run is only named after its file and line."""
+    name = run_id.partition("@")[0]
+    return "" if source.rpartition("/")[2].startswith(name.partition(":")[0] + ".") else name
 
 
 def _shown_to_be_over(vanished: list[_Incident], now: list[_Incident], audit: Audit) -> set[_Incident]:

@@ -259,6 +259,57 @@ def test_every_run_is_kept_once_although_new_runs_take_its_name(write, make_room
     assert states() == states() == (7, 3)
 
 
+@pytest.mark.parametrize("differs_in", ["time", "answer"])
+def test_each_night_of_one_task_is_kept_with_its_fetch(write, differs_in):
+    folder = write({"chat.jsonl": b""})
+    for night in (1, 2, 3):
+        record = chat("How much?", pages.challenge())
+        if differs_in == "time":
+            record["timestamp"] = f"2026-03-0{night}T10:00:00Z"
+        else:
+            record["messages"][-1]["content"] = f"It costs {night},818, according to {URL}."
+        (folder / "chat.jsonl").write_bytes(jsonl([record]))
+        audit = fetchaudit.scan(folder, out="out", keep=AGES)
+        assert column(audit.runs, "answer_state") == ["poisoned"] * night
+        assert audit.steps.join(audit.verdicts, on="fetch_id").collect().height == night
+
+
+def test_a_kept_run_stays_as_it_was_when_its_sub_agents_log_goes(write):
+    def line(role, content, **fields):
+        return {
+            "type": role,
+            "sessionId": "s",
+            "uuid": str(content),
+            "message": {"role": role, "content": content},
+        } | fields
+
+    def call(name, arguments, result, fields, **outcome):
+        use = line("assistant", [{"type": "tool_use", "id": name, "name": name, "input": arguments}], **fields)
+        return [
+            use,
+            line("user", [{"type": "tool_result", "tool_use_id": name, "content": result}], **fields, **outcome),
+        ]
+
+    said, own = f"It costs 4,818, according to {URL}.", {"isSidechain": True, "agentId": "a1"}
+    parent = [
+        *call("Task", {"prompt": "Look"}, said, {}, toolUseResult={"agentId": "a1"}),
+        line("assistant", "It is 4,818."),
+    ]
+    child = [*call("fetch", {"url": URL}, pages.challenge(), own), line("assistant", said, **own)]
+    folder, states = write({"s.jsonl": parent, "agent-a1.jsonl": child}), ["suspect", "poisoned"]
+    assert column(fetchaudit.scan(folder, out="out", keep=AGES).runs, "answer_state") == states
+    (folder / "agent-a1.jsonl").unlink()
+    for _ in range(2):
+        assert column(fetchaudit.scan(folder, out="out").runs, "answer_state") == states
+
+
+def test_the_same_file_under_another_date_is_another_night(write):
+    folder = write({"2026-03-01.jsonl": [fetch(PAGE)]})
+    for night in (1, 2, 3):
+        assert fetchaudit.scan(folder, out="out", keep=AGES).verdicts.collect().height == night
+        (folder / f"2026-03-0{night}.jsonl").rename(folder / f"2026-03-0{night + 1}.jsonl")
+
+
 def test_a_run_that_was_half_logged_is_not_kept_beside_itself(write):
     messages = chat("How much?", pages.challenge())["messages"]
     folder = write({"chat.jsonl": b""})

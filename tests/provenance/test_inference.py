@@ -252,3 +252,22 @@ def test_a_run_shows_only_the_edges_that_pass_harm_on(cli, write):
 def test_a_figure_too_long_for_arithmetic_is_judged_with_no_warning(scan):
     given = [{"kind": "prompt", "text": "For 700 rooms"}, {"kind": "tool", "text": f"{'9' * 307} {'8' * 400}"}]
     assert only(scan(run(*given, WALL, f"It is {'7' * 400} in all, or 512.40.")).runs)["answer_state"] == "suspect"
+
+
+def test_a_step_names_the_fetch_in_its_own_folder(scan):
+    logs = {}
+    for trial, body in enumerate((pages.challenge(), pages.article(1))):
+        logs[f"trial-{trial}/fetches.jsonl"] = [fetch(body, id="f1")]
+        logs[f"trial-{trial}/steps.jsonl"] = run(
+            {"fetch": "f1"}, {"kind": "answer", "depends_on": ["s1"]}, run_id=f"r{trial}"
+        )
+    runs = scan(logs).runs.sort("run_id").collect()
+    assert runs.select("answer_state", "problem").rows() == [("poisoned", None), ("clean", None)]
+
+
+def test_a_run_goes_on_in_its_own_folder(scan):
+    logs = {}
+    for trial, body in enumerate((pages.article(1), pages.challenge())):
+        first, second = run(fetch(body), {"kind": "answer", "depends_on": ["s1"]})
+        logs |= {f"trial-{trial}/part-1.jsonl": [first], f"trial-{trial}/part-2.jsonl": [second]}
+    assert scan(logs).runs.sort("source").collect()["answer_state"].to_list() == ["clean", "poisoned"]

@@ -77,6 +77,9 @@ def test_each_poisoned_run_is_told_once_whatever_its_name(write):
     assert told() == 0
     (folder / "log.jsonl").unlink()
     assert told("The fee?") == 1
+    (folder / "log.jsonl").rename(folder / "monday.jsonl")
+    assert told() == 0
+    assert told("The fee?") == 1
 
 
 def as_csv(record):

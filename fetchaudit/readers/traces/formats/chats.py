@@ -9,8 +9,9 @@ from itertools import chain
 from fetchaudit.model.loose_json import Json, as_id, dig, first
 from fetchaudit.model.records import Step
 from fetchaudit.readers.base import Context, Dialect
-from fetchaudit.readers.traces.calls import Call, Event, Returned, Said, text_of
+from fetchaudit.readers.traces.calls import Call, Event, Returned, Said
 from fetchaudit.readers.traces.conversation import Conversation
+from fetchaudit.readers.traces.histories import Histories, running_hashes
 from fetchaudit.readers.traces.messages import events
 from fetchaudit.readers.traces.roles import HISTORIES, is_message, reply_in, request_in, role_by_label
 
@@ -51,8 +52,9 @@ class Chats(Dialect):
         super().__init__(context)
         self._runs: dict[str, Conversation] = {}
         self._loose: dict[str | None, Conversation] = {}
-        # Request logs repeat the whole history each time. This finds the run that a request continues.
-        self._continued_by: dict[int | str | None, Conversation] = {}
+        self._histories = Histories()
+        # By the id of a reply, a call or a stored conversation: the run that a request continues if it names that.
+        self._continued_by: dict[str, Conversation] = {}
         # Records of no known format that only say something. They count once the file shows a call.
         self._opening: deque[Json] = deque(maxlen=_OPENING_RECORDS)
 
@@ -66,14 +68,12 @@ class Chats(Dialect):
             return self._add_part(record, [*events(record)])
         request, reply = request_in(record), reply_in(record)
         said = [[*events(message)] for message in request]
-        histories = list(_running_hashes(said))
-        known = next((n for n in range(len(request) - 1, 0, -1) if histories[n - 1] in self._continued_by), 0)
+        hashes = [*running_hashes(said)]
+        run, known = self._histories.continued(hashes)
         # A request may send only what is new, and name what it follows, or just answer the calls of that.
         links = [*_links(record), *(event.id for event in chain(*said[:1]) if isinstance(event, Returned))]
-        earlier = (
-            self._continued_by.pop(key, None) for key in ([histories[known - 1]] if known else filter(None, links))
-        )
-        run = next(filter(None, earlier), None) or self._new_run(record)
+        earlier = (self._continued_by.pop(key, None) for key in filter(None, links))
+        run = run or next(filter(None, earlier), None) or self._new_run(record)
         system = record.get("system") or record.get("instructions")
         opening = [Said("system", system)] if isinstance(system, str) and not known else []
         # The reply to the last request is in this one's history, and was read then.
@@ -82,8 +82,10 @@ class Chats(Dialect):
         answered = [*events(reply)]
         calls = (event.id for event in answered if isinstance(event, Call))
         reply_id = as_id(record.get("id") or dig(record, "response", "id"))
-        for key in filter(None, (*histories[-1:], reply_id, _conversation(record), *calls)):
+        for key in filter(None, (reply_id, _conversation(record), *calls)):
             self._continued_by[key] = run
+        has_failed = not reply and bool(record.get("error") or dig(record, "response", "error") or "request" in record)
+        self._histories.move(run, hashes[-1] if hashes else None, answered, awaits_a_reply=has_failed)
         found = [*opening, *chain(*said[known:]), *answered]
         if not reply and all(isinstance(event, Said) for event in chain(*said)):
             found = _with_calls_beside(record, found)
@@ -197,17 +199,3 @@ def _with_calls_beside(record: Json, said: list[Event]) -> list[Event]:
     """
     beside = events({key: value for key, value in record.items() if key not in HISTORIES})
     return [*said[:-1], *(event for event in beside if not isinstance(event, Said)), *said[-1:]]
-
-
-def _running_hashes(messages: list[list[Event]]) -> Iterator[int]:
-    """A hash of the history up to each message. It is of events, since clients move their cache hints about."""
-    running = 0
-    for message in messages:
-        for event in message:
-            content = (
-                event
-                if isinstance(event, Said)
-                else (event.id, text_of(event.arguments if isinstance(event, Call) else event.content))
-            )
-            running = hash((running, content))
-        yield running
