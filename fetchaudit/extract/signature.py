@@ -11,7 +11,7 @@ from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 from fetchaudit.model.enums import ContentKind
 from fetchaudit.model.judgement import Document, Signature
 from fetchaudit.model.records import Fetch
-from fetchaudit.model.text import digest
+from fetchaudit.model.text import digest, numbers_in_title
 
 SKETCH_BYTES = 32
 SKETCH_FROM_CHARS = 500
@@ -79,6 +79,8 @@ def _signature(fetch: Fetch, document: Document, encoded: bytes, sketch: bytes |
         quantities = _quantities(text, fetch.url)
     if _may_vary(written := title.encode(errors="replace")):
         written = _VARYING_WORD.sub("#", title).encode(errors="replace")
+        if is_notice and document.kind is ContentKind.HTML and (own := numbers_in_title(document.title, fetch.url)):
+            quantities = xxh32_intdigest(own.encode(), quantities)
     is_comparable = not (
         fetch.paged or fetch.summary or fetch.preview or fetch.is_retrieved or fetch.method in _POSTING
     )

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
+from xxhash import xxh32_intdigest
 
 from fetchaudit.gate.rules import BY_NAME
 from fetchaudit.gate.rules.base import is_plain_file, quoted, tidy_reason
@@ -32,6 +33,7 @@ from fetchaudit.model.config import Profile
 from fetchaudit.model.enums import ContentKind, Verdict
 from fetchaudit.model.judgement import PASSED, Document, Judgement, Outline
 from fetchaudit.model.records import SENDING_METHODS, Fetch
+from fetchaudit.model.text import numbers_in_title
 from fetchaudit.model.words import Positions, Words
 
 SITE_RULES = {
@@ -164,7 +166,7 @@ def learn_site(sample: Sequence[Outline]) -> Site | None:
         return None
     own = _Own(sample, [template])
     usual = int(np.quantile(_Own(distinct, [template]).words, 0.6))
-    stubs = Counter(own.hashes[own.words <= min(_STUB_WORDS, _STUB_SHARE * usual)].tolist())
+    stubs = Counter(map(own.stub_key, np.flatnonzero(own.words <= min(_STUB_WORDS, _STUB_SHARE * usual)).tolist()))
     return Site(
         len(sample),
         template.tolist(),
@@ -188,7 +190,7 @@ def _cut(sample: list[Outline]) -> tuple[int, int]:
 
 
 class _Own:
-    """The own text of some pages: its passages, and for each page how many words it has, and a hash of the page."""
+    """The own text of some pages: its passages, and for each page how many words it has."""
 
     def __init__(
         self, pages: Sequence[Outline], templates: Sequence[Sequence[int] | Positions], sites: Positions | None = None
@@ -210,7 +212,12 @@ class _Own:
         self.sentences = np.bincount(self.owners, self.passages["marks"] & ENDS_SENTENCE > 0, len(pages))
         # Copies of a stub may differ in an id.
         wording = passages["hash"] * (passages["marks"] & HAS_NUMBER == 0)
-        self.hashes = np.bincount(owners, wording, len(pages)).astype(np.int64)
+        self._pages, self._hashes = pages, np.bincount(owners, wording, len(pages))
+
+    def stub_key(self, row: int) -> int:
+        """A hash that copies of one page share. Pages whose titles have other numbers are not copies."""
+        numbers = numbers_in_title(self._pages[row].title)
+        return int(self._hashes[row]) + (xxh32_intdigest(numbers.encode()) if numbers else 0)
 
 
 def site_findings(
@@ -273,7 +280,7 @@ class _Page:
         # A sentence, such as that a category is empty, is something to say.
         if is_bare and not self._own.sentences[self._row]:
             yield self._finding(Verdict.EMPTY_SHELL, "template_only", reason)
-        if (urls := site.stubs.get(int(self._own.hashes[self._row]), 0)) >= limits.host_urls and is_stub:
+        if (urls := site.stubs.get(self._own.stub_key(self._row), 0)) >= limits.host_urls and is_stub:
             yield self._finding(Verdict.DRIFTED, "shared_stub", f"the same {reason}; {urls} of them have these")
         if notice:
             yield self._finding(Verdict.OK, notice[1], reason, self._score)

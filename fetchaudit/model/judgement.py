@@ -100,7 +100,7 @@ class Signature(Struct, gc=False):
     # It is short and in words, so that many URLs sharing it means something.
     is_notice: Annotated[bool, "_notice", "bool"]
     extractor: Annotated[int, "_extractor", "uint8"] = EXTRACTOR_VERSION
-    # Of a notice: a hash of the counts in it, which its fingerprint takes for ids.
+    # Of a notice: a hash of its counts and of the numbers in its title, which its fingerprint takes for ids.
     quantities: Annotated[int | None, "_quantities", "uint32"] = None
 
     @property

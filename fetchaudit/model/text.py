@@ -9,6 +9,8 @@ from xxhash import xxh3_64_hexdigest
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 # The name of an error handler. Windows programs write their own code page, and mix it into UTF-8 logs.
 STRAY_BYTES = "fetchaudit-cp1252"
+# A word with a digit that is too short for an id, and is no part of a time or a path.
+_SHORT_NUMBER = re.compile(r"(?<![\w:/.])(?=[\w/.]{0,5}[0-9])\w[\w/.]{0,7}(?![\w:/.])")
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -41,3 +43,9 @@ def age_in(text: str) -> timedelta | None:
     """The length of time that a text such as `90m`, `24h`, `7d` or `2w` stands for, if it is one."""
     found = re.fullmatch(r"(\d{1,7}) ?([mhdw])", text.strip())
     return timedelta(**{_UNITS[found[2]]: int(found[1])}) if found else None
+
+
+def numbers_in_title(title: str, url: str = "") -> str:
+    """The model numbers, sizes and years by which a title tells its page from others. A notice may echo a URL's id."""
+    found = _SHORT_NUMBER.findall(title)
+    return " ".join(one for one in found if one not in re.split("[/?&=.]", url))

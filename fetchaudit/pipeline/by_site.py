@@ -94,5 +94,7 @@ def with_site_findings(job: Job, part: int, fetches: pl.DataFrame) -> pl.DataFra
         changes = changes.hstack(frame_of(found, only(_VERDICTS, "excerpt"))).with_columns(
             excerpt_of(pl.col("excerpt")), row=pl.Series(rows, dtype=pl.UInt32), _rules=pl.when("silent").then("_rules")
         )
+        # Whoever reviews a doubtful page needs more of it than the passage that its reason quotes.
+        changes = changes.with_columns(pl.coalesce(pl.when("doubtful").then(plain["excerpt"].gather(rows)), "excerpt"))
         plain = plain.update(changes, on="row")
     return plain.drop("row")

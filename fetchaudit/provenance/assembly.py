@@ -122,7 +122,7 @@ def _split_conflicting_runs(steps: pl.DataFrame) -> pl.DataFrame:
 
 
 def _names_apart(run: str, files: list[tuple[Any, ...]]) -> Iterator[tuple[str, str]]:
-    """The source of each of a run's files, which come with their steps' ids and identities, and its name for the run."""
+    """Name the run anew for each of its files, which come as a source and the ids and identities of its steps."""
     taken: dict[str, dict[str, set[str]]] = {run: {}}
     owners: dict[str, str] = {}
     in_folder: dict[str, dict[str, None]] = defaultdict(dict)

@@ -122,3 +122,23 @@ def test_a_gate_learns_a_site_as_it_goes_and_saves_it():
 def test_a_plain_file_is_no_page_of_its_site(scan):
     files = [fetch("2.4.1", f"{HOST}/version.txt"), fetch("OK", f"{HOST}/health", content_type="text/plain")]
     assert rules(scan([*crawl(form="HTML"), *files])) == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("title", "verdict"),
+    [("Rope R{}", "OK"), ("Tyre 205/{} R16", "OK"), ("Minutes 20{}", "OK"), ("Stores 7f3a9c{}e1", "DRIFTED")],
+)
+@pytest.mark.parametrize("menus", [MENUS[:100], MENUS], ids=["short menus", "long menus"])
+def test_a_number_in_the_title_tells_short_pages_apart_unless_it_is_an_id(scan, title, verdict, menus):
+    pages = [*(("Harbour", text) for text in GOOD), *((title.format(number), STUB) for number in range(20, 26))]
+    records = [
+        fetch(html(name, f"<div>{menus}</div><p>{text}</p>"), f"{HOST}/p/{number}", number)
+        for number, (name, text) in enumerate(pages)
+    ]
+    assert verdicts(scan(records))[len(GOOD) :] == [verdict] * 6
+
+
+def test_a_title_that_only_echoes_the_id_that_was_asked_for(scan):
+    good = [fetch(html("Harbour", f"<p>{text}</p>"), f"{HOST}/news/{number}") for number, text in enumerate(GOOD)]
+    stubs = [fetch(html(f"Item {number}", f"<p>{STUB}</p>"), f"{HOST}/item/{number}") for number in range(4711, 4717)]
+    assert rules(scan(good + stubs)) == ["host_collapse"] * 6
