@@ -33,7 +33,7 @@ def test_golden_values():
         digest="24268ca5b61fbb0e",
         is_notice=True,
         extractor=2,
-        quantities=xxh32_intdigest(b"2026"),
+        quantities=xxh32_intdigest(b"2026", xxh32_intdigest(b"2026")),
     )
 
 
