@@ -25,10 +25,9 @@ _FETCH_FLAGS = Fields(
     *("summary", "paged", "preview", "is_retrieved", "pageable", "error", "headers", "final_url", "content_type"),
     *("content_length", "logged_cut", "tool", "tool_cap", "envelope_warning", "envelope_status", "method"),
 )
-_BITS = range(len(ContentKind))
-_KIND_BITS = {kind: 1 << bit for bit, kind in zip(_BITS, ContentKind, strict=True)}
+_KINDS = tuple(ContentKind)
 _HTML = ContentKind.HTML
-_KIND, _SOURCE, _TEXT, _STATUS = map(attrgetter, ("kind", "source", "text", "status"))
+_SOURCE, _TEXT, _STATUS = map(attrgetter, ("source", "text", "status"))
 
 
 class Scored(NamedTuple):
@@ -70,8 +69,8 @@ class Batch:
         self.length: Any = SimpleNamespace(**_LENGTHS.lengths(parsed))
         self.flag: Any = SimpleNamespace(**_DOCUMENT_FLAGS.flags(parsed), **_FETCH_FLAGS.flags(fetches))
         self.has_body = where(documents)
-        kinds = mask_of(map(_KIND_BITS.__getitem__, map(_KIND, parsed)))
-        self.is_html, self.is_json, self.is_xml, self.is_text = [kinds >> bit & self.every_row for bit in _BITS]
+        kinds = [mask_of([one.kind is kind for one in parsed]) for kind in _KINDS]
+        self.is_html, self.is_json, self.is_xml, self.is_text = kinds
         # A long page is no notice, and most rules leave it alone.
         self.is_short: Mask = self.flag.is_examined | ~self.has_body
         # The body claims to be the whole page.

@@ -280,7 +280,7 @@ class _Page:
         # A sentence, such as that a category is empty, is something to say.
         if is_bare and not self._own.sentences[self._row]:
             yield self._finding(Verdict.EMPTY_SHELL, "template_only", reason)
-        if (urls := site.stubs.get(self._own.stub_key(self._row), 0)) >= limits.host_urls and is_stub:
+        if is_stub and (urls := site.stubs.get(self._own.stub_key(self._row), 0)) >= limits.host_urls:
             yield self._finding(Verdict.DRIFTED, "shared_stub", f"the same {reason}; {urls} of them have these")
         if notice:
             yield self._finding(Verdict.OK, notice[1], reason, self._score)

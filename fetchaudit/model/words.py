@@ -21,9 +21,10 @@ _WINDOW_BYTES = 8
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_WINDOW_BYTES + 1)], np.uint64)
 # A stem is five Latin letters, or four of a script that takes two bytes for each.
 _STEM_MASKS = _FIRST_BYTES[np.where(np.arange(256) < ord("Ā".encode()[:1]), 5, _WINDOW_BYTES)]
+_MOST_STATUS_DIGITS = 3
 _IS_DIGIT = np.isin(np.arange(256), [*b"0123456789"])
 # By its first byte, how long a word may be to count as itself. A break never does, and ticket 5404 has no status in it.
-_LONGEST_PLAIN = np.select([_IS_DIGIT, np.arange(256) >= _LINE_BREAK], [3, 0], np.iinfo(np.int64).max)
+_LONGEST_PLAIN = np.select([_IS_DIGIT, np.arange(256) >= _LINE_BREAK], [_MOST_STATUS_DIGITS, 0], np.iinfo(np.int64).max)
 _WIDE_MIXER, _TAIL_MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
 _MIXER, _PAIR_MIXER, _GAP_MIXER = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B), np.uint32(0xC2B2AE35)
 _SHIFT, _ONE, _HALF = np.uint32(32 - HASH_BITS), np.uint32(1), np.uint64(32)
@@ -108,6 +109,12 @@ class Words:
         """Some words of one text as they were written, with the punctuation that follows them."""
         written = self._written[self.starts[first] : self.starts[min(stop, len(self.starts) - 1)]]
         return " ".join(written.decode(errors="ignore").split())
+
+
+def packed_between(values: NDArray[np.generic], firsts: Positions) -> list[bytes]:
+    """The values of each of several texts as bytes. Text `n` has those from `firsts[n]` up to `firsts[n + 1]`."""
+    content, bounds = values.tobytes(), (firsts * values.itemsize).tolist()
+    return [*map(content.__getitem__, map(slice, bounds, bounds[1:]))]
 
 
 def _halved(hashes: NDArray[np.uint64]) -> Hashes:

@@ -8,7 +8,7 @@ from fetchaudit.model.enums import GIVEN_KINDS, READING_KINDS, State
 from fetchaudit.model.tables import IS_OK, IS_UNJUDGED_STEP, IS_UNUSABLE, RANKED_STATE, TABLES, conform
 from fetchaudit.provenance.assembly import RESOLVED_STEPS
 from fetchaudit.provenance.edges import Carries, declared_edges, find_problems
-from fetchaudit.provenance.inference import inferred_edges, run_steps
+from fetchaudit.provenance.inference import run_steps
 from fetchaudit.provenance.propagation import with_states
 from fetchaudit.provenance.sources import HELD, page_key
 from fetchaudit.provenance.wording import FAILED_FETCH
@@ -18,9 +18,7 @@ _NAMED_FETCH_UNREAD = "the fetch that it names is not in the logs, or has no bod
 _MISSING_STEP = "it rests on a step that is not in the logs: scan the log that holds it too"
 
 
-def trace(
-    steps: pl.DataFrame, infer: Callable[[pl.DataFrame], pl.DataFrame] = inferred_edges
-) -> dict[str, pl.DataFrame]:
+def trace(steps: pl.DataFrame, infer: Callable[[pl.DataFrame], pl.DataFrame]) -> dict[str, pl.DataFrame]:
     """The `steps`, `edges` and `runs` tables. The frame holds whole families of assembled steps, in order.
 
     `infer` stands for `inferred_edges`, and may have some of them from an earlier scan.

@@ -12,7 +12,7 @@ from fetchaudit.model.frames import column_of, named_by
 from fetchaudit.model.tables import FLAG, TEXT, Columns
 from fetchaudit.model.text import whole_characters
 from fetchaudit.model.urls import page_read
-from fetchaudit.model.words import Hashes, Words
+from fetchaudit.model.words import Hashes, Words, packed_between
 
 KEY = pl.UInt64()
 # `words` has the hashes of its words and addresses. `visible_figures` are those outside markup, where that differs.
@@ -101,8 +101,7 @@ def _word_hashes(texts: Sequence[bytes]) -> Iterator[bytes]:
         is_new = np.append(True, hashes[1:] != hashes[:-1])
         is_new[firsts] = True
         kept = is_new.nonzero()[0]
-        content, bounds = hashes.take(kept).tobytes(), (kept.searchsorted(firsts) * hashes.itemsize).tolist()
-        yield from map(content.__getitem__, map(slice, bounds, bounds[1:]))
+        yield from packed_between(hashes.take(kept), kept.searchsorted(firsts))
 
 
 def _figures_in(column: pl.Series, texts: Sequence[str | None]) -> list[bytes | None]:
@@ -113,8 +112,8 @@ def _figures_in(column: pl.Series, texts: Sequence[str | None]) -> list[bytes | 
 
 
 def _by_row(rows: NDArray[np.int64], values: NDArray[np.generic], texts: Sequence[str | None]) -> list[bytes | None]:
-    content, bounds = values.tobytes(), (np.searchsorted(rows, np.arange(len(texts) + 1)) * values.itemsize).tolist()
-    return [None if text is None else content[a:b] for text, a, b in zip(texts, bounds, bounds[1:], strict=False)]
+    packed = packed_between(values, np.searchsorted(rows, np.arange(len(texts) + 1)))
+    return [None if text is None else own for text, own in zip(texts, packed, strict=True)]
 
 
 def figure_keys(written: pl.Series) -> pl.Series:

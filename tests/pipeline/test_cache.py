@@ -102,17 +102,13 @@ def walked(monkeypatch):
     return runs
 
 
-def named(run_id, *steps):
-    return [step | {"run_id": run_id} for step in run(*steps)]
-
-
 @pytest.mark.parametrize("bucket_rows", [75_000, 4])
 def test_only_new_and_changed_runs_are_walked_again(write, walked, monkeypatch, bucket_rows):
     answers = {"b": "It costs 777.", "c": "Done.", "d": "It costs 4,818."}
-    folder = write({f"{name}.jsonl": named(name, fetch(""), answer) for name, answer in answers.items()})
+    folder = write({f"{name}.jsonl": run(fetch(""), answer, run_id=name) for name, answer in answers.items()})
     fetchaudit.scan(folder, out="out")
-    (folder / "a.jsonl").write_bytes(jsonl(named("a", fetch(""), "It costs 555.")))
-    (folder / "d.jsonl").write_bytes(jsonl(named("d", fetch(""), "It costs 4,919.")))
+    (folder / "a.jsonl").write_bytes(jsonl(run(fetch(""), "It costs 555.", run_id="a")))
+    (folder / "d.jsonl").write_bytes(jsonl(run(fetch(""), "It costs 4,919.", run_id="d")))
     monkeypatch.setattr(placement, "BUCKET_ROWS", bucket_rows)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     walked.clear()

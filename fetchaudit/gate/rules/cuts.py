@@ -1,6 +1,7 @@
 """Bodies that stop before their end."""
 
 import re
+from http import HTTPStatus
 
 from w3lib.encoding import http_content_type_encoding
 
@@ -19,7 +20,6 @@ _CUT_NOTICE = re.compile(
 )
 _CUT_WORD = re.compile("runcated|RUNCATED")
 _NOTICE_CHARS = 250
-_PARTIAL_CONTENT = 206
 _END_CHARS, _QUOTE_CHARS = 300, 40
 # Line ends and charsets make sizes differ a little.
 _WHOLE_SHARE, _LEAST_MISSING_BYTES = 0.9, 200
@@ -30,7 +30,7 @@ _CSV = "port,height\nLeith,5.1\n"
 
 def _may_be_cut(batch: Batch) -> Mask:
     """Where the whole page was asked for. A part ends where it should."""
-    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | (batch.status == _PARTIAL_CONTENT)
+    is_part: Mask = batch.flag.is_retrieved | batch.flag.pageable | (batch.status == HTTPStatus.PARTIAL_CONTENT.value)
     return batch.is_whole & ~is_part
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fetchaudit.gate.scorer.features import Floats, damping
-from fetchaudit.model.words import Positions, Words
+from fetchaudit.model.words import Positions, Words, packed_between
 
 PASSAGE = np.dtype([("hash", "<u4"), ("words", "u1"), ("marks", "u1"), ("weights", "i1", 2)])
 Passages = NDArray[Any]
@@ -61,8 +61,7 @@ class Split:
 
     def packed(self) -> list[bytes]:
         """Each text's passages as bytes."""
-        content, bounds = self.passages.tobytes(), (self.firsts * PASSAGE.itemsize).tolist()
-        return [*map(content.__getitem__, map(slice, bounds, bounds[1:]))]
+        return packed_between(self.passages, self.firsts)
 
     def quotes(self) -> list[str | None]:
         """For each text, the wording around its heaviest passages: a line each, after the passage's number."""
